@@ -1,0 +1,22 @@
+# Parties drifting apart over decades, made for calibration: a history supplies the groups,
+# the scale, the starting opinions and the calendar.
+simulator:
+  steps: 50
+  start: 1974
+model:
+  persona_gain: 0.5
+  peer_gain: 0.5
+  openness: 0.08
+environment:
+  homophily: 0.6
+  ranker: engagement
+scenario:
+  agents: 900
+  topic: ideology
+  period: 1974-1980
+evaluation:
+  priors:
+    model.persona_gain: {family: Normal, mu: 0, sigma: 0.5}
+    model.peer_gain: {family: HalfNormal, sigma: 0.5}
+    model.drift: {family: Normal, mu: 0, sigma: 0.5}
+    model.openness: {family: LogNormal, mu: -3, sigma: 0.8}

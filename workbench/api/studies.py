@@ -1,0 +1,69 @@
+"""Make a study from a preset, a file or a run."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from workbench.engine.dotted import flatten
+from workbench.engine.run import study_of
+from workbench.engine.study import STUDY_VERSION, Study
+from workbench.errors import WorkbenchError, suggest
+from workbench.files.places import bundled_names, locate
+from workbench.files.text import read_yaml
+
+
+def study(
+    source: str | os.PathLike[str] | Study | xr.Dataset = "echo-chamber",
+    overrides: Mapping[str, Any] | None = None,
+) -> Study:
+    """Describe a simulation.
+
+    Parameters
+    ----------
+    source
+        A preset ("echo-chamber" or "partisan-sorting"), the path of a YAML file, another study, or a run.
+    overrides
+        Settings to change, by dotted key.
+
+    Examples
+    --------
+    >>> study("echo-chamber", {"scenario.agents": 50}).scenario.agents
+    50
+    """
+    if overrides is not None and not isinstance(overrides, Mapping):
+        raise WorkbenchError('Write overrides as a dictionary, such as {"scenario.agents": 50}.')
+    if isinstance(source, xr.Dataset):
+        source = study_of(source)
+    result = source if isinstance(source, Study) else _read(source)
+    for key, value in (overrides or {}).items():
+        # A topic given by name is read in at once, so that later keys can change its parts.
+        if key == "scenario.topic" and isinstance(value, str):
+            result = result.replace({key: value, "scenario.wave": None})
+    rest = {k: v for k, v in (overrides or {}).items() if not (k == "scenario.topic" and isinstance(v, str))}
+    result = result.replace(rest)
+    result.extensions()
+    return result
+
+
+def _read(source: str | os.PathLike[str]) -> Study:
+    path = locate(source, "presets", ".yaml")
+    settings = read_yaml(path)
+    version, preset = settings.pop("format_version", STUDY_VERSION), settings.pop("preset", None)
+    if str(version) != str(STUDY_VERSION):
+        raise WorkbenchError(
+            f"{path} has format version {version}, and this installation reads {STUDY_VERSION}. "
+            "Upgrade society-workbench."
+        )
+    presets = bundled_names("presets", ".yaml")
+    if preset is not None and preset not in presets:
+        raise WorkbenchError(f"{path} builds on the unknown preset {preset!r}. {suggest(preset, presets)}")
+    overrides = flatten(settings)
+    topic = overrides.get("scenario.topic")
+    if isinstance(topic, str) and (path.parent / topic).is_file():
+        overrides["scenario.topic"] = str(path.parent / topic)
+    try:
+        return study(Study() if preset is None else _read(preset), overrides)
+    except WorkbenchError as error:
+        raise WorkbenchError(f"In {path}: {error}") from None

@@ -1,0 +1,1 @@
+"""What every world shares: studies, keyed noise, the step loop and the shape of a run."""

@@ -1,0 +1,59 @@
+"""A run's events as sentences."""
+
+from typing import Any
+
+import xarray as xr
+
+from workbench.engine.run import require, table_of
+from workbench.errors import WorkbenchError
+
+_SENTENCES = {
+    "post": "posts #{post}{quote}",
+    "reply": "replies to #{parent} with #{post}{quote}",
+    "read": "reads #{post}{quote}",
+    "reconsider": "reconsiders and holds {value:.3g}{parts}",
+    "like": "likes #{post}",
+    "repost": "reposts #{post}{quote}",
+    "follow": "follows agent {other}",
+    "unfollow": "unfollows agent {other}",
+    "switch": "joins {text}",
+    "replace": "gives way to a newcomer who holds {value:.3g}",
+    "broadcast": "broadcasts #{post}{quote}",
+    "meet": "meets agent {other}",
+}
+
+
+def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None, limit: int | None = 200) -> str:
+    """What happened in one replicate, one line for each action, ready to print.
+
+    Parameters
+    ----------
+    agent
+        Show only this agent's actions.
+    limit
+        The most actions to show; None shows all. For certain steps, pass `run.sel(step=[3, 4])`.
+    """
+    require(run, "The action log", "action")
+    if replicate not in run["replicate"].values:
+        raise WorkbenchError(f"The run has no replicate {replicate}. It has {run['replicate'].values.tolist()}.")
+    events = table_of(run, "event")
+    events = events[events["replicate"] == replicate]
+    if agent is not None:
+        events = events[events["agent"] == agent]
+    groups = dict(zip(run["agent"].values, run["group"].values, strict=True))
+    lines = []
+    for step, rows in events.iloc[:limit].groupby("step"):
+        lines.append(f"Step {step}")
+        lines += [f"  {_sentence(event, groups)}" for event in rows.to_dict("records")]
+    if limit is not None and len(events) > limit:
+        lines.append(f"... and {len(events) - limit} more actions.")
+    return "\n".join(lines)
+
+
+def _sentence(event: dict[Any, Any], groups: dict[int, str]) -> str:
+    who = f"Agent {event['agent']} ({groups.get(event['agent'])})" if event["agent"] >= 0 else "The platform"
+    text = "".join(character if character.isprintable() else " " for character in event["text"])
+    has_parts = event["peer_term"] == event["peer_term"]
+    parts = f" (persona {event['persona_term']:+.2f}, peers {event['peer_term']:+.2f})" if has_parts else ""
+    template = _SENTENCES.get(event["action"], "{action}{quote}")
+    return f"{who} {template.format(**event, quote=f': “{text}”' if text else '', parts=parts)}"

@@ -1,0 +1,72 @@
+"""Steps, elapsed time and the calendar."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator
+
+from workbench.errors import WorkbenchError
+
+DAYS = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+
+
+def as_moment(value: Any) -> float | str:
+    """A number as it is, or a date as ISO text.
+
+    Examples
+    --------
+    >>> as_moment("1994"), as_moment(np.datetime64("2020-03-01"))
+    (1994.0, '2020-03-01')
+    """
+    try:
+        if not isinstance(value, np.datetime64):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    try:
+        return str(pd.to_datetime(value, format="ISO8601").date().isoformat())
+    except (TypeError, ValueError, AttributeError):
+        raise WorkbenchError(f"{value!r} is not a time. Give a number, or a date such as 2020-03-01.") from None
+
+
+Moment = Annotated[float | str, BeforeValidator(as_moment)]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Step 0 is the state at `start`, and each later step ends `step_length` units after the one before."""
+
+    start: float | str
+    step_length: float
+    unit: str
+
+    def elapsed(self, moment: Any) -> float:
+        """Units of time from the start to `moment`."""
+        moment = as_moment(moment)
+        if isinstance(moment, str) and isinstance(self.start, str):
+            return (pd.Timestamp(moment) - pd.Timestamp(self.start)).days / DAYS[self.unit]
+        if isinstance(moment, str) or isinstance(self.start, str):
+            raise WorkbenchError(f"Time starts at {self.start} here, so write {moment} in that form too.")
+        return moment - self.start
+
+    def step_at(self, moment: Any) -> int:
+        """The first step that ends at or after `moment`."""
+        return math.ceil(self.elapsed(moment) / self.step_length - 1e-9)
+
+    def times(self, steps: int) -> np.ndarray:
+        elapsed = np.arange(steps + 1) * self.step_length
+        if isinstance(self.start, str):
+            seconds = np.round(elapsed * DAYS[self.unit] * 86400).astype("timedelta64[s]")
+            return np.datetime64(self.start, "ns") + seconds
+        return self.start + elapsed
+
+    def moment(self, step: int) -> float | str:
+        """The time at which a step ends, in the form that interventions take."""
+        return as_moment(self.times(step)[-1])
+
+    def chance(self, rate: float) -> float:
+        """The probability that something with this rate happens at least once in a step."""
+        return -math.expm1(-rate * self.step_length)

@@ -1,0 +1,67 @@
+"""Read and change nested settings by keys such as "model.peer_gain"."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from workbench.errors import WorkbenchError, suggest
+
+_PRIORS = "evaluation.priors."
+
+
+def apply(settings: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of `settings` with the overrides made. Validation comes later."""
+    for key, value in overrides.items():
+        plain = value.item() if isinstance(value, np.generic) and value.dtype.kind != "M" else value
+        settings = _with(settings, _split(str(key)), plain, str(key))
+    return settings
+
+
+def get(settings: Any, key: str) -> Any:
+    for part in _split(key):
+        children = _children(settings)
+        if part not in children:
+            raise WorkbenchError(f"There is no setting {key!r}. {suggest(part, children) if children else ''}")
+        settings = children[part]
+    return settings
+
+
+def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's sections as overrides, so that it changes only the settings it names."""
+    flat = {}
+    for name, section in settings.items():
+        if isinstance(section, dict):
+            flat |= {f"{name}.{key}": value for key, value in section.items()}
+        elif section is not None:
+            flat[name] = section
+    return flat
+
+
+def _split(key: str) -> list[str]:
+    # A prior's name is itself a dotted key.
+    return ["evaluation", "priors", key.removeprefix(_PRIORS)] if key.startswith(_PRIORS) else key.split(".")
+
+
+def _children(node: Any) -> dict[str, Any]:
+    if isinstance(node, list | tuple):
+        return {str(index): child for index, child in enumerate(node)}
+    return dict(node) if isinstance(node, Mapping | BaseModel) else {}
+
+
+def _with(node: Any, path: list[str], value: Any, key: str) -> Any:
+    if not path:
+        return value
+    if isinstance(node, BaseModel):
+        node = node.model_dump()
+    if isinstance(node, list | tuple):
+        if path[0] not in _children(node):
+            raise WorkbenchError(f"{key}: {path[0]!r} is not a position in a list of {len(node)}. Count from 0.")
+        return [_with(child, path[1:], value, key) if str(i) == path[0] else child for i, child in enumerate(node)]
+    if node is not None and not isinstance(node, dict):
+        raise WorkbenchError(f"{key}: {node!r} is a single value and has no part {path[0]!r}.")
+    changed = copy.copy(node or {})
+    changed[path[0]] = _with(changed.get(path[0]), path[1:], value, key)
+    return changed

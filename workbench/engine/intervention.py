@@ -1,0 +1,109 @@
+"""Interventions are data in the study. This is what they share: when, and to whom."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field, ValidationError, model_serializer
+
+from workbench.engine.clock import Moment
+from workbench.engine.registry import lookup
+from workbench.engine.section import Section, explain
+from workbench.errors import WorkbenchError, suggest
+
+
+class Intervention(Section):
+    """Something done to a society between steps. The conditions on its target combine."""
+
+    kinds: ClassVar[dict[str, type["Intervention"]]] = {}
+    kind: ClassVar[str]
+    main_field: ClassVar[str | None] = None
+
+    at: Moment | None = None
+    """When it starts: the state at this time is the last that it leaves untouched. By default, the start."""
+    until: Moment | None = None
+    """When it ends. By default it lasts."""
+    group: str | None = None
+    """Only members of this group."""
+    where: str | None = None
+    """Only agents that pass this registered predicate."""
+    most_connected: int | None = Field(None, ge=0)
+    """Only this many: those with the most followers."""
+    share: float = Field(1.0, ge=0, le=1)
+    """Only this random share. Write 30% as 0.3."""
+    draw: int = 0
+    """Interventions with the same draw pick the same random people; change it to pick others."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Intervention.kinds[cls.kind] = cls
+
+    def __init__(self, /, *main: Any, **settings: Any) -> None:
+        if len(main) > (self.main_field is not None):
+            raise WorkbenchError(f"Name the settings of {type(self).__name__}, as in at=10.")
+        try:
+            super().__init__(**dict(zip([self.main_field or ""], main, strict=False)), **settings)
+        except ValidationError as error:
+            raise explain(error, type(self).__name__) from None
+
+    def __repr_args__(self) -> Any:
+        fields = type(self).model_fields
+        shown = [(name, value) for name, value in self if value != fields[name].default]
+        return sorted(shown, key=lambda pair: pair[0] in Intervention.model_fields)
+
+    def __str__(self) -> str:
+        return repr(self)
+
+    @model_serializer(mode="wrap")
+    def _with_kind(self, dump: Any) -> dict[str, Any]:
+        return {"kind": self.kind, **dump(self)}
+
+    def uses(self) -> list[tuple[str, str]]:
+        """The registered things that it names, as (kind, name)."""
+        return [("predicate", self.where)] if self.where else []
+
+    def check(self, study: Any) -> None:
+        """Raise, before anything runs, if it cannot be applied in this study."""
+
+    def choose(self, world: Any) -> np.ndarray:
+        """The agents it is aimed at. They are chosen once, when it starts."""
+        people = world.people()
+        eligible = np.ones(len(people), bool)
+        if self.group is not None:
+            if self.group not in world.population.groups:
+                raise WorkbenchError(
+                    f"There is no group {self.group!r}. {suggest(self.group, world.population.groups)}"
+                )
+            eligible &= people["group"].to_numpy() == self.group
+        if self.where is not None:
+            eligible &= np.asarray(lookup("predicate", self.where).target(people), bool)
+        agents = people.index.to_numpy()[eligible]
+        if self.most_connected is not None:
+            followers = people["followers"].to_numpy()[eligible]
+            agents = agents[np.argsort(-followers, kind="stable")[: self.most_connected]]
+        order = np.argsort(world.noise_at(0).uniform(f"target {self.draw}", agents))
+        return np.sort(agents[order[: round(self.share * len(agents))]])
+
+    def begin(self, world: Any, agents: np.ndarray) -> np.ndarray:
+        """Act once, at the start. Returns the agents that `apply` is given from then on."""
+        return agents
+
+    def apply(self, world: Any, agents: np.ndarray) -> None:
+        """Act before each step until the end."""
+
+    def linger(self, world: Any, agents: np.ndarray) -> None:
+        """Act before each step after the end."""
+
+
+def as_intervention(given: Any) -> Intervention:
+    if isinstance(given, Intervention):
+        return given
+    if not isinstance(given, dict) or "kind" not in given:
+        raise WorkbenchError(
+            f"{given!r:.60} is not an intervention. Use one from wb.interventions, or settings with a `kind`, "
+            "such as {kind: rerank, ranker: chronological, at: 10}."
+        )
+    settings = {str(key): value for key, value in given.items() if key != "kind"}
+    kind = str(given["kind"]).lower()
+    if kind not in Intervention.kinds:
+        raise WorkbenchError(f"There is no intervention {kind!r}. {suggest(kind, Intervention.kinds)}")
+    return Intervention.kinds[kind](**settings)

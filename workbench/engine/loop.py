@@ -1,0 +1,88 @@
+"""The step loop, and what it needs of a world."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.engine.noise import Noise
+from workbench.engine.population import Population
+from workbench.engine.registry import lookup
+from workbench.engine.study import Environment, Study
+from workbench.errors import WorkbenchError
+
+
+class World(Protocol):
+    """One replicate of a society. It owns its state, its step, its settings and its prompts."""
+
+    settings: ClassVar[type[Environment]]
+    population: Population
+
+    def __init__(self, study: Study, replicate: int) -> None: ...
+
+    def noise_at(self, step: int) -> Noise: ...
+
+    def people(self) -> pd.DataFrame:
+        """One row for each agent, with at least `group` and `followers`, for choosing targets."""
+
+    def prepare(self) -> None:
+        """Lift what interventions imposed on the last step."""
+
+    def advance(self) -> None:
+        """Observe, think, act and update, and record the result."""
+
+    def dataset(self) -> xr.Dataset:
+        """The steps so far."""
+
+
+class Replicate:
+    """A world together with the interventions that act on it."""
+
+    def __init__(self, study: Study, replicate: int) -> None:
+        self.study = study
+        self.world: World = lookup("world", study.environment.world).target(study, replicate)
+        self._targets: dict[int, np.ndarray] = {}
+        self._treated: list[np.ndarray] = []
+
+    def steps(self) -> Iterator[int]:
+        clock, plans = self.study.clock, self.study.scenario.interventions
+        starts = [0 if plan.at is None else clock.step_at(plan.at) for plan in plans]
+        ends = [np.inf if plan.until is None else clock.step_at(plan.until) for plan in plans]
+        for done in range(self.study.simulator.steps):
+            self.world.prepare()
+            for index, plan in enumerate(plans):
+                if done == starts[index]:
+                    self._treated.append(plan.choose(self.world))
+                    self._targets[index] = plan.begin(self.world, self._treated[-1])
+            for index, agents in self._targets.items():
+                (plans[index].apply if done < ends[index] else plans[index].linger)(self.world, agents)
+            self.world.advance()
+            yield done + 1
+
+    def dataset(self) -> xr.Dataset:
+        dataset = self.world.dataset()
+        if "agent" in dataset.dims:
+            targeted = np.isin(dataset["agent"].values, np.concatenate([[], *self._treated]))
+            dataset["targeted"] = ("agent", targeted, {"long_name": "chosen by an intervention"})
+        return dataset
+
+
+def check(study: Study) -> None:
+    """Raise now for whatever would fail, or silently do nothing, in the middle of a run."""
+    study.extensions()
+    world: Any = lookup("world", study.environment.world).target
+    if hasattr(world, "check"):
+        world.check(study)
+    clock, steps = study.clock, study.simulator.steps
+    for plan in study.scenario.interventions:
+        start = 0 if plan.at is None else clock.step_at(plan.at)
+        if not 0 <= start < steps:
+            raise WorkbenchError(
+                f"{plan} starts outside the run, which goes from {clock.moment(0)} to {clock.moment(steps)}. "
+                "Move `at`, or raise simulator.steps."
+            )
+        if plan.until is not None and clock.step_at(plan.until) <= start:
+            raise WorkbenchError(f"{plan} ends before it has had a step. Put `until` at least a step after `at`.")
+        plan.check(study)

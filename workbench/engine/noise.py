@@ -1,0 +1,66 @@
+"""Keyed noise: each draw is a hash of seed, replicate, step, purpose, agent and option.
+
+No draw depends on any other having been made, so two arms of an experiment meet the same luck.
+"""
+
+import hashlib
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+
+@numba.njit(cache=True, inline="always")
+def _mix(state: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@numba.njit(cache=True)
+def _uniform(key: np.uint64, agents: np.ndarray, options: int) -> np.ndarray:
+    draws = np.empty((len(agents), options))
+    stride = np.uint64(0x9E3779B97F4A7C15)
+    for row in range(len(agents)):
+        stream = _mix(key + np.uint64(agents[row] + 1) * stride)
+        for option in range(options):
+            bits = _mix(stream + np.uint64(option + 1) * stride) >> np.uint64(12)
+            draws[row, option] = (bits + 0.5) / 2.0**52
+    return draws
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The draws of one step of one replicate."""
+
+    seed: int
+    replicate: int = 0
+    step: int = 0
+
+    def uniform(self, purpose: str, agents: np.ndarray, options: int | None = None) -> np.ndarray:
+        """Draws strictly inside (0, 1): one for each agent, or a row of `options` for each."""
+        name = f"{self.seed}/{self.replicate}/{self.step}/{purpose}".encode()
+        key = np.uint64(int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), "little"))
+        draws = _uniform(key, np.ascontiguousarray(agents, np.int64), 1 if options is None else options)
+        return draws[:, 0] if options is None else draws
+
+    def gumbel(self, purpose: str, agents: np.ndarray, options: int) -> np.ndarray:
+        return -np.log(-np.log(self.uniform(purpose, agents, options)))
+
+    def integers(
+        self, purpose: str, agents: np.ndarray, below: int | np.ndarray, options: int | None = None
+    ) -> np.ndarray:
+        return (self.uniform(purpose, agents, options) * below).astype(np.int64)
+
+    def chance(self, purpose: str, agents: np.ndarray, probability: float | np.ndarray) -> np.ndarray:
+        return self.uniform(purpose, agents) < probability
+
+
+def gumbels_given(choice: np.ndarray, log_shares: np.ndarray, gumbels: np.ndarray) -> np.ndarray:
+    """Turn independent Gumbels into ones drawn on condition that `choice` wins the Gumbel-max."""
+    rows = np.arange(len(choice))
+    top = gumbels[rows, choice]
+    values = -np.logaddexp(-top[:, None], -(log_shares + gumbels))
+    values[rows, choice] = top
+    return values - log_shares

@@ -1,0 +1,120 @@
+"""Who the agents are. This is the same in every replicate of a study."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.clock import as_moment
+from workbench.engine.noise import Noise
+from workbench.engine.scenario import Group, Persona, Scenario
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError, suggest
+from workbench.files.histories import bundled_history, smoothed_shares
+from workbench.files.places import locate
+
+_SMALLEST_SHARE = 1e-9
+_WORDS = {
+    "age": {"18-29": "24", "30-44": "37", "45-64": "54", "65+": "72"},
+    "sex": {"male": "man", "female": "woman"},
+    "education": {"college degree": "a college degree"},
+}
+
+
+@dataclass(frozen=True)
+class Population:
+    groups: tuple[str, ...]
+    base: np.ndarray
+    """Starting shares, by group and answer."""
+    leans: np.ndarray
+    """Each group's coded lean."""
+    personas: tuple[Persona, ...]
+    persona_group: np.ndarray
+    persona: np.ndarray
+    """Each agent's index into `personas`."""
+
+    @property
+    def group(self) -> np.ndarray:
+        return self.persona_group[self.persona]
+
+
+def populate(study: Study, *, groups_of_agents: tuple[str, ...] | None = None) -> Population:
+    """Fill quotas for groups, and for personas within each, in a seeded random order."""
+    scenario, noise = study.scenario, Noise(study.simulator.seed)
+    groups = resolved_groups(scenario)
+    personas = _personas(study, tuple(groups))
+    persona_group = np.array([list(groups).index(persona.group) for persona in personas])
+    weights = np.array([persona.weight for persona in personas])
+    sizes = np.array([group.size for group in groups.values()])
+    weights *= (sizes / np.bincount(persona_group, weights))[persona_group]
+    agents = np.arange(scenario.agents)
+    rank = np.argsort(np.argsort(noise.uniform("persona", agents)))
+    cumulative, quantile = np.cumsum(weights / weights.sum()), (rank + 0.5) / len(agents)
+    if groups_of_agents is not None:
+        for name in set(groups_of_agents) - set(groups):
+            raise WorkbenchError(f"The graph has the unknown group {name!r}. {suggest(name, groups)}")
+        given = np.array([list(groups).index(name) for name in groups_of_agents])
+        quantile = (np.cumsum(sizes)[given] - quantile * sizes[given]) / sizes.sum()
+    persona = np.searchsorted(cumulative, quantile)
+
+    base = np.array([group.start or [1.0] * len(scenario.topic.labels) for group in groups.values()])
+    base = np.maximum(base / base.sum(axis=1, keepdims=True), _SMALLEST_SHARE)
+    from_start = standardised(base @ scenario.topic.points)
+    leans = [own if g.lean is None else g.lean for g, own in zip(groups.values(), from_start, strict=True)]
+    return Population(tuple(groups), base, np.array(leans), personas, persona_group, persona)
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    spread = values.std()
+    return (values - values.mean()) / spread if spread > 1e-9 else np.zeros_like(values)
+
+
+def resolved_groups(scenario: Scenario) -> dict[str, Group]:
+    if scenario.groups:
+        return scenario.groups
+    if scenario.topic.history is None:
+        named = [persona.group for persona in scenario.personas] or ["Democrat", "Independent", "Republican"]
+        return dict.fromkeys(named, Group())
+    groups = _groups_of(scenario.topic.history, scenario.wave)
+    if any(len(group.start or ()) != len(scenario.topic.labels) for group in groups.values()):
+        raise WorkbenchError(
+            f"The topic's labels do not match the answers of {scenario.topic.history}. Set scenario.groups too."
+        )
+    return groups
+
+
+@functools.cache
+def _groups_of(name: str, time: float | str | None) -> dict[str, Group]:
+    history = bundled_history(name)
+    waves = [as_moment(wave) for wave in history["time"].values]
+    if time is not None and time not in waves:
+        raise WorkbenchError(f"{name} has no wave at scenario.wave={time}. Its waves: {', '.join(map(str, waves))}.")
+    wave = history.isel(time=0 if time is None else waves.index(time))
+    shares = smoothed_shares(wave)
+    return {
+        str(group): Group(size=float(wave["n"][row]), start=tuple(shares[row].tolist()))
+        for row, group in enumerate(wave["group"].values)
+    }
+
+
+def _personas(study: Study, groups: tuple[str, ...]) -> tuple[Persona, ...]:
+    scenario = study.scenario
+    for persona in scenario.personas:
+        if persona.group not in groups:
+            raise WorkbenchError(f"A persona is in the unknown group {persona.group!r}. {suggest(persona.group, groups)}")
+    offered = scenario.personas
+    if not offered and scenario.population:
+        offered = _bundled_personas(scenario.population, scenario.period, scenario.persona)
+    chosen = []
+    for group in groups:
+        by_name = Persona(group=group, description=study.model.frame.member.format(group=group))
+        chosen += [persona for persona in offered if persona.group == group] or [by_name]
+    return tuple(chosen)
+
+
+@functools.cache
+def _bundled_personas(name: str, period: str, template: str) -> tuple[Persona, ...]:
+    table = pd.read_csv(locate(name, "populations", ".csv")).rename(columns={"party": "group"})
+    rows = table[table["period"] == period].replace(_WORDS).to_dict("records")
+    return tuple(Persona(group=r["group"], description=template.format_map(r), weight=r["share"]) for r in rows)

@@ -1,0 +1,93 @@
+"""The `scenario` section: who is there, what they think at the start, and what happens to them."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat, SerializeAsAny, model_validator
+
+from workbench.engine.clock import Moment
+from workbench.engine.intervention import Intervention, as_intervention
+from workbench.engine.section import Section
+from workbench.engine.topic import Topic, blanks_in
+
+MAX_AGENTS = 5_000_000
+US_ADULT_TRAITS = {"group", "age", "sex", "education"}
+
+
+class Group(Section):
+    """A party, or any other group that a survey reports."""
+
+    size: float = Field(1.0, gt=0)
+    """Its size, relative to the other groups."""
+    start: tuple[NonNegativeFloat, ...] | None = None
+    """Its starting shares of each answer. By default, equal."""
+    lean: float | None = None
+    """Its persona lean for the coded mind. By default, its standardised starting mean."""
+
+
+class Persona(Section):
+    """One kind of person."""
+
+    group: str
+    """The group they belong to."""
+    description: str
+    """Completes "As ..., I wrote"."""
+    weight: float = Field(1.0, gt=0)
+    """How common they are in their group."""
+
+
+class Cue(Section):
+    """A dated event or elite cue, which adds to the drift."""
+
+    at: Moment
+    """When it comes."""
+    push: float = 0.0
+    """What it adds to the drift; positive is toward the high end."""
+    groups: dict[str, float] | None = None
+    """A multiplier for each group that hears it. By default, 1 for all."""
+    half_life: float | None = Field(None, gt=0)
+    """The time in which it fades by half. By default it lasts."""
+
+
+class Scenario(Section):
+    """Who is there and what happens to them."""
+
+    agents: int = Field(300, ge=2, le=MAX_AGENTS)
+    """How many people."""
+    topic: Topic = Field("ideology", validate_default=True)  # type: ignore[assignment]
+    """A bundled topic's name, a YAML file, or the topic's own fields."""
+    wave: Moment | None = None
+    """The wave of the topic's history that people start from. By default, the first."""
+    groups: dict[str, Group] = Field({}, max_length=50)
+    """The groups by name. By default, those of the topic's history."""
+    population: Literal["us-adults"] | None = "us-adults"
+    """The source of personas. A group it lacks is known by its name alone."""
+    period: Literal["1974-1980", "2014-2018"] = "2014-2018"
+    """The years whose mix of personas is used."""
+    persona: str = "a {age}-year-old {group} {sex} with {education}"
+    """How a persona of the population is described."""
+    personas: tuple[Persona, ...] = Field((), max_length=2000)
+    """Your own personas, in place of the population."""
+    switching: float = Field(0.0, ge=0)
+    """The rate at which people choose their group anew, favouring groups that think as they do."""
+    sorting: float = Field(2.0, ge=0)
+    """How much that choice depends on opinion; at 0 it follows group size alone."""
+    replacement: float = Field(0.0, ge=0)
+    """The rate at which people give way to a new cohort."""
+    cohort_drift: float = 0.0
+    """What the new cohort adds to the drift."""
+    cohort_gain: float = 0.0
+    """What the new cohort adds to the persona gain."""
+    cues: dict[str, Cue] = {}
+    """Dated events and elite cues, by name."""
+    interventions: tuple[Annotated[SerializeAsAny[Intervention], BeforeValidator(as_intervention)], ...] = ()
+    """What the experimenter does."""
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        answers = len(self.topic.labels)
+        for name, group in self.groups.items():
+            if group.start is not None and (len(group.start) != answers or not sum(group.start)):
+                raise ValueError(f"groups.{name}.start needs {answers} shares, one for each answer, not all 0.")
+        if not blanks_in(self.persona) <= US_ADULT_TRAITS:
+            raise ValueError(f"persona can use only these blanks: {', '.join(sorted(US_ADULT_TRAITS))}.")
+        return self

@@ -1,0 +1,108 @@
+"""Named groups of xarray datasets in one versioned netCDF-4 file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.errors import WorkbenchError
+from workbench.files.atomic import replacing
+
+FORMAT_VERSION = 1
+ROOT = "/"
+_PARTS = ("codes", "lengths", "bytes")
+_COMPRESS_ABOVE = 1000
+
+
+def write_groups(groups: Mapping[str, xr.Dataset], path: str | os.PathLike[str]) -> None:
+    """Write each dataset as a group of its name. The one named `ROOT` is the file's top level."""
+    groups = {ROOT: xr.Dataset(), **groups}
+    with replacing(path) as temporary:
+        for name, dataset in groups.items():
+            packed = _pack_text(dataset.drop_encoding())
+            if name == ROOT:
+                packed.attrs["format_version"] = FORMAT_VERSION
+            encoding = {
+                key: {"zlib": True, "complevel": 1}
+                for key, variable in packed.data_vars.items()
+                if variable.dtype.kind in "biuf" and variable.size > _COMPRESS_ABOVE
+            }
+            packed.to_netcdf(
+                temporary, mode="w" if name == ROOT else "a", group=name, engine="h5netcdf", encoding=encoding
+            )
+
+
+def read_groups(path: str | os.PathLike[str]) -> dict[str, xr.Dataset]:
+    """Read every group into memory and close the file."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise WorkbenchError(f"There is no file at {path}. Check the path.")
+    opened: dict[str, xr.Dataset] = {}
+    try:
+        opened = xr.open_groups(path, engine="h5netcdf")
+        _check_version(opened[ROOT], path)
+        return {
+            name.lstrip("/") or ROOT: _unpack_text(dataset.load()).drop_encoding()
+            for name, dataset in opened.items()
+        }
+    except WorkbenchError:
+        raise
+    except (OSError, ValueError, KeyError, IndexError, RuntimeError) as error:
+        raise WorkbenchError(
+            f"{path} is damaged or is not a workbench file ({error}). Copy it again or rerun its study."
+        ) from error
+    finally:
+        for dataset in opened.values():
+            dataset.close()
+
+
+def _check_version(root: xr.Dataset, path: Path) -> None:
+    if "format_version" not in root.attrs:
+        raise WorkbenchError(f"{path} was not saved by the workbench. Open it with xarray.open_dataset.")
+    if root.attrs["format_version"] > FORMAT_VERSION:
+        raise WorkbenchError(
+            f"{path} has format version {root.attrs['format_version']}, and this installation reads up to "
+            f"{FORMAT_VERSION}. Upgrade society-workbench to open it."
+        )
+
+
+def _pack_text(dataset: xr.Dataset) -> xr.Dataset:
+    """Store text as UTF-8 bytes: netCDF strings load at the width of the longest, and cannot hold NUL."""
+    packed = dataset.copy()
+    for name, variable in dataset.data_vars.items():
+        if variable.dtype.kind not in "OUT" or name == "group":
+            continue
+        distinct: dict[object, int] = {}
+        codes = [distinct.setdefault(text, len(distinct)) for text in variable.values.ravel()]
+        encoded = [b"" if pd.isna(t) else str(t).encode("utf-8", "surrogatepass") for t in distinct]
+        packed = packed.drop_vars(name).assign(
+            {
+                f"{name}_codes": (
+                    variable.dims,
+                    np.array(codes, np.int32).reshape(variable.shape),
+                    variable.attrs,
+                ),
+                f"{name}_lengths": (f"{name}_entry", np.array([len(e) for e in encoded], np.int32)),
+                f"{name}_bytes": (f"{name}_byte", np.frombuffer(b"".join(encoded), np.uint8)),
+            }
+        )
+    return packed
+
+
+def _unpack_text(dataset: xr.Dataset) -> xr.Dataset:
+    names = [str(key).removesuffix("_bytes") for key in dataset.data_vars if str(key).endswith("_bytes")]
+    for name in names:
+        keys = [f"{name}_{part}" for part in _PARTS]
+        if not all(key in dataset for key in keys):
+            continue
+        codes, lengths, raw = (dataset[key] for key in keys)
+        blob, ends = raw.values.tobytes(), np.cumsum(lengths.values)
+        distinct = np.array(
+            [blob[a:b].decode("utf-8", "surrogatepass") for a, b in zip(ends - lengths.values, ends, strict=True)],
+            dtype=object,
+        )
+        dataset = dataset.drop_vars(keys).assign({name: (codes.dims, distinct[codes.values], codes.attrs)})
+    return dataset

@@ -1,0 +1,1 @@
+"""Language models: their files, the llama.cpp runtime, stored answers and embeddings."""

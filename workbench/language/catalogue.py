@@ -1,0 +1,97 @@
+"""From the name in `model.language` to a GGUF file on this machine."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from workbench.errors import WorkbenchError, suggest
+from workbench.files.places import cache_folder
+from workbench.language import hub
+
+
+class Source(NamedTuple):
+    repository: str
+    revision: str | None
+    quantisation: str
+
+
+MODELS = {
+    "smollm2-135m": Source(
+        "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "q8_0"
+    ),
+    "smollm2-360m": Source(
+        "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"
+    ),
+    "smollm2-1.7b": Source(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"
+    ),
+}
+_REPOSITORY = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w.-]+))?")
+
+
+def model_file(name: str) -> Path:
+    """The GGUF file for a name, a path, or `owner/repository[@revision][:quantisation]`.
+
+    It is downloaded and converted on first use, and found without a connection after that.
+    """
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    source = _source(name)
+    stem = "--".join([*source.repository.split("/"), (source.revision or "main")[:12], source.quantisation])
+    target = cache_folder("models") / f"{stem}.gguf"
+    if not target.is_file():
+        with FileLock(f"{hub.download_folder(source.repository)}.lock"):
+            if not target.is_file():
+                _obtain(source, target)
+    return target
+
+
+def _source(name: str) -> Source:
+    base, _, quantisation = name.partition(":")
+    if base in MODELS:
+        return MODELS[base]._replace(quantisation=quantisation.lower() or MODELS[base].quantisation)
+    match = _REPOSITORY.fullmatch(base)
+    if name.lower().endswith(".gguf"):
+        raise WorkbenchError(f"There is no GGUF file at {name}. Check the path in model.language.")
+    if not match or not re.fullmatch(r"\w*", quantisation):
+        raise WorkbenchError(
+            f"model.language={name!r} is not a model name, a GGUF path or a hub repository (owner/name). "
+            + suggest(name, MODELS)
+        )
+    return Source(match["repository"], match["revision"], quantisation.lower() or "q4_0")
+
+
+def _obtain(source: Source, target: Path) -> None:
+    repository, revision, quantisation = source
+    ready_made = [file for file in hub.listing(repository, revision) if file.lower().endswith(".gguf")]
+    if ready_made:
+        hub.fetch(repository, _choose(ready_made, source), revision).replace(target)
+    else:
+        from workbench.language import convert
+
+        if quantisation not in convert.QUANTISATIONS:
+            raise WorkbenchError(
+                f"Unknown quantisation {quantisation!r}. {suggest(quantisation, convert.QUANTISATIONS)}"
+            )
+        *settings, weights = convert.CHECKPOINT_FILES
+        for file in settings:
+            hub.fetch(repository, file, revision)
+        convert.check_convertible(hub.download_folder(repository), repository)
+        convert.convert(hub.fetch(repository, weights, revision).parent, target, quantisation)
+    shutil.rmtree(hub.download_folder(repository), ignore_errors=True)
+
+
+def _choose(files: list[str], source: Source) -> str:
+    matching = [file for file in files if Path(file).stem.lower().endswith(source.quantisation)]
+    if len(matching) == 1:
+        return matching[0]
+    if len(files) == 1 and source.quantisation == "q4_0":
+        return files[0]
+    raise WorkbenchError(
+        f"{source.repository} has no single {source.quantisation} file among {', '.join(files)}. "
+        f"Name the end of the one you want, as in {source.repository}:q8_0."
+    )

@@ -1,0 +1,70 @@
+"""Sentence embeddings from a small ONNX model, stored like every other answer."""
+
+import base64
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.language import hub
+from workbench.language.native import cpu_threads
+from workbench.language.store import AnswerStore, key_of
+from workbench.progress import progress
+
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+_REVISIONS = {DEFAULT_EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9"}
+_FILES = ("tokenizer.json", "onnx/model.onnx")
+_MAX_TOKENS = 256
+_BATCH = 16
+
+
+def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
+    """One unit vector for each text. `embedder` is a hub repository or a folder laid out like one."""
+    store = AnswerStore()
+    keys = [key_of("embed", embedder, _REVISIONS.get(embedder), text) for text in texts]
+    known = store.get(keys)
+    new = sorted({(len(text), text, key) for key, text in zip(keys, texts, strict=True) if key not in known})
+    with progress("Embedding texts", len(new)) as advance:
+        for start in range(0, len(new), _BATCH):
+            batch = new[start : start + _BATCH]
+            vectors = _run(embedder, [text for _, text, _ in batch])
+            encoded = {key: base64.b64encode(v).decode() for (*_, key), v in zip(batch, vectors, strict=True)}
+            store.put(encoded)
+            known |= encoded
+            advance(len(batch))
+    return np.array([np.frombuffer(base64.b64decode(known[key]), "<f4") for key in keys])
+
+
+def _run(embedder: str, texts: list[str]) -> np.ndarray:
+    tokenizer, session = _load(embedder)
+    encodings = tokenizer.encode_batch([text.encode("utf-8", "replace").decode() for text in texts])
+    ids = np.array([encoding.ids for encoding in encodings], np.int64)
+    mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
+    offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    states = session.run(None, {entry.name: offered[entry.name] for entry in session.get_inputs()})[0]
+    pooled = (states * mask[..., None]).sum(axis=1)
+    return (pooled / np.linalg.norm(pooled, axis=1, keepdims=True)).astype("<f4")
+
+
+@functools.cache
+def _load(embedder: str) -> tuple[Any, Any]:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    folder = Path(embedder).expanduser()
+    if folder.is_dir() and not all((folder / file).is_file() for file in _FILES):
+        raise WorkbenchError(f"The embedder in {folder} needs the files {' and '.join(_FILES)}.")
+    vocabulary, weights = (
+        folder / file if folder.is_dir() else hub.fetch(embedder, file, _REVISIONS.get(embedder))
+        for file in _FILES
+    )
+    tokenizer = Tokenizer.from_file(str(vocabulary))
+    tokenizer.enable_truncation(_MAX_TOKENS)
+    tokenizer.enable_padding()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = cpu_threads()
+    options.enable_cpu_mem_arena = False
+    return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

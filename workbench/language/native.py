@@ -1,0 +1,148 @@
+"""The low-level llama.cpp calls, and the differences between the releases that we support."""
+
+import ctypes
+import functools
+import math
+import os
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+from workbench.errors import WorkbenchError
+
+BATCH_TOKENS = 512
+_log: deque[bytes] = deque(maxlen=20)
+_callbacks: list[Any] = []  # llama.cpp keeps only a pointer to each.
+
+
+@functools.cache
+def llama() -> ModuleType:
+    """The library, with its chatter kept for error messages."""
+    import llama_cpp
+
+    _callbacks.append(llama_cpp.llama_log_callback(lambda level, text, data: _log.append(text)))
+    llama_cpp.llama_log_set(_callbacks[-1], ctypes.c_void_p(0))
+    llama_cpp.llama_backend_init()
+    return llama_cpp
+
+
+def last_error() -> str:
+    lines = [line.decode("utf-8", "replace").strip() for line in _log]
+    return next((line for line in lines if "error" in line or "failed" in line), "no reason given")
+
+
+def cpu_threads() -> int:
+    """Physical cores that this process may use: threads beyond a container's quota are ruinous."""
+    if os.environ.get("WORKBENCH_THREADS", "").isdigit():
+        return max(1, int(os.environ["WORKBENCH_THREADS"]))
+    limits = [max(psutil.cpu_count(logical=False) or 1, min(2, os.cpu_count() or 1))]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    quota = Path("/sys/fs/cgroup/cpu.max")
+    if quota.is_file():
+        allowed, period = quota.read_text(encoding="ascii").split()
+        if allowed != "max":
+            limits.append(math.ceil(int(allowed) / int(period)))
+    return min(limits)
+
+
+class Token(NamedTuple):
+    """One entry of a batch."""
+
+    id: int
+    position: int
+    sequences: Sequence[int]
+    wants_logits: bool
+
+
+class Weights:
+    """A GGUF file in memory, with its tokenizer."""
+
+    def __init__(self, path: Path) -> None:
+        lib = llama()
+        settings = lib.llama_model_default_params()
+        settings.n_gpu_layers = 0
+        _log.clear()
+        self.handle = lib.llama_model_load_from_file(os.fsencode(path), settings)
+        if not self.handle:
+            raise WorkbenchError(
+                f"{path} is not a complete GGUF model ({last_error()}). Delete it and download it again."
+            )
+        self._vocabulary = lib.llama_model_get_vocab(self.handle)
+        self.vocabulary_size: int = lib.llama_vocab_n_tokens(self._vocabulary)
+        self.context_limit: int = lib.llama_model_n_ctx_train(self.handle)
+
+    def tokenize(self, text: str, *, first: bool) -> list[int]:
+        """Control tokens spelt out in the text stay text. `first` adds a start token if the model has one."""
+        raw = text.encode("utf-8", "replace")
+        out = (ctypes.c_int32 * (len(raw) + 8))()
+        return list(out[: llama().llama_tokenize(self._vocabulary, raw, len(raw), out, len(out), first, False)])
+
+    def piece(self, token: int) -> bytes:
+        out = ctypes.create_string_buffer(256)
+        size = llama().llama_token_to_piece(self._vocabulary, token, out, len(out), 0, False)
+        return out.raw[:size]
+
+    def ends_text(self, token: int) -> bool:
+        return bool(llama().llama_vocab_is_eog(self._vocabulary, token))
+
+
+class Context:
+    """A key-value cache of `length` tokens: one shared by all sequences, or one for each."""
+
+    def __init__(self, weights: Weights, *, length: int, sequences: int, shared: bool, threads: int) -> None:
+        lib = llama()
+        settings = lib.llama_context_default_params()
+        settings.n_ctx = length if shared else length * sequences
+        settings.n_batch = settings.n_ubatch = BATCH_TOKENS
+        settings.n_seq_max = sequences
+        settings.kv_unified = shared
+        settings.n_threads = settings.n_threads_batch = threads
+        # Flash attention lets batch mates move each other's logits. ctypes ignores unknown fields, so look.
+        fields = {field[0] for field in settings._fields_}
+        setattr(settings, "flash_attn_type" if "flash_attn_type" in fields else "flash_attn", 0)
+        self._handle = lib.llama_init_from_model(weights.handle, settings)
+        if not self._handle:
+            raise WorkbenchError(f"The model does not fit in memory ({last_error()}). Use a smaller one.")
+        self.length = length
+        self._vocabulary_size = weights.vocabulary_size
+        self._memory = lib.llama_get_memory(self._handle)
+        self._batch = lib.llama_batch_init(BATCH_TOKENS, 0, sequences)
+
+    def decode(self, tokens: Sequence[Token]) -> list[np.ndarray]:
+        """Evaluate the tokens, and return the logits after each one that wants them."""
+        lib, batch, logits = llama(), self._batch, []
+        for start in range(0, len(tokens), BATCH_TOKENS):
+            chunk = tokens[start : start + BATCH_TOKENS]
+            batch.n_tokens = len(chunk)
+            for row, token in enumerate(chunk):
+                batch.token[row], batch.pos[row], batch.logits[row] = token.id, token.position, token.wants_logits
+                batch.n_seq_id[row] = len(token.sequences)
+                for slot, sequence in enumerate(token.sequences):
+                    batch.seq_id[row][slot] = sequence
+            if status := lib.llama_decode(self._handle, batch):
+                raise RuntimeError(f"llama.cpp could not evaluate a batch (status {status}: {last_error()})")
+            logits += [
+                np.ctypeslib.as_array(lib.llama_get_logits_ith(self._handle, row), (self._vocabulary_size,)).copy()
+                for row, token in enumerate(chunk)
+                if token.wants_logits
+            ]
+        return logits
+
+    def copy(self, source: int, target: int) -> None:
+        llama().llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def forget(self, sequence: int, start: int = 0) -> None:
+        llama().llama_memory_seq_rm(self._memory, sequence, start, -1)
+
+    def clear(self) -> None:
+        llama().llama_memory_clear(self._memory, False)
+
+    def close(self) -> None:
+        llama().llama_batch_free(self._batch)
+        llama().llama_free(self._handle)

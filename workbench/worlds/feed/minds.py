@@ -1,0 +1,120 @@
+"""What the world needs of a mind, and the choice rule that the coded and language minds share."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import softmax
+
+from workbench.engine.registry import register
+from workbench.errors import WorkbenchError
+from workbench.worlds.feed.state import NONE, Feeds
+
+if TYPE_CHECKING:
+    from workbench.worlds.feed.world import FeedWorld
+
+
+class Mind:
+    """A wordless mind. Subclasses say how opinions change."""
+
+    continuous = False
+
+    def __init__(self, world: "FeedWorld") -> None:
+        self.world = world
+        self.texts: list[str] = []
+        self.persona_leans = world.population.leans[world.population.persona_group]
+
+    def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
+        """Update the readers whose rows are `reconsidering`, given `posts` (memory, then feed).
+
+        Returns columns for the log of their decisions.
+        """
+        raise NotImplementedError
+
+    def write(self, feeds: Feeds) -> np.ndarray:
+        """An index into `texts` for what each reader posts."""
+        return np.full(len(feeds.readers), NONE)
+
+    def take_in(self, message: str, position: float | None) -> tuple[int, float]:
+        """The text index and position of an experimenter's message."""
+        if position is None:
+            raise WorkbenchError(
+                f"The {self.world.study.model.mind} mind cannot read. Give the message an `opinion` on the "
+                "topic's scale, or use the distilled or live mind."
+            )
+        self.texts.append(message)
+        return len(self.texts) - 1, position
+
+    def provenance(self) -> dict[str, Any]:
+        return {}
+
+    def words(self, texts: np.ndarray) -> list[str]:
+        return [self.texts[text] if text >= 0 else "" for text in texts.tolist()]
+
+
+@register("mind", "coded")
+class CodedMind(Mind):
+    """The choice rule, with positions as numbers: the control for whether language adds anything."""
+
+    knows_every_pull = True
+
+    def __init__(self, world: "FeedWorld") -> None:
+        super().__init__(world)
+        self._points = world.study.scenario.topic.points
+        self._log_base = np.log(world.population.base)
+        # Puts a typical post from either side at -1 or 1, as the language minds do.
+        self._unit = np.abs(self._points[np.abs(self._points) > 1e-9]).mean()
+        self.persona_leans = self.shuffled(self.persona_leans)
+
+    def shuffled(self, leans: np.ndarray) -> np.ndarray:
+        seed = self.world.study.model.shuffle_leans
+        return leans if seed is None else np.random.default_rng(seed).permutation(leans)
+
+    def post_leans(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+        return self.world.posts.position[posts] / self._unit
+
+    def pull(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+        """lean(persona, feed) - lean(persona)."""
+        shown = posts >= 0
+        return (self.post_leans(readers, posts) * shown).sum(axis=1) / np.maximum(shown.sum(axis=1), 1)
+
+    def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
+        world, agents = self.world, self.world.agents
+        model, rows = world.study.model, reconsidering
+        readers = feeds.readers
+        if not self.knows_every_pull:
+            readers, posts, rows = readers[rows], posts[rows], np.arange(len(rows))
+        persona_term, peer_term = self._persona_term(readers), self._peer_term(readers, posts)
+        logits = self.logits(readers, persona_term + peer_term)
+        anchored = (logits + agents.anchors[readers]).argmax(axis=1)
+
+        # Tracking each answer's probability gives banks the same mean with far less noise.
+        chances = (1 - model.anchor) * softmax(logits, axis=1)
+        chances[np.arange(len(readers)), anchored] += model.anchor
+        weight = world.clock.chance(model.openness) if self.knows_every_pull else 1.0
+        agents.expected[readers] += weight * (chances - agents.expected[readers])
+
+        thinkers = readers[rows]
+        fresh = (logits[rows] + world.noise.gumbel("choice", thinkers, len(self._points))).argmax(axis=1)
+        stays_self = world.noise.chance("anchor", thinkers, model.anchor)
+        agents.position[thinkers] = self._points[np.where(stays_self, anchored[rows], fresh)]
+        return {"persona_term": persona_term[rows], "peer_term": peer_term[rows]}
+
+    def logits(self, agents: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        tilt = self.world.drift(agents) + terms
+        return self._log_base[self.world.agents.home[agents]] + tilt[:, None] * self._points
+
+    def _persona_term(self, readers: np.ndarray) -> np.ndarray:
+        study, agents = self.world.study, self.world.agents
+        gain = study.model.persona_gain + study.scenario.cohort_gain * agents.newcomer[readers]
+        return gain * self.persona_leans[agents.persona[readers]]
+
+    def _peer_term(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+        model = self.world.study.model
+        term = model.peer_gain * self.pull(readers, posts) if model.peer_gain else np.zeros(len(readers))
+        if model.out_group_gain not in (None, model.peer_gain):
+            author_group = self.world.posts.group[posts]
+            foreign = (author_group >= 0) & (author_group != self.world.agents.group[readers, None])
+            share = foreign.sum(axis=1) / np.maximum((posts >= 0).sum(axis=1), 1)
+            extra = (model.out_group_gain or 0.0) - model.peer_gain
+            term += extra * share * self.pull(readers, np.where(foreign, posts, NONE))
+        return term

@@ -1,0 +1,78 @@
+"""Acting: what people do on a visit, and what a visit does to them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit
+
+from workbench.worlds.feed.state import NEUTRAL_WARMTH, Feeds
+
+if TYPE_CHECKING:
+    from workbench.worlds.feed.world import FeedWorld
+
+# Appeal is even at this distance, a third of the scale, and its log-odds fall by _STEEPNESS a unit.
+_TOLERANCE = 2 / 3
+_STEEPNESS = 3.0
+_DEGREES_PER_LOGIT = 25.0
+
+
+def visit(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
+    """Like, repost, follow and unfollow. Returns the rows of those who reply, and the posts they answer."""
+    settings, agents, posts, noise = world.settings_now, world.agents, world.posts, world.noise
+    readers, shown = feeds.readers, feeds.posts >= 0
+    agreement = _TOLERANCE - np.abs(posts.position[feeds.posts] - agents.position[readers, None])
+    author_group = posts.group[feeds.posts]
+    foreign = author_group != agents.group[readers, None]
+    warmth = np.where(author_group >= 0, agents.warmth[readers[:, None], foreign.astype(int)], NEUTRAL_WARMTH)
+    counts = np.log1p(posts.likes[feeds.posts]) * ~world.conditions.counts_hidden[readers, None]
+    appeal = _STEEPNESS * agreement + (warmth - NEUTRAL_WARMTH) / _DEGREES_PER_LOGIT + settings.social_proof * counts
+    liked = shown & (noise.uniform("like", readers, shown.shape[1]) < settings.liking * expit(appeal))
+
+    def picks(purpose: str, probability: float, allowed: np.ndarray, rank: np.ndarray) -> tuple[np.ndarray, ...]:
+        rows = np.flatnonzero(noise.chance(purpose, readers, probability) & allowed.any(axis=1))
+        return rows, np.where(allowed[rows], rank[rows], -np.inf).argmax(axis=1)
+
+    _like(world, feeds, *np.nonzero(liked))
+    _repost(world, feeds, *picks("repost", settings.reposting, liked, appeal))
+    authors, followed = posts.author[feeds.posts], world.network.following[readers, None, :]
+    strangers = liked & (authors >= 0) & ~(followed == authors[..., None]).any(axis=2)
+    offenders = shown & (appeal < 0) & (feeds.via >= 0) & (followed == feeds.via[..., None]).any(axis=2)
+    rows, slots = picks("unfollow", settings.unfollowing, offenders, -appeal)
+    world.unfollow(readers[rows], feeds.via[rows, slots])
+    rows, slots = picks("follow", settings.following, strangers, appeal)
+    world.follow(readers[rows], authors[rows, slots])
+
+    _learn(world, feeds, agreement, foreign, author_group >= 0)
+    rows, slots = picks("reply", settings.replying, shown, -agreement)
+    np.add.at(posts.replies, feeds.posts[rows, slots], np.int32(1))
+    return rows, feeds.posts[rows, slots]
+
+
+def _like(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
+    readers, liked = feeds.readers[rows], feeds.posts[rows, slots]
+    np.add.at(world.posts.likes, liked, np.int32(1))
+    np.add.at(world.posts.likes_by_group, (liked, world.agents.group[readers]), np.int32(1))
+    world.log("like", readers, post=liked, other=world.posts.author[liked])
+
+
+def _repost(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
+    readers, reposted = feeds.readers[rows], feeds.posts[rows, slots]
+    np.add.at(world.posts.reposts, reposted, np.int32(1))
+    world.put_on_timeline(readers, reposted, slot=1)
+    world.log_posts("repost", readers, reposted, other=feeds.via[rows, slots])
+
+
+def _learn(
+    world: "FeedWorld", feeds: Feeds, agreement: np.ndarray, foreign: np.ndarray, by_person: np.ndarray
+) -> None:
+    """People take their feed for a sample of what others think, and warm to groups they agree with."""
+    agents, readers, rate = world.agents, feeds.readers, world.settings_now.learning
+
+    def moved(current: np.ndarray, seen: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        pull = ((seen - current[:, None]) * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+        return current + rate * pull
+
+    agents.perceived[readers] = moved(agents.perceived[readers], world.posts.position[feeds.posts], by_person)
+    felt = 100 * expit(_STEEPNESS * agreement)
+    for column, counted in enumerate((by_person & ~foreign, by_person & foreign)):
+        agents.warmth[readers, column] = moved(agents.warmth[readers, column], felt, counted)

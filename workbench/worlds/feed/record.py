@@ -1,0 +1,76 @@
+"""What a replicate of the feed world keeps, and its dataset."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+if TYPE_CHECKING:
+    from workbench.worlds.feed.world import FeedWorld
+
+_MEANINGS = {
+    "opinion": "opinion, in the scale's units",
+    "membership": "index into group_name of the agent's current group",
+    "perceived": "what the agent takes the mean opinion to be",
+    "own_group_warmth": "warmth toward the agent's own group, 0 to 100",
+    "other_group_warmth": "warmth toward other groups, 0 to 100",
+    "expected_share": "share of each answer, averaged over the luck of each agent's latest choices",
+    "group_share": "share of people in each group",
+}
+
+
+class Recorder:
+    def __init__(self, world: "FeedWorld") -> None:
+        self._world = world
+        self._by_agent: dict[str, list[np.ndarray]] = {}
+        self._shares: list[np.ndarray] = []
+        self._sizes: list[np.ndarray] = []
+
+    def note_step(self) -> None:
+        world, people = self._world, slice(self._world.humans)
+        agents, topic = world.agents, world.study.scenario.topic
+        sizes = np.bincount(agents.group[people], minlength=len(world.population.groups))
+        totals = np.stack([np.bincount(agents.group[people], column, len(sizes)) for column in agents.expected[people].T], 1)
+        self._shares.append(totals / np.where(sizes > 0, sizes, np.nan)[:, None])
+        self._sizes.append(sizes / world.humans)
+        level = world.study.simulator.record
+        if level == "shares":
+            return
+        state = {
+            "opinion": topic.to_scale(agents.position[people]).astype(np.float32),
+            "membership": agents.group[people].astype(np.int8),
+        }
+        if level == "everything":
+            state["perceived"] = topic.to_scale(agents.perceived[people]).astype(np.float32)
+            state["own_group_warmth"], state["other_group_warmth"] = agents.warmth[people].T.astype(np.float32)
+        for name, values in state.items():
+            self._by_agent.setdefault(name, []).append(values)
+
+    def dataset(self) -> xr.Dataset:
+        world, population, topic = self._world, self._world.population, self._world.study.scenario.topic
+        groups = np.array(population.groups, dtype=object)
+        variables: dict[str, Any] = {
+            "expected_share": (("step", "group_name", "answer"), np.array(self._shares)),
+            "group_share": (("step", "group_name"), np.array(self._sizes)),
+        }
+        coords = {
+            "step": np.arange(len(self._shares)),
+            "group_name": groups,
+            "answer": topic.first_code + np.arange(len(topic.labels)),
+            "label": ("answer", np.array(topic.labels, dtype=object)),
+        }
+        if self._by_agent:
+            agents, bots = world.agents, ((0, 0), (0, len(world.agents) - world.humans))
+            coords["agent"] = np.arange(len(agents))
+            descriptions = np.array([persona.description for persona in population.personas], dtype=object)
+            variables["group"] = ("agent", groups[agents.home])
+            variables["persona"] = ("agent", np.where(agents.bot, "a bot", descriptions[agents.persona]))
+            variables["bot"] = ("agent", agents.bot.copy())
+            for name, steps in self._by_agent.items():
+                absent = -1 if name == "membership" else np.nan
+                variables[name] = (("step", "agent"), np.pad(np.array(steps), bots, constant_values=absent))
+        if world.events.enabled:
+            variables |= {name: ("event", values) for name, values in world.events.columns().items()}
+            variables |= {name: ("tie", values) for name, values in world.network.ties(len(self._shares) - 1).items()}
+        described = {n: (*v, {"long_name": _MEANINGS[n]}) if n in _MEANINGS else v for n, v in variables.items()}
+        return xr.Dataset(described, coords, world.mind.provenance())

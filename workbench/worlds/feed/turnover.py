@@ -1,0 +1,83 @@
+"""Where opinions come from besides persuasion: the start, new cohorts, and people changing group."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from workbench.engine.noise import gumbels_given
+from workbench.engine.topic import answer_of
+
+if TYPE_CHECKING:
+    from workbench.worlds.feed.world import FeedWorld
+
+
+def deal_starting_opinions(world: "FeedWorld") -> None:
+    """Fill each group's quota of each answer, so that a small society starts as its survey did."""
+    agents, noise, base = world.agents, world.noise, world.population.base
+    everyone, topic, graph = np.arange(len(agents)), world.study.scenario.topic, world.settings_now.graph
+    if graph is not None and graph.opinions is not None:
+        position = topic.to_position(graph.opinions)
+        answers = answer_of(position, base.shape[1])
+        if not world.mind.continuous:
+            position = topic.points[answers]
+    else:
+        answers, luck = np.zeros(len(agents), np.int64), noise.uniform("start", everyone)
+        for group, offset in enumerate(noise.uniform("quota", np.arange(len(base)))):
+            members = np.flatnonzero(agents.home == group)
+            quantiles = (np.arange(len(members)) + offset) / max(len(members), 1)
+            answers[members[np.argsort(luck[members])]] = np.searchsorted(np.cumsum(base[group])[:-1], quantiles)
+        position = _positions(world, everyone, answers)
+    agents.anchors[:] = gumbels_given(answers, np.log(base)[agents.home], noise.gumbel("self", everyone, base.shape[1]))
+    _hold(world, everyone, position)
+    agents.perceived[:] = position.mean()
+
+
+def replace_cohorts(world: "FeedWorld", free: np.ndarray) -> None:
+    """A newcomer takes over the id, persona and ties, with dispositions and an opinion of their own."""
+    agents, scenario = world.agents, world.study.scenario
+    gone = free[world.noise.chance("replace", free, world.clock.chance(scenario.replacement))]
+    agents.newcomer[gone], agents.memory[gone] = True, -1
+    agents.anchors[gone] = world.noise.gumbel("self", gone, agents.anchors.shape[1])
+    tilt = scenario.cohort_drift + scenario.cohort_gain * world.mind.persona_leans[agents.persona[gone]]
+    logits = np.log(world.population.base)[agents.home[gone]] + tilt[:, None] * scenario.topic.points
+    _hold(world, gone, _positions(world, gone, (logits + agents.anchors[gone]).argmax(axis=1)))
+    world.log("replace", gone, value=scenario.topic.to_scale(agents.position[gone]))
+
+
+def switch_groups(world: "FeedWorld", free: np.ndarray) -> None:
+    """People keep their opinion and pick a group, weighing its starting size against its distance."""
+    agents, scenario, count = world.agents, world.study.scenario, len(world.population.groups)
+    choosers = free[world.noise.chance("switch", free, world.clock.chance(scenario.switching))]
+    group, position = agents.group[: world.humans], agents.position[: world.humans]
+    centres = np.bincount(group, position, count) / np.maximum(np.bincount(group, minlength=count), 1)
+    sizes = np.bincount(agents.home[: world.humans], minlength=count)
+    logits = np.log(np.maximum(sizes, 1e-9)) - scenario.sorting * (agents.position[choosers, None] - centres) ** 2
+    chosen = (logits + world.noise.gumbel("new group", choosers, count)).argmax(axis=1)
+    moved = chosen != agents.group[choosers]
+    agents.group[choosers] = chosen
+    # The choice revealed their opinion, so it is no longer a matter of chance within the group.
+    agents.expected[choosers] = _certain(world, agents.position[choosers])
+    world.log("switch", choosers[moved], text=[world.population.groups[group] for group in chosen[moved]])
+
+
+def set_positions(world: "FeedWorld", agents: np.ndarray, position: np.ndarray) -> None:
+    world.agents.position[agents] = position
+    world.agents.expected[agents] = _certain(world, position)
+
+
+def _hold(world: "FeedWorld", agents: np.ndarray, position: np.ndarray) -> None:
+    set_positions(world, agents, position)
+    world.agents.first_position[agents] = position
+
+
+def _certain(world: "FeedWorld", position: np.ndarray) -> np.ndarray:
+    answers = world.agents.expected.shape[1]
+    return np.eye(answers)[answer_of(position, answers)]
+
+
+def _positions(world: "FeedWorld", agents: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """The answers' own points, or for a continuous mind anywhere in their bins."""
+    points = world.study.scenario.topic.points
+    if not world.mind.continuous:
+        return points[answers]
+    return (answers + world.noise.uniform("within answer", agents)) / len(points) * 2 - 1
