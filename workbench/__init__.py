@@ -1,0 +1,60 @@
+"""Societies of small language-model agents, and how far to trust them.
+
+Examples
+--------
+>>> import workbench as wb
+>>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+>>> run["opinion"].dims
+('replicate', 'step', 'agent')
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from workbench.api import interventions as interventions
+    from workbench.api.counterfactuals import counterfactual as counterfactual
+    from workbench.api.histories import history as history
+    from workbench.api.storage import load as load
+    from workbench.api.storage import save as save
+    from workbench.api.studies import register as register
+    from workbench.api.studies import study as study
+    from workbench.calibration.calibrate import calibrate as calibrate
+    from workbench.engine.action_log import action_log as action_log
+    from workbench.errors import WorkbenchError as WorkbenchError
+    from workbench.errors import WorkbenchWarning as WorkbenchWarning
+    from workbench.experiments.simulate import simulate as simulate
+    from workbench.metrics.narratives import narratives as narratives
+    from workbench.metrics.polarization import polarization as polarization
+
+# Each name loads on first use, so that importing the package is instant.
+_HOMES = {
+    "WorkbenchError": "errors",
+    "WorkbenchWarning": "errors",
+    "action_log": "engine.action_log",
+    "calibrate": "calibration.calibrate",
+    "counterfactual": "api.counterfactuals",
+    "history": "api.histories",
+    "load": "api.storage",
+    "narratives": "metrics.narratives",
+    "polarization": "metrics.polarization",
+    "register": "api.studies",
+    "save": "api.storage",
+    "simulate": "experiments.simulate",
+    "study": "api.studies",
+}
+_MODULES = {"interventions": "api.interventions", "plots": "plots"}
+__all__ = sorted([*_HOMES, *_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{_MODULES[name]}")
+    if name in _HOMES:
+        importlib.import_module(f"{__name__}.worlds")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

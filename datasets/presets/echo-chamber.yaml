@@ -18,5 +18,5 @@ evaluation:
   priors:
     model.persona_gain: {family: Normal, mu: 0, sigma: 0.5}
     model.peer_gain: {family: HalfNormal, sigma: 0.5}
-    model.drift: {family: Normal, mu: 0, sigma: 0.5}
+    model.drift: {family: Normal, mu: 0, sigma: 1}
     model.openness: {family: LogNormal, mu: -2.5, sigma: 0.8}

@@ -11,12 +11,12 @@ environment:
   homophily: 0.6
   ranker: engagement
 scenario:
-  agents: 900
+  agents: 600
   topic: ideology
   period: 1974-1980
 evaluation:
   priors:
     model.persona_gain: {family: Normal, mu: 0, sigma: 0.5}
     model.peer_gain: {family: HalfNormal, sigma: 0.5}
-    model.drift: {family: Normal, mu: 0, sigma: 0.5}
+    model.drift: {family: Normal, mu: 0, sigma: 1}
     model.openness: {family: LogNormal, mu: -3, sigma: 0.8}

@@ -7,6 +7,7 @@ from typing import Any
 import xarray as xr
 
 from workbench.engine.dotted import flatten
+from workbench.engine.registry import register as register
 from workbench.engine.run import study_of
 from workbench.engine.study import STUDY_VERSION, Study
 from workbench.errors import WorkbenchError, suggest

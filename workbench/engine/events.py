@@ -33,7 +33,12 @@ class EventLog:
         table |= {name: np.full(count, blank, _DTYPES[name]) for name, blank in BLANKS.items()}
         start = 0
         for step, action, agents, columns in self._batches:
-            for name, values in {"event_step": step, "event_agent": agents, "action": action, **columns}.items():
+            for name, values in {
+                "event_step": step,
+                "event_agent": agents,
+                "action": action,
+                **columns,
+            }.items():
                 table[name][start : start + len(agents)] = values
             start += len(agents)
         return table

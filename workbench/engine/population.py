@@ -102,7 +102,9 @@ def _personas(study: Study, groups: tuple[str, ...]) -> tuple[Persona, ...]:
     scenario = study.scenario
     for persona in scenario.personas:
         if persona.group not in groups:
-            raise WorkbenchError(f"A persona is in the unknown group {persona.group!r}. {suggest(persona.group, groups)}")
+            raise WorkbenchError(
+                f"A persona is in the unknown group {persona.group!r}. {suggest(persona.group, groups)}"
+            )
     offered = scenario.personas
     if not offered and scenario.population:
         offered = _bundled_personas(scenario.population, scenario.period, scenario.persona)

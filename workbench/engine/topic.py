@@ -76,7 +76,13 @@ class Frame(Section):
 
     @model_validator(mode="after")
     def _check_blanks(self) -> Self:
-        blanks = {"feed": "posts", "speaker": "persona", "member": "group", "author": "persona", "writer": "claim"}
+        blanks = {
+            "feed": "posts",
+            "speaker": "persona",
+            "member": "group",
+            "author": "persona",
+            "writer": "claim",
+        }
         for name, blank in blanks.items():
             if blanks_in(getattr(self, name)) != {blank}:
                 raise ValueError(f"{name} must hold {{{blank}}} and no other braces.")

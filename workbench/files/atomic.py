@@ -33,3 +33,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def check_writable(path: Path) -> None:
+    """Fail before long work whose result would have nowhere to go."""
+    nearest = next(folder for folder in path.expanduser().resolve().parents if folder.exists())
+    if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise WorkbenchError(f"Cannot write a file at {path}. Name a file in a folder that you can write to.")

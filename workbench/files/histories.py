@@ -18,9 +18,11 @@ def as_history(table: pd.DataFrame, *, answers: list, labels: list[str], **attrs
     share = share.fillna(0).where(share.notnull().any("answer"))
     sizes = table.groupby(["time", "group"])[["n", "n_eff"]].first().to_xarray().reindex(group=groups)
     history = xr.Dataset({"share": share / share.sum("answer"), **sizes.fillna(0).astype(float).data_vars})
-    return history.sortby("time").assign_coords(
-        group=np.array(groups, dtype=object), label=("answer", np.array(labels, dtype=object))
-    ).assign_attrs(kind="history", **attrs)
+    return (
+        history.sortby("time")
+        .assign_coords(group=np.array(groups, dtype=object), label=("answer", np.array(labels, dtype=object)))
+        .assign_attrs(kind="history", **attrs)
+    )
 
 
 def bundled_history(name: str) -> xr.Dataset:

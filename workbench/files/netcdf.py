@@ -45,8 +45,7 @@ def read_groups(path: str | os.PathLike[str]) -> dict[str, xr.Dataset]:
         opened = xr.open_groups(path, engine="h5netcdf")
         _check_version(opened[ROOT], path)
         return {
-            name.lstrip("/") or ROOT: _unpack_text(dataset.load()).drop_encoding()
-            for name, dataset in opened.items()
+            name.lstrip("/") or ROOT: _unpack_text(dataset.load()).drop_encoding() for name, dataset in opened.items()
         }
     except WorkbenchError:
         raise

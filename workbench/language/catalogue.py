@@ -19,15 +19,9 @@ class Source(NamedTuple):
 
 
 MODELS = {
-    "smollm2-135m": Source(
-        "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "q8_0"
-    ),
-    "smollm2-360m": Source(
-        "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"
-    ),
-    "smollm2-1.7b": Source(
-        "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"
-    ),
+    "smollm2-135m": Source("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "q8_0"),
+    "smollm2-360m": Source("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"),
+    "smollm2-1.7b": Source("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"),
 }
 _REPOSITORY = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w.-]+))?")
 

@@ -52,19 +52,17 @@ def _run(embedder: str, texts: list[str]) -> np.ndarray:
 @functools.cache
 def _load(embedder: str) -> tuple[Any, Any]:
     import onnxruntime
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer, Truncation
 
     folder = Path(embedder).expanduser()
     if folder.is_dir() and not all((folder / file).is_file() for file in _FILES):
         raise WorkbenchError(f"The embedder in {folder} needs the files {' and '.join(_FILES)}.")
     vocabulary, weights = (
-        folder / file if folder.is_dir() else hub.fetch(embedder, file, _REVISIONS.get(embedder))
-        for file in _FILES
+        folder / file if folder.is_dir() else hub.fetch(embedder, file, _REVISIONS.get(embedder)) for file in _FILES
     )
     tokenizer = Tokenizer.from_file(str(vocabulary))
-    tokenizer.enable_truncation(_MAX_TOKENS)
-    tokenizer.enable_padding()
+    tokenizer.truncation, tokenizer.padding = Truncation(_MAX_TOKENS), Padding()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cpu_threads()
     options.enable_cpu_mem_arena = False
-    return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    return tokenizer.compile(), onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

@@ -121,7 +121,11 @@ class Context:
             chunk = tokens[start : start + BATCH_TOKENS]
             batch.n_tokens = len(chunk)
             for row, token in enumerate(chunk):
-                batch.token[row], batch.pos[row], batch.logits[row] = token.id, token.position, token.wants_logits
+                batch.token[row], batch.pos[row], batch.logits[row] = (
+                    token.id,
+                    token.position,
+                    token.wants_logits,
+                )
                 batch.n_seq_id[row] = len(token.sequences)
                 for slot, sequence in enumerate(token.sequences):
                     batch.seq_id[row][slot] = sequence

@@ -60,9 +60,7 @@ class LlamaBackend:
         return tokens
 
     def _context(self, tokens: int, sequences: int, *, shared: bool) -> Context:
-        return Context(
-            self._weights, length=_padded(tokens), sequences=sequences, shared=shared, threads=self._threads
-        )
+        return Context(self._weights, length=_padded(tokens), sequences=sequences, shared=shared, threads=self._threads)
 
 
 def _padded(tokens: int) -> int:

@@ -72,9 +72,7 @@ def draft_posts(model: LanguageModel, topic: Topic, frame: Frame, size: int) -> 
     return list(drafts), np.array(list(drafts.values()))
 
 
-def keep_those_that_measure_right(
-    texts: list[str], sides: np.ndarray, shifts: np.ndarray, points: np.ndarray
-) -> Pool:
+def keep_those_that_measure_right(texts: list[str], sides: np.ndarray, shifts: np.ndarray, points: np.ndarray) -> Pool:
     """Keep drafts that pull their own way, and deal them out: the stronger, the further along the scale."""
     pull = shifts - (shifts[sides < 0].mean() + shifts[sides > 0].mean()) / 2
     right = pull * sides > 0
@@ -86,7 +84,9 @@ def keep_those_that_measure_right(
     kept = np.flatnonzero(right)
     sides, strength = sides[kept], np.abs(pull[kept])
 
-    by_answer = [np.flatnonzero(sides == 0) if len(middle) else np.argsort(strength)[: len(kept) // 4 + 1]] * len(points)
+    by_answer = [np.flatnonzero(sides == 0) if len(middle) else np.argsort(strength)[: len(kept) // 4 + 1]] * len(
+        points
+    )
     for side in (-1, 1):
         answers = np.flatnonzero(np.sign(points.round(9)) == side)[::side]
         posts = np.flatnonzero(sides == side)[np.argsort(strength[sides == side])]

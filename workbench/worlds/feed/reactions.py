@@ -62,9 +62,7 @@ def _repost(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarra
     world.log_posts("repost", readers, reposted, other=feeds.via[rows, slots])
 
 
-def _learn(
-    world: "FeedWorld", feeds: Feeds, agreement: np.ndarray, foreign: np.ndarray, by_person: np.ndarray
-) -> None:
+def _learn(world: "FeedWorld", feeds: Feeds, agreement: np.ndarray, foreign: np.ndarray, by_person: np.ndarray) -> None:
     """People take their feed for a sample of what others think, and warm to groups they agree with."""
     agents, readers, rate = world.agents, feeds.readers, world.settings_now.learning
 

@@ -30,7 +30,9 @@ class Recorder:
         world, people = self._world, slice(self._world.humans)
         agents, topic = world.agents, world.study.scenario.topic
         sizes = np.bincount(agents.group[people], minlength=len(world.population.groups))
-        totals = np.stack([np.bincount(agents.group[people], column, len(sizes)) for column in agents.expected[people].T], 1)
+        totals = np.stack(
+            [np.bincount(agents.group[people], column, len(sizes)) for column in agents.expected[people].T], 1
+        )
         self._shares.append(totals / np.where(sizes > 0, sizes, np.nan)[:, None])
         self._sizes.append(sizes / world.humans)
         level = world.study.simulator.record

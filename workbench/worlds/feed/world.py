@@ -130,7 +130,12 @@ class FeedWorld:
             thinkers, (row, slot) = readers[rows], np.nonzero(posts[rows] >= 0)
             read = posts[rows][row, slot]
             self.log_posts("read", thinkers[row], read, other=self.posts.author[read])
-            self.log("reconsider", thinkers, value=self.study.scenario.topic.to_scale(agents.position[thinkers]), **terms)
+            self.log(
+                "reconsider",
+                thinkers,
+                value=self.study.scenario.topic.to_scale(agents.position[thinkers]),
+                **terms,
+            )
 
     def _publish(self, feeds: Feeds, parents: np.ndarray) -> np.ndarray:
         authors = feeds.readers
@@ -141,7 +146,13 @@ class FeedWorld:
         if self.events.enabled:
             reply = parents >= 0
             self.log_posts("post", authors[~reply], posts[~reply])
-            self.log_posts("reply", authors[reply], posts[reply], parent=parents[reply], other=self.posts.author[parents[reply]])
+            self.log_posts(
+                "reply",
+                authors[reply],
+                posts[reply],
+                parent=parents[reply],
+                other=self.posts.author[parents[reply]],
+            )
         return posts
 
     def _seed_timelines(self) -> None:
@@ -161,7 +172,9 @@ class FeedWorld:
     def drift(self, agents: np.ndarray) -> np.ndarray:
         """The pull that comes from neither persona nor feed: drift, cohort, cues and interventions."""
         scenario = self.study.scenario
-        drift = self.study.model.drift + self.conditions.push[agents] + scenario.cohort_drift * self.agents.newcomer[agents]
+        drift = (
+            self.study.model.drift + self.conditions.push[agents] + scenario.cohort_drift * self.agents.newcomer[agents]
+        )
         for cue in scenario.cues.values():
             since = self.now - self.clock.elapsed(cue.at)
             if since > -1e-9:
@@ -184,4 +197,11 @@ class FeedWorld:
     def log_posts(self, action: str, agents: np.ndarray, posts: np.ndarray, **columns: Any) -> None:
         if self.events.enabled:
             opinion = self.study.scenario.topic.to_scale(self.posts.position[posts])
-            self.log(action, agents, post=posts, value=opinion, text=self.mind.words(self.posts.text[posts]), **columns)
+            self.log(
+                action,
+                agents,
+                post=posts,
+                value=opinion,
+                text=self.mind.words(self.posts.text[posts]),
+                **columns,
+            )

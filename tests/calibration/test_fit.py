@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import workbench as wb
+from workbench.calibration import nuts
+from workbench.calibration.scores import crps
+
+
+def test_shapes(fit):
+    assert dict(fit.posterior.sizes) == {"chain": 2, "draw": 500}
+    assert fit.forecast.dims == ("draw", "time", "group", "answer")
+    assert fit.forecast["time"].values.tolist() == [1985, 1986, 1987, 1988, 1989, 1990]
+    np.testing.assert_allclose(fit.forecast.sum("answer"), 1)
+    assert list(fit.scores.index) == ["society", "persistence", "trend"]
+    assert nuts.chain_health(fit.posterior)[0] < 1.05
+
+
+def test_nonsense_in_the_held_out_waves_changes_neither_posterior_nor_forecast(fit, small_study, early_ideology):
+    nonsense = early_ideology.copy(deep=True)
+    later = nonsense["time"].values > 1984
+    nonsense["share"][later] = np.random.default_rng(0).dirichlet(np.ones(7), (later.sum(), 3))
+    nonsense["n"][later], nonsense["n_eff"][later] = 17, 5
+    other = wb.calibrate(small_study, nonsense, train_until=1984)
+    xr.testing.assert_identical(other.posterior, fit.posterior)
+    xr.testing.assert_identical(other.forecast, fit.forecast)
+    assert other.scores.loc["society", "crps"] > 3 * fit.scores.loc["society", "crps"]
+
+
+def test_a_known_drift_is_recovered_and_forecast(small_study, early_ideology, fit):
+    truth = {"model.drift": -1.0, "model.persona_gain": 0.0, "model.peer_gain": 0.3, "model.openness": 0.1}
+    run = wb.simulate(fit.study.replace({**truth, "scenario.agents": 20_000, "simulator.record": "shares"}))
+    made = early_ideology.copy(deep=True)
+    made["share"][1:] = run["expected_share"].values[0, made["time"].values[1:] - 1974]
+    found = wb.calibrate(small_study, made, train_until=1984)
+    drift = found.summary().loc["model.drift"]
+    assert drift["low"] < -1 < drift["high"] < -0.3
+    assert found.scores.loc["society", "crps_ratio"] < 0.9
+
+
+def test_a_saved_fit_is_whole(fit, tmp_path):
+    wb.save(fit, tmp_path / "fit.nc")
+    loaded = wb.load(tmp_path / "fit.nc")
+    xr.testing.assert_identical(loaded.posterior, fit.posterior)
+    xr.testing.assert_equal(loaded.forecast, fit.forecast)
+    assert loaded.study == fit.study
+    assert repr(loaded) == repr(fit)
+
+
+def test_the_posterior_opens_in_arviz(fit):
+    import arviz
+
+    assert set(arviz.summary(fit.to_arviz()).index) == set(fit.posterior)
+
+
+def test_crps_of_a_normal_matches_its_closed_form():
+    draws = np.random.default_rng(0).standard_normal((1, 200_000))
+    assert crps(np.zeros(1), draws)[0] == pytest.approx((np.sqrt(2) - 1) / np.sqrt(np.pi), abs=0.002)
+
+
+def test_too_early_an_origin(small_study, early_ideology):
+    with pytest.raises(wb.WorkbenchError, match="at least two waves"):
+        wb.calibrate(small_study, early_ideology, train_until=1974)

@@ -1,0 +1,49 @@
+import shutil
+
+import pytest
+
+import workbench as wb
+
+
+@pytest.fixture(scope="session")
+def small_study():
+    small = {"model.mind": "coded", "scenario.agents": 200, "evaluation.bank": 128, "evaluation.draws": 500}
+    return wb.study("partisan-sorting", small)
+
+
+@pytest.fixture(scope="session")
+def early_ideology():
+    return wb.history("gss-ideology").sel(time=slice(None, 1990))
+
+
+@pytest.fixture(scope="session")
+def fit(small_study, early_ideology):
+    return wb.calibrate(small_study, early_ideology, train_until=1984)
+
+
+@pytest.fixture
+def page():
+    """A Chromium page that can reach only this machine. It fails the test on any error or outside request."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if chromium is None:
+        pytest.skip("Chromium is not on the PATH")
+    problems = []
+
+    def guard(route):
+        if route.request.url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")):
+            route.continue_()
+        else:
+            problems.append(f"outside request: {route.request.url}")
+            route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        opened = browser.new_page(viewport={"width": 1280, "height": 1000})
+        opened.route("**/*", guard)
+        opened.on("pageerror", lambda error: problems.append(str(error)))
+        opened.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        yield opened
+        browser.close()
+    assert problems == []

@@ -1,0 +1,40 @@
+"""Small studies and shared paths for the tests."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "tests" / "samples"
+SMALL_MODEL = {
+    "model.language": "smollm2-135m",
+    "model.pool": 12,
+    "scenario.population": None,
+    "environment.feed_size": 2,
+}
+
+
+def coded(**overrides):
+    """Keyword arguments are dotted keys, with two underscores for each dot."""
+    small = {"model.mind": "coded", "scenario.agents": 120, "simulator.steps": 10}
+    return wb.study("echo-chamber", small | {key.replace("__", "."): value for key, value in overrides.items()})
+
+
+def worded(mind="distilled", **overrides):
+    return coded(**({"model.mind": mind} | SMALL_MODEL | overrides))
+
+
+def shared(*parts):
+    path = ROOT.parent.joinpath("shared", *parts)
+    if not path.exists():
+        pytest.skip(f"{path.name} is other people's data, and is not distributed with the project")
+    return path
+
+
+def command(*arguments, **options):
+    line = [sys.executable, "-m", "workbench", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, encoding="utf-8", check=False, **options)

@@ -1,0 +1,124 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from helpers import SAMPLES
+
+from workbench.errors import WorkbenchError
+from workbench.language import catalogue, convert, hub
+from workbench.language.model import LanguageModel
+from workbench.language.protocol import Scoring
+from workbench.language.store import AnswerStore
+
+
+class Scripted:
+    build = "scripted"
+
+    def __init__(self, fail_after=None):
+        self.asked, self.fail_after = [], fail_after
+
+    def score(self, requests):
+        for index, request in enumerate(requests):
+            if index == self.fail_after:
+                raise KeyboardInterrupt
+            self.asked.append(request.context)
+            yield index, [-len(request.context)]
+
+
+def ask(backend, store, contexts, digest="a"):
+    model = LanguageModel("scripted", digest, lambda: backend, store)
+    return [scores.item() for scores in model.score([Scoring(context, ("x",)) for context in contexts])]
+
+
+def test_each_question_is_asked_once_for_each_model(tmp_path):
+    backend, store = Scripted(), AnswerStore(tmp_path / "store")
+    assert ask(backend, store, ["a", "bb", "a"]) == [-1, -2, -1]
+    assert ask(backend, store, ["bb", "'); DROP TABLE answers"]) == [-2, -22]
+    ask(backend, store, ["a"], digest="another model")
+    assert backend.asked == ["a", "bb", "'); DROP TABLE answers", "a"]
+
+
+def test_an_interrupted_batch_keeps_what_was_answered(tmp_path):
+    store, second = AnswerStore(tmp_path / "store"), Scripted()
+    with pytest.raises(KeyboardInterrupt):
+        ask(Scripted(fail_after=2), store, ["a", "bb", "ccc"])
+    assert ask(second, store, ["a", "bb", "ccc"]) == [-1, -2, -3]
+    assert second.asked == ["ccc"]
+
+
+def test_a_version_1_store_replays(tmp_path):
+    assert ask(None, AnswerStore(shutil.copy(SAMPLES / "answers-v1.sqlite", tmp_path)), ["a", "bb"]) == [
+        -1,
+        -2,
+    ]
+
+
+def test_a_damaged_or_newer_store_says_what_to_do(tmp_path):
+    (tmp_path / "damaged").write_text("not a database " * 100)
+    with pytest.raises(WorkbenchError, match="move it away"):
+        AnswerStore(tmp_path / "damaged").get(["a"])
+    with closing(sqlite3.connect(tmp_path / "newer")) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(WorkbenchError, match="Upgrade"):
+        AnswerStore(tmp_path / "newer").get(["a"])
+
+
+def test_a_fetched_model_is_found_offline(monkeypatch):
+    path = catalogue.model_file("smollm2-135m")
+    monkeypatch.setattr(hub, "listing", None)
+    monkeypatch.setattr(hub, "fetch", None)
+    assert catalogue.model_file("smollm2-135m") == catalogue.model_file(str(path)) == path
+
+
+def test_an_interrupted_conversion_leaves_no_model_and_a_retry_gives_the_same_file(tmp_path, monkeypatch):
+    reference = catalogue.model_file("smollm2-135m")
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
+
+    def interrupted(source, out, settings):
+        with open(out, "wb") as half:  # noqa: PTH123
+            half.write(b"GGUF")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(convert.llama(), "llama_model_quantize", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            catalogue.model_file("smollm2-135m")
+    assert not list(tmp_path.rglob("*.gguf"))
+    assert catalogue.model_file("smollm2-135m").stat().st_size == pytest.approx(reference.stat().st_size, rel=1e-4)
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_a_repository_of_gguf_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(hub, "listing", lambda *_: ["README.md", "m-Q4_0.gguf", "m-Q8_0.gguf"])
+
+    def fetch(repository, file, revision):
+        (tmp_path / file).write_text(file)
+        return tmp_path / file
+
+    monkeypatch.setattr(hub, "fetch", fetch)
+    assert catalogue.model_file("owner/m").read_text() == "m-Q4_0.gguf"
+    assert catalogue.model_file("owner/m:q8_0").read_text() == "m-Q8_0.gguf"
+    with pytest.raises(WorkbenchError, match="no single q2_k file"):
+        catalogue.model_file("owner/m:q2_k")
+
+
+def test_a_broken_download_is_explained_and_leaves_no_model(tmp_path, monkeypatch):
+    def cut_off(*arguments, **options):
+        raise ConnectionError("connection reset")
+
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(hub, "listing", lambda *_: ["model.safetensors"])
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", cut_off)
+    with pytest.raises(WorkbenchError, match=r"Could not download .*connection reset"):
+        catalogue.model_file("smollm2-135m")
+    assert not list((tmp_path / "models").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"), [("smolm2-360m", "Did you mean 'smollm2-360m'"), ("a/b.gguf", "no GGUF file")]
+)
+def test_a_wrong_name(name, hint):
+    with pytest.raises(WorkbenchError, match=hint):
+        catalogue.model_file(name)

@@ -1,0 +1,77 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from helpers import ROOT, SMALL_MODEL, command
+
+import workbench as wb
+from workbench.plots.report import write_report
+
+SMALL = ["model.mind=coded", "scenario.agents=40", "simulator.steps=4"]
+
+
+def test_run_log_and_compare(tmp_path):
+    assert command("run", "echo-chamber", *SMALL, "--out", tmp_path / "run.nc").returncode == 0
+    assert wb.load(tmp_path / "run.nc")["opinion"].shape == (1, 5, 40)
+    assert "posts #0" in command("log", tmp_path / "run.nc").stdout
+    plan = "{kind: rerank, ranker: chronological, at: 1}"
+    compared = command("compare", "echo-chamber", *SMALL, "--intervention", plan, "--out", tmp_path / "effect.nc")
+    assert "group_gap" in compared.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "echo-chambre", "--out", "x.nc"], "Did you mean 'echo-chamber'"),
+        (["run", "echo-chamber", "agents", "--out", "x.nc"], "Write key=value"),
+        (["run", "echo-chamber", "--out", "."], "Cannot write a file"),
+    ],
+)
+def test_bad_input_exits_2_without_a_traceback(arguments, message, tmp_path):
+    result = command(*arguments, cwd=tmp_path)
+    assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (2, True, False)
+
+
+@pytest.mark.slow
+def test_the_demo_on_the_small_model_and_its_report_offline(tmp_path, page):
+    hostile = "</script><img src=x onerror=alert(1)>{group}"
+    small = SMALL_MODEL | {"scenario.agents": 60, "evaluation.bank": 64, "evaluation.draws": 200}
+    overrides = [f"{key}={'null' if value is None else value}" for key, value in small.items()]
+    result = command("demo", "--out", tmp_path, *overrides)
+    assert result.returncode == 0, result.stderr
+    saved = {name: wb.load(tmp_path / f"{name}.nc") for name in ("live", "run", "effect", "fit")}
+    assert wb.study(saved["live"]).model.mind == "live"
+
+    saved["live"]["text"][:] = hostile
+    write_report(tmp_path / "report.html", **saved)
+    page.goto((tmp_path / "report.html").as_uri())
+    page.wait_for_function("document.querySelectorAll('.bk-Figure').length == 5")
+    assert page.get_by_text(hostile).count() > 0
+    assert page.locator("img").count() == 0
+    assert page.locator(".limit").count() == 6
+    assert f"{saved['fit'].scores.loc['society', 'crps_ratio']:.2f} times" in page.inner_text("body")
+
+
+def test_the_wheel_holds_every_module_and_data_file(tmp_path):
+    ignored = shutil.ignore_patterns(".*", "build", "results", "__pycache__", "*.egg-info")
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source], check=True)
+    packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    for folder, prefix in {
+        "workbench": "",
+        "widgets": "",
+        "datasets": "workbench/",
+        "notebooks": "workbench/",
+    }.items():
+        files = {prefix + path.relative_to(source).as_posix() for path in (source / folder).rglob("*.*")}
+        assert files <= packed
+    assert {name.split("/")[0] for name in packed if "dist-info" not in name} == {"workbench", "widgets"}
+
+
+def test_the_public_names_resolve_and_importing_loads_nothing_heavy():
+    assert all(getattr(wb, name).__doc__ for name in wb.__all__)
+    assert len(wb.__all__) <= 26
+    check = "import sys, workbench; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -1,0 +1,5 @@
+"""Notebook controls for the workbench. They hold no science."""
+
+from widgets.launcher import Launcher
+
+__all__ = ["Launcher"]

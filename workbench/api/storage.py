@@ -1,0 +1,49 @@
+"""Save and load runs, effects and fits. Files hold arrays and JSON only, so loading never runs code."""
+
+import os
+from typing import Any
+
+import xarray as xr
+
+from workbench.calibration.fit import Fit
+from workbench.calibration.stored import fit_from_groups, fit_to_groups
+from workbench.errors import WorkbenchError
+from workbench.experiments.effect import Effect
+from workbench.files.netcdf import ROOT, read_groups, write_groups
+
+
+def save(result: xr.Dataset | Effect | Fit, path: str | os.PathLike[str]) -> None:
+    """Write a run, an effect, a fit or any other dataset as one netCDF-4 file.
+
+    An earlier file at `path` is replaced only once the new one is whole.
+    """
+    if isinstance(result, Fit):
+        groups = fit_to_groups(result)
+    elif isinstance(result, Effect):
+        groups = {
+            ROOT: xr.Dataset(attrs={"kind": "effect"}),
+            "control": result.control,
+            "treated": result.treated,
+        }
+    elif isinstance(result, xr.Dataset):
+        groups = {ROOT: result}
+    else:
+        raise WorkbenchError(
+            f"Cannot save a {type(result).__name__}. Write wb.save(result, path) with a run, an effect or a fit; "
+            "for a study, write study.to_yaml() to a file."
+        )
+    write_groups(groups, path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read back, whole, whatever `save` wrote."""
+    groups = read_groups(path)
+    kind = groups[ROOT].attrs.get("kind")
+    try:
+        if kind == "fit":
+            return fit_from_groups(groups)
+        if kind == "effect":
+            return Effect(groups["control"], groups["treated"])
+    except KeyError as error:
+        raise WorkbenchError(f"{path} lacks its part {error}. Copy the whole file again, or rerun its study.") from None
+    return groups[ROOT]

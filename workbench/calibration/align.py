@@ -1,0 +1,129 @@
+"""Set a study on a history's groups, scale and calendar, using nothing that comes after the origin."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from workbench.engine.clock import DAYS, as_moment
+from workbench.engine.population import standardised
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.files.histories import smoothed_shares
+
+MAX_SUMMARIES = 3000
+MAX_STEPS = 1000
+_FEWEST_AGENTS = 10
+_PERIODS = {"1974-1980": (1977, 1980), "2014-2018": (2016, 2018)}  # The middle and the end.
+
+
+def training_waves(history: xr.Dataset, train_until: Any) -> int:
+    """How many waves fall at or before the origin."""
+    if not isinstance(history, xr.Dataset) or not {"share", "n"} <= set(history.data_vars):
+        raise WorkbenchError("Expected a history. Get one with wb.history('gss-ideology') or wb.history(path).")
+    times = history["time"].values
+    if train_until is None:
+        origin = times[-1]
+    elif times.dtype.kind == "M":
+        moment = as_moment(train_until)
+        origin = np.datetime64(moment if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")
+        times = times.astype("datetime64[D]")
+    elif isinstance(origin := as_moment(train_until), str):
+        raise WorkbenchError(f"This history's times are numbers, such as {times[0]}. Give train_until as one too.")
+    count = int((times <= origin).sum())
+    if count < 2:
+        raise WorkbenchError(
+            f"Calibration needs at least two waves to train on, and has {count}. This history has "
+            f"{len(times)}, from {times[0]} to {times[-1]}. Choose a later train_until, or add waves."
+        )
+    return count
+
+
+def usable(history: xr.Dataset, waves: int) -> xr.Dataset:
+    """The history without groups that first appear after the origin, of which nothing can be known."""
+    if "n_eff" not in history:
+        history = history.assign(n_eff=history["n"])
+    history = history.transpose("time", "group", "answer", ...)
+    observed = history["share"].notnull().all("answer") & (history["n_eff"] > 0)
+    history = history.assign(share=history["share"].where(observed), n_eff=history["n_eff"].where(observed, 0))
+    history = history.isel(group=observed[:waves].any("time").values)
+    size = history.sizes["time"] * history.sizes["group"] * (history.sizes["answer"] - 1)
+    if size > MAX_SUMMARIES:
+        raise WorkbenchError(
+            f"This history has {size:,} free shares (waves x groups x answers) and the limit is {MAX_SUMMARIES:,}. "
+            "Pool waves, merge answers or keep fewer groups."
+        )
+    return history
+
+
+def aligned(study: Study, history: xr.Dataset, waves: int) -> Study:
+    training = history.isel(time=slice(waves))
+    given_leans = {name: group.lean for name, group in study.scenario.groups.items() if group.start is None}
+    study = study.replace({**_topic(study, history), "scenario.groups": {}, "scenario.wave": None})
+    study = study.replace({**_calendar(study, training), "simulator.replicates": 1})
+    steps = max(1, study.clock.step_at(history["time"].values[-1]))
+    if steps > MAX_STEPS:
+        raise WorkbenchError(
+            f"This history spans {steps:,} steps and the limit is {MAX_STEPS:,}. Raise simulator.step_length, "
+            "or count time in larger units."
+        )
+    groups = _groups(study, training)
+    for name, lean in given_leans.items():
+        if name in groups and lean is not None:
+            groups[name]["lean"] = lean
+    return study.replace({"simulator.steps": steps, "scenario.groups": groups, **_period(study, training)})
+
+
+def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
+    """The study's own topic if the user wrote it, else the history's, on the history's scale."""
+    codes = history["answer"].values
+    labels = [str(label) for label in history.coords.get("label", history["answer"]).values]
+    topic = study.scenario.topic
+    if topic.history is not None and "topic" in history.attrs and topic.history != history.attrs.get("name"):
+        topic = type(topic).model_validate(history.attrs["topic"])
+    elif topic.history is not None and "topic" not in history.attrs:
+        if study.model.mind in ("live", "distilled") and len(topic.labels) != len(labels):
+            raise WorkbenchError(
+                f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
+                "your question and a few statement pairs, or set model.mind=coded."
+            )
+        if study.model.mind not in ("live", "distilled"):
+            topic = type(topic)(question=history.attrs.get("question", "The survey's question"), labels=tuple(labels))
+    first = int(codes[0]) if codes.dtype.kind in "iuf" else 1
+    return {"scenario.topic": topic.model_dump() | {"labels": labels, "first_code": first}}
+
+
+def _calendar(study: Study, training: xr.Dataset) -> dict[str, Any]:
+    times = training["time"].values
+    settings: dict[str, Any] = {"simulator.start": as_moment(times[0])}
+    if times.dtype.kind != "M":
+        settings["simulator.time_unit"] = "year" if 1800 < times[0] < 2200 else study.simulator.time_unit
+    elif not isinstance(study.simulator.start, str):
+        # The longest unit that a typical gap between waves spans, so that one prior on rates suits any pace.
+        gap = np.median(np.diff(times)) / np.timedelta64(1, "D")
+        settings["simulator.time_unit"] = [unit for unit, days in DAYS.items() if days <= max(gap * 1.2, 1)][-1]
+    return settings
+
+
+def _groups(study: Study, training: xr.Dataset) -> dict[str, Any]:
+    shares, n = smoothed_shares(training), training["n"].values
+    groups, first = np.arange(n.shape[1]), training["share"].notnull().all("answer").values.argmax(axis=0)
+    sizes = n[first, groups] / n[first, groups].sum()
+    leans = standardised(np.nanmean(shares @ study.scenario.topic.points, axis=0))
+    worded = study.model.mind in ("live", "distilled")
+    return {
+        str(name): {
+            "size": max(float(sizes[group]), _FEWEST_AGENTS / study.scenario.agents),
+            "start": shares[first[group], group].tolist(),
+            "lean": None if worded else round(float(leans[group]), 2),
+        }
+        for group, name in enumerate(training["group"].values)
+    }
+
+
+def _period(study: Study, training: xr.Dataset) -> dict[str, Any]:
+    """Personas from the period nearest the start, among those that had ended by the origin."""
+    times = training["time"].values
+    years = times.astype("datetime64[Y]").astype(int) + 1970 if times.dtype.kind == "M" else times
+    ended = {period: abs(middle - years[0]) for period, (middle, end) in _PERIODS.items() if end <= years[-1]}
+    return {"scenario.period": min(ended, key=ended.__getitem__)} if ended else {"scenario.population": None}

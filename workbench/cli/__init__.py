@@ -1,0 +1,31 @@
+"""The `workbench` command."""
+
+import io
+import sys
+import warnings
+
+import typer
+
+from workbench.cli import lab, studies
+from workbench.errors import WorkbenchError
+
+app = typer.Typer(
+    help="Run societies of language-model agents, intervene in them, and test them against history.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (studies.demo, studies.run, studies.log, studies.compare, studies.calibrate, lab.lab):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"  # type: ignore[assignment]
+    try:
+        app(prog_name="workbench")
+    except (WorkbenchError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,73 @@
+"""Commands that run studies."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import workbench as wb
+from workbench.cli.arguments import OutFile, Overrides, Replicates, StudyName, parsed
+from workbench.files.atomic import check_writable
+from workbench.files.text import parse_yaml
+
+
+def demo(
+    overrides: Overrides = None,
+    out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("results"),
+) -> None:
+    """Fit a society to US ideology, forecast, change its feed, and write a report."""
+    from workbench.api.demo import run_demo
+
+    check_writable(out / "report.html")
+    typer.echo(f"Done. Open {run_demo(out, parsed(overrides), typer.echo).resolve()}")
+
+
+def run(study: StudyName, out: OutFile, overrides: Overrides = None, replicates: Replicates = None) -> None:
+    """Run a study and save its trajectories."""
+    result = wb.simulate(wb.study(study, parsed(overrides)), replicates=replicates)
+    wb.save(result, out)
+    if "opinion" in result:
+        ends = wb.polarization(result, measures=["mean", "variance", "bimodality", "group_gap"])
+        table = ends.drop_dims("group").drop_vars("n").mean("replicate").isel(step=[0, -1]).to_dataframe()
+        typer.echo(table.round(3).to_string())
+    typer.echo(f"{result.attrs.get('caveat', '')}\nSaved {out}".strip())
+
+
+def log(
+    file: Annotated[Path, typer.Argument(help="A saved run.")],
+    replicate: int = 0,
+    agent: Annotated[int | None, typer.Option(help="Show only this agent.")] = None,
+    limit: Annotated[int, typer.Option(help="The most actions to show.", min=1)] = 200,
+) -> None:
+    """Print what the agents of a saved run did."""
+    typer.echo(wb.action_log(wb.load(file), replicate=replicate, agent=agent, limit=limit))
+
+
+def compare(
+    study: StudyName,
+    intervention: Annotated[
+        list[str],
+        typer.Option(help="Such as '{kind: rerank, ranker: chronological, at: 10}'. Repeat to combine."),
+    ],
+    out: OutFile,
+    overrides: Overrides = None,
+    replicates: Replicates = None,
+) -> None:
+    """Run a study with and without an intervention, and save the effect."""
+    plan = [parse_yaml(text, "--intervention") for text in intervention]
+    effect = wb.counterfactual(wb.study(study, parsed(overrides)), plan, replicates=replicates)
+    wb.save(effect, out)
+    typer.echo(f"{effect}\nSaved {out}")
+
+
+def calibrate(
+    study: StudyName,
+    history: Annotated[str, typer.Argument(help="A bundled history, or a file that `workbench history` wrote.")],
+    out: OutFile,
+    overrides: Overrides = None,
+    train_until: Annotated[str | None, typer.Option(help="The last time to train on.")] = None,
+) -> None:
+    """Fit a study to a survey history, score it on the later waves, and save the fit."""
+    fit = wb.calibrate(wb.study(study, parsed(overrides)), wb.history(history), train_until=train_until)
+    wb.save(fit, out)
+    typer.echo(f"{fit}\nSaved {out}")

@@ -1,0 +1,1 @@
+"""Measures of opinions, networks and texts: xarray in, xarray out."""

@@ -1,0 +1,89 @@
+"""Measures of a distribution of opinions. Undefined results are NaN."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """top / bottom, and NaN where bottom is not positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Sorted `values` with the number of people at each, along the last axis. Other axes broadcast."""
+
+    values: np.ndarray
+    counts: np.ndarray
+    low: float
+    high: float
+    """The ends of the scale."""
+    bins: int
+
+    @cached_property
+    def n(self) -> np.ndarray:
+        return self.counts.sum(axis=-1)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return ratio(self.counts, self.n[..., None])
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return (self.shares * self.values).sum(axis=-1)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        held = self.counts > 0
+        span = np.where(held, self.values, -np.inf).max(axis=-1) - np.where(held, self.values, np.inf).min(axis=-1)
+        return np.where(self.n > 0, span, np.nan)
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        # Exactly zero when all agree, where rounding would leave 1e-17 and a meaningless skew.
+        return (self.values - self.mean[..., None]) * (self.spread > 0)[..., None]
+
+    def moment(self, order: int) -> np.ndarray:
+        return (self.shares * self.deviations**order).sum(axis=-1)
+
+    @cached_property
+    def binned(self) -> np.ndarray:
+        """Shares in equal bins over the scale: for survey answers, one bin for each."""
+        place = (self.values - self.low) / (self.high - self.low) * self.bins
+        index = np.broadcast_to(np.clip(place.astype(int), 0, self.bins - 1), self.shares.shape)
+        rows = np.arange(self.n.size).reshape(*self.n.shape, 1)
+        totals = np.bincount((rows * self.bins + index).ravel(), self.shares.ravel(), self.n.size * self.bins)
+        return np.where((self.n > 0)[..., None], totals.reshape(*self.n.shape, self.bins), np.nan)
+
+    def defined(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self.n > 0, values, np.nan)
+
+
+def mean(opinions: Distribution) -> np.ndarray:
+    """Mean opinion"""
+    return opinions.mean
+
+
+def variance(opinions: Distribution) -> np.ndarray:
+    """Variance of opinions"""
+    return opinions.moment(2)
+
+
+def sample_variance(opinions: Distribution) -> np.ndarray:
+    """Sample variance (DiMaggio's dispersion)"""
+    return ratio(opinions.moment(2) * opinions.n, opinions.n - 1)
+
+
+def kurtosis(opinions: Distribution) -> np.ndarray:
+    """Excess kurtosis (lower is more two-sided)"""
+    return ratio(opinions.moment(4), opinions.moment(2) ** 2) - 3
+
+
+def bimodality(opinions: Distribution) -> np.ndarray:
+    """Sarle's bimodality coefficient"""
+    n = np.where(opinions.n >= 4, opinions.n, np.nan)
+    skew = ratio(opinions.moment(3), opinions.moment(2) ** 1.5) * np.sqrt(n * (n - 1)) / (n - 2)
+    excess = ((n + 1) * kurtosis(opinions) + 6) * (n - 1) / ((n - 2) * (n - 3))
+    return (skew**2 + 1) / (excess + 3 * (n - 1) ** 2 / ((n - 2) * (n - 3)))

@@ -1,0 +1,119 @@
+"""Polarization of a run or of a survey history, by the same formulas."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from workbench.engine.run import require
+from workbench.errors import WorkbenchError, suggest
+from workbench.metrics import distribution, groups
+from workbench.metrics.distribution import Distribution
+
+OF_EVERYONE = {
+    measure.__name__: measure
+    for measure in (
+        distribution.mean,
+        distribution.variance,
+        distribution.sample_variance,
+        distribution.bimodality,
+        distribution.kurtosis,
+    )
+}
+OF_GROUPS = {measure.__name__: measure for measure in (groups.group_gap,)}
+_CELLS_AT_ONCE = 2_000_000
+
+
+def polarization(
+    data: xr.Dataset, *, measures: Sequence[str] | None = None, between: tuple[str, str] | None = None
+) -> xr.Dataset:
+    """Measure how divided opinions are.
+
+    Parameters
+    ----------
+    data
+        A run, or a history.
+    measures
+        The names wanted; by default, all that the data allow.
+    between
+        Two groups to contrast, the second less the first. By default, whichever two are furthest apart.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each measure over (replicate, step), or over time for a history; `n`; and `group_mean`. A measure
+        is NaN where it is undefined, and its `undefined` attribute then says why.
+    """
+    known = {**OF_EVERYONE, **OF_GROUPS}
+    wanted = list(known) if measures is None else [measures] if isinstance(measures, str) else list(measures)
+    for name in set(wanted) - set(known):
+        raise WorkbenchError(f"There is no opinion measure {name!r}. {suggest(name, known)}")
+    values, weights, member, names, template = _people(data)
+    for name in set(between or ()) - set(names):
+        raise WorkbenchError(f"There is no group {name!r}. {suggest(name, names)}")
+    pair = None if between is None else [names.index(name) for name in between]
+    codes = data["answer"].values
+    scale = (float(codes[0]), float(codes[-1]), len(codes))
+
+    parts = []
+    rows = max(1, _CELLS_AT_ONCE // (values.shape[1] * len(names)))
+    for start in range(0, len(values), rows):
+        chunk = slice(start, start + rows)
+        by_group = _tabulate(values[chunk], weights[chunk], member[chunk], len(names), scale)
+        parts.append(_measure(by_group, wanted, pair))
+
+    result = xr.Dataset(coords={**template.coords, "group": np.array(names, dtype=object)})
+    for name in parts[0]:
+        joined = np.concatenate([part[name] for part in parts])
+        dims = (*template.dims, "group") if name == "group_mean" else template.dims
+        attrs = {"long_name": known[name].__doc__} if name in known else {}
+        if np.isnan(joined).any():
+            attrs["undefined"] = "NaN where a group is empty, everyone agrees, or there are too few people or answers."
+        result[name] = (dims, joined.reshape(*template.shape, *joined.shape[1:]), attrs)
+    return result
+
+
+def _measure(by_group: Distribution, wanted: list[str], pair: list[int] | None) -> dict[str, np.ndarray]:
+    scale = (by_group.low, by_group.high, by_group.bins)
+    everyone = Distribution(by_group.values[:, 0], by_group.counts.sum(axis=1), *scale)
+    compared = by_group if pair is None else Distribution(by_group.values, by_group.counts[:, pair], *scale)
+    result = {
+        name: OF_EVERYONE[name](everyone) if name in OF_EVERYONE else OF_GROUPS[name](compared) for name in wanted
+    }
+    if pair is not None:
+        for name in {"group_gap", "sorting", "cohens_d"} & set(wanted):
+            result[name] = result[name] * np.sign(compared.mean[:, 1] - compared.mean[:, 0])
+    return result | {"n": everyone.n, "group_mean": by_group.mean}
+
+
+def _people(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str], xr.DataArray]:
+    """Opinions, weights and group indices as (occasion, person); group names; and the occasions' shape."""
+    if isinstance(data, xr.Dataset) and "share" in data:
+        names = [str(name) for name in data["group"].values]
+        counts = (data["share"] * data["n"]).fillna(0).transpose(..., "group", "answer")
+        member, codes = np.meshgrid(np.arange(len(names)), data["answer"].values, indexing="ij")
+        weights = counts.values.reshape(-1, codes.size)
+        values, member = (np.broadcast_to(grid.ravel(), weights.shape) for grid in (codes, member))
+        return values, weights, member, names, counts.isel(group=0, answer=0, drop=True)
+    require(data, "Polarization", "opinion", "membership", "answer")
+    opinion = data["opinion"].transpose(..., "agent")
+    values = opinion.values.reshape(-1, opinion.sizes["agent"])
+    member = data["membership"].transpose(*opinion.dims).values.reshape(values.shape)
+    names = [str(name) for name in data["group_name"].values]
+    return values, np.isfinite(values), member, names, opinion.isel(agent=0, drop=True)
+
+
+def _tabulate(
+    values: np.ndarray, weights: np.ndarray, member: np.ndarray, count: int, scale: tuple[float, float, int]
+) -> Distribution:
+    """Counts by (occasion, group, distinct value), with each occasion's values sorted."""
+    values = np.where(weights > 0, values, scale[0]).astype(float)
+    order = np.argsort(values, axis=1)
+    values, weights, member = (np.take_along_axis(array, order, axis=1) for array in (values, weights, member))
+    column = np.cumsum(np.diff(values, axis=1, prepend=values[:, :1]) > 0, axis=1)
+    row, width = np.arange(len(values))[:, None], column.max() + 1
+    distinct = np.repeat(values[:, -1:], width, axis=1)
+    distinct[row, column] = values
+    cells = (row * count + np.maximum(member, 0).astype(int)) * width + column
+    counts = np.bincount(cells.ravel(), weights.ravel(), len(values) * count * width)
+    return Distribution(distinct[:, None], counts.reshape(len(values), count, width), *scale)

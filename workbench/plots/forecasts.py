@@ -1,0 +1,46 @@
+"""Fits against the surveys."""
+
+from typing import Any
+
+import xarray as xr
+
+from workbench.calibration.fit import Fit
+from workbench.plots import style
+
+_DASHES = {"persistence": "dotted", "trend": "dashed"}
+
+
+def forecast(fit: Fit, *, reveal: bool = True) -> Any:
+    """Each group's mean answer: the waves, the forecast with its 90% band, and both baselines.
+
+    With `reveal=False` the held-out waves stay hidden.
+    """
+    history, origin = fit.history, fit.train_until
+    observed, predicted = _mean_answer(history["share"]), _mean_answer(fit.forecast)
+    trained = observed["time"] <= origin
+    layers = [style.rule(origin, vertical=True)]
+    for group, colour in style.colours(list(history["group"].values)).items():
+        waves, draws = observed.sel(group=group), predicted.sel(group=group)
+        layers.append(style.dots(waves["time"][trained], waves[trained], colour, group))
+        if not draws.size:
+            continue
+        layers.append(style.band(draws["time"], *draws.quantile([0.05, 0.95], "draw"), colour))
+        layers.append(style.line(draws["time"], draws.mean("draw"), colour))
+        for name, baseline in fit.baselines.items():
+            centre = _mean_answer(baseline).sel(group=group).mean("draw")
+            layers.append(style.line(centre["time"], centre, colour, line_dash=_DASHES[name], alpha=0.8))
+        if reveal:
+            layers.append(style.dots(waves["time"][~trained], waves[~trained], colour, hollow=True))
+    nowhere = ([origin], [float("nan")])
+    layers.append(style.line(*nowhere, style.INK, "society, 90% band"))
+    layers += [style.line(*nowhere, style.INK, name, line_dash=dash) for name, dash in _DASHES.items()]
+    if reveal:
+        layers.append(style.dots(*nowhere, style.INK, "held-out wave", hollow=True))
+    ticks = style.scale_ticks(history)
+    ends = f"{ticks[0][0]:g} = {ticks[0][1]}, {ticks[-1][0]:g} = {ticks[-1][1]}"
+    xlabel = style.time_label(history.assign_attrs(study=fit.study.model_dump_json()))
+    return style.figure(layers, "Mean answer: forecast and survey", xlabel, ends, height=440)
+
+
+def _mean_answer(shares: xr.DataArray) -> xr.DataArray:
+    return (shares * shares["answer"]).sum("answer", skipna=False) / shares.sum("answer", skipna=False)
