@@ -139,8 +139,16 @@ class Launcher:
             "scenario.interventions": [],
         }
         start = wb.simulate(self._study.replace(still), replicates=1)
-        figure = hv.DynamicMap(lambda data: plots.opinions(start if data is None else data), streams=[self._pipe])
+        figure = hv.DynamicMap(lambda data: _figure(start if data is None else data), streams=[self._pipe])
         form = ipw.Box(list(self._fields.values()), layout=ipw.Layout(flex_flow="row wrap"))
         display(ipw.VBox([form, ipw.HBox([self._start, self._stop, self._redraw, self._bar]), self._status]))
-        framewise = figure.opts(hv.opts.Curve(framewise=True), hv.opts.Overlay(framewise=True))
-        display(pn.pane.HoloViews(framewise, sizing_mode="stretch_width", height=340))
+        display(pn.pane.HoloViews(figure, sizing_mode="stretch_width", height=340))
+
+
+def _figure(run: xr.Dataset) -> Any:
+    def follow_the_run(plot: Any, element: Any) -> None:
+        # HoloViews keeps an overlay's first time axis when its data grow.
+        start, end = run["time"].values[[0, -1]]
+        plot.state.x_range.update(start=start, end=end, reset_start=start, reset_end=end)
+
+    return plots.opinions(run).opts(hooks=[follow_the_run])

@@ -89,6 +89,7 @@ def drawn_points(page):
 
 def test_run_and_stop_in_jupyterlab(lab, page, tmp_path):
     expect.set_options(timeout=120_000)
+    page.set_default_timeout(120_000)
     page.goto(lab)
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
     page.locator(".jp-CodeCell .cm-content").first.click()
@@ -98,6 +99,7 @@ def test_run_and_stop_in_jupyterlab(lab, page, tmp_path):
     expect(page.get_by_text("Finished 30 steps.")).to_be_visible()
     page.wait_for_timeout(1000)
     assert drawn_points(page) == 31
+    assert page.evaluate("[...Bokeh.documents.at(-1).all_models].find(m => m.x_range).x_range.end") == 30
     page.screenshot(path=tmp_path / "finished.png")
 
     page.get_by_label("Steps").fill("20000")

@@ -72,7 +72,7 @@ def test_homophily_sets_the_share_of_ties_within_groups():
     for homophily in (0, 0.8):
         run = wb.simulate(coded(scenario__agents=2000, simulator__steps=1, environment__homophily=homophily))
         ties, group = table_of(run, "tie").query("first == 0"), run["group"].values
-        by_chance = (run["group_share"][0, 0] ** 2).sum()
+        by_chance = (run["group_share"][0, 0] ** 2).sum().item()
         assert (group[ties["source"]] == group[ties["target"]]).mean() == pytest.approx(
             homophily + (1 - homophily) * by_chance, abs=0.015
         )

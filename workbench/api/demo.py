@@ -33,7 +33,7 @@ def run_demo(folder: Path, overrides: Mapping[str, Any], say: Callable[[str], No
     say(f"4/5 Asking what a chronological feed from {ORIGIN} would have changed.")
     means = {name: fit.posterior[name].mean().item() for name in fit.study.evaluation.priors}
     effect = counterfactual(
-        fit.study.replace({**means, "simulator.record": "opinions"}), Rerank("chronological", at=ORIGIN)
+        fit.study.replace({**means, "simulator.record": "opinions"}), Rerank(ranker="chronological", at=ORIGIN)
     )
     save(effect, folder / "effect.nc")
 

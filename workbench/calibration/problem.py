@@ -88,7 +88,7 @@ class Problem:
 
     @cached_property
     def space(self) -> Space:
-        priors = {}
+        priors: dict[str, Prior] = {}
         for index, source in enumerate(self.sources):
             priors |= {name: source.study.evaluation.priors[key] for key, name in self.names_in(index).items()}
         return Space(priors)

@@ -23,7 +23,7 @@ for command in (studies.demo, studies.run, studies.log, studies.compare, studies
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
     try:
         app(prog_name="workbench")
     except (WorkbenchError, OSError) as error:

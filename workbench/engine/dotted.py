@@ -31,7 +31,7 @@ def get(settings: Any, key: str) -> Any:
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A file's sections as overrides, so that it changes only the settings it names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, section in settings.items():
         if isinstance(section, dict):
             flat |= {f"{name}.{key}": value for key, value in section.items()}

@@ -53,7 +53,7 @@ class Scenario(Section):
 
     agents: int = Field(300, ge=2, le=MAX_AGENTS)
     """How many people."""
-    topic: Topic = Field("ideology", validate_default=True)  # type: ignore[assignment]
+    topic: Topic = Field("ideology", validate_default=True)
     """A bundled topic's name, a YAML file, or the topic's own fields."""
     wave: Moment | None = None
     """The wave of the topic's history that people start from. By default, the first."""

@@ -97,7 +97,7 @@ class Study(Section):
     model: Model = Model()
     environment: Annotated[SerializeAsAny[Environment], BeforeValidator(_as_environment)] = Field(
         {}, validate_default=True
-    )  # type: ignore[assignment]
+    )
     scenario: Scenario = Field(default_factory=Scenario)
     evaluation: Evaluation = Evaluation()
 
@@ -144,5 +144,5 @@ STUDY_VERSION = 1
 
 def _sections() -> dict[str, Mapping[str, Any]]:
     feed: Any = lookup("world", "feed").target
-    parts = (Simulator, Model, feed.settings, Scenario, Evaluation)
+    parts: tuple[Any, ...] = (Simulator, Model, feed.settings, Scenario, Evaluation)
     return {name: part.model_fields for name, part in zip(Study.model_fields, parts, strict=True)}

@@ -77,7 +77,7 @@ def _pack_text(dataset: xr.Dataset) -> xr.Dataset:
         distinct: dict[object, int] = {}
         codes = [distinct.setdefault(text, len(distinct)) for text in variable.values.ravel()]
         encoded = [b"" if pd.isna(t) else str(t).encode("utf-8", "surrogatepass") for t in distinct]
-        packed = packed.drop_vars(name).assign(
+        packed = packed.drop_vars([name]).assign(
             {
                 f"{name}_codes": (
                     variable.dims,

@@ -24,7 +24,8 @@ def forecast(fit: Fit, *, reveal: bool = True) -> Any:
         layers.append(style.dots(waves["time"][trained], waves[trained], colour, group))
         if not draws.size:
             continue
-        layers.append(style.band(draws["time"], *draws.quantile([0.05, 0.95], "draw"), colour))
+        low, high = draws.quantile([0.05, 0.95], "draw")
+        layers.append(style.band(draws["time"], low, high, colour))
         layers.append(style.line(draws["time"], draws.mean("draw"), colour))
         for name, baseline in fit.baselines.items():
             centre = _mean_answer(baseline).sel(group=group).mean("draw")

@@ -41,7 +41,8 @@ def write_report(path: str | os.PathLike[str], *, live: xr.Dataset, run: xr.Data
         undefined=jinja2.StrictUndefined,
     )
     page = environment.get_template("report.html").render(
-        bokeh=Resources(mode="inline", components=["bokeh", "bokeh-gl"]).render_js(),
+        # Only the inline part: once Panel is imported, the full list points at files on its server.
+        bokeh=Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw,
         script=script,
         figures=frames,
         fit=fit,

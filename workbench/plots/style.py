@@ -1,6 +1,8 @@
 """One look for every figure."""
 
+import functools
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,8 +16,13 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7
 PARTIES = {"Democrat": "#0072B2", "Independent": "#7A7A7A", "Republican": "#D55E00"}
 INK = "#333333"
 
-if not hv.Store.current_backend or hv.Store.current_backend not in hv.Store.loaded_backends():
-    hv.Store.set_current_backend("bokeh")
+
+@functools.cache
+def _load_in_notebook() -> None:
+    """Put the plotting library into the notebook itself, so that figures show with no connection."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel") and not getattr(hv.extension, "_loaded", False):
+        hv.extension("bokeh", inline=True, logo=False)
 
 
 def colours(names: Sequence[Any]) -> dict[Any, str]:
@@ -51,6 +58,7 @@ def rule(value: Any, *, vertical: bool = False) -> Any:
 
 
 def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **options: Any) -> Any:
+    _load_in_notebook()
     defaults = {
         "responsive": True,
         "height": 340,

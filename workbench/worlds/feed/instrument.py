@@ -86,7 +86,9 @@ class Instrument:
         live, distilled = self.probes(size)
         leans = np.zeros(len(feeds))
         # Any long feed shifts a model through its wording alone; the probes measure by how much.
-        leans[rows] = self._whole_feeds(personas[rows], [feeds[row] for row in rows]) - (live - distilled).mean()
+        leans[rows] = (
+            self._whole_feeds(personas[rows], [feeds[row] for row in rows.tolist()]) - (live - distilled).mean()
+        )
         return leans
 
     @functools.cache  # noqa: B019 - instruments are themselves kept for the life of the process

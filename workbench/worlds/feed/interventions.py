@@ -36,6 +36,7 @@ class Rerank(Intervention):
     kind = "rerank"
     main_field = "ranker"
     ranker: str
+    """Its name."""
     options: dict[str, JsonValue] = {}
     """Keyword arguments of the ranker."""
 
@@ -59,6 +60,7 @@ class Broadcast(Intervention):
     kind = "broadcast"
     main_field = "message"
     message: str = Field(min_length=1, max_length=MAX_MESSAGE)
+    """Its words."""
     opinion: float | None = None
     """Where it stands on the topic's scale. Minds without language need this."""
 

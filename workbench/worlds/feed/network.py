@@ -50,7 +50,12 @@ class Network:
     def ties(self, step: int) -> dict[str, np.ndarray]:
         """Every tie so far, with the first and last step at whose end it stood."""
         held = self.following >= 0
-        standing = [np.nonzero(held)[0], self.following[held], self._since[held], np.full(held.sum(), step)]
+        standing: list[np.ndarray] = [
+            np.nonzero(held)[0],
+            self.following[held],
+            self._since[held],
+            np.full(held.sum(), step),
+        ]
         table = np.concatenate([np.stack(standing), *self._ended], axis=1).astype(np.int32)
         table = table[:, table[2] <= table[3]]
         return dict(zip(("tie_source", "tie_target", "tie_first", "tie_last"), table, strict=True))

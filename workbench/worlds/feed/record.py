@@ -38,7 +38,7 @@ class Recorder:
         level = world.study.simulator.record
         if level == "shares":
             return
-        state = {
+        state: dict[str, np.ndarray] = {
             "opinion": topic.to_scale(agents.position[people]).astype(np.float32),
             "membership": agents.group[people].astype(np.int8),
         }

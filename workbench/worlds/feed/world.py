@@ -43,7 +43,8 @@ class FeedWorld:
         self.notes: dict[Any, Any] = {}  # What interventions remember between steps.
         self.events = EventLog(enabled=study.simulator.record == "everything")
         mind = lookup("mind", study.model.mind).target
-        self.mind: Mind = mind(self) if inspect.isclass(mind) else RuleMind(self, mind)
+        is_class = inspect.isclass(mind)
+        self.mind: Mind = mind(self) if is_class else RuleMind(self, mind)
         turnover.deal_starting_opinions(self)
         self._seed_timelines()
         self._recorder = Recorder(self)

@@ -1,0 +1,36 @@
+"""Do personas and one-sided feeds move each model the right way, and how faithful is the distilled mind?"""
+
+import numpy as np
+import pandas as pd
+
+import workbench as wb
+from workbench.worlds.feed.world import FeedWorld
+
+# Written apart from the topic's claims and pairs, and from the model's own pool.
+LEFT = ["Unions built this country and workers deserve a raise.", "Climate change demands bold public investment."]
+RIGHT = ["Small business is drowning in regulation.", "Faith, family and a strong military keep us free."]
+
+
+def figures(model: str) -> dict[str, float]:
+    world = FeedWorld(wb.study("echo-chamber", {"model.language": model}), 0)
+    instrument, party = world.mind.instrument, world.population.persona_group
+    democrats, republicans = instrument.persona_nats[party == 0], instrument.persona_nats[party == 2]
+    readers = np.arange(0, len(party), 4)
+    left, right = (
+        instrument.raw([(instrument.descriptions[reader], feed) for reader in readers])
+        - instrument.persona_nats[readers]
+        for feed in (LEFT, RIGHT)
+    )
+    return {
+        "Republican less Democrat, nats": (republicans - democrats).mean(),
+        "matched personas in the right order, of 16": (republicans > democrats).sum(),
+        "shift after a left feed, nats": left.mean(),
+        "shift after a right feed, nats": right.mean(),
+        "readers in the right order, of 12": (right > left).sum(),
+        "drafts that pulled their own way": instrument.pool.kept_share,
+        **instrument.fidelity(world.mind.reading_size),
+    }
+
+
+if __name__ == "__main__":
+    print(pd.DataFrame({model: figures(model) for model in ("smollm2-135m", "smollm2-360m")}).round(2))
