@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import workbench as wb
 from workbench.calibration import nuts, survey
-from workbench.calibration.calibrate import source_for
+from workbench.calibration.calibrate import banked, planned, with_priors
 from workbench.calibration.fit import Fit
 from workbench.calibration.importance import Points
 from workbench.calibration.problem import Problem
@@ -28,7 +28,10 @@ def score(name: str, origin: int, drift: float) -> list[dict]:
     rows = []
     for correlation, decay in itertools.product(CORRELATIONS, DECAYS):
         survey.GROUP_CORRELATION, survey.SHAPE_DECAY = correlation, decay
-        problem, random = Problem([source_for(study, history, origin, priors)]), np.random.default_rng(0)
+        problem, random = (
+            Problem([banked(planned(with_priors(study, priors), history, origin))]),
+            np.random.default_rng(0),
+        )
         points = Points(problem, 8192, random)
         draws = points.resample(problem.priors, softmax(points.log_weights(problem.priors)), 1000, random)
         fit = Fit(problem, problem.priors, nuts.as_posterior({key: value[None] for key, value in draws.items()}))

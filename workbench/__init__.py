@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from workbench.api import interventions as interventions
     from workbench.api.counterfactuals import counterfactual as counterfactual
     from workbench.api.histories import history as history
+    from workbench.api.histories import personas as personas
     from workbench.api.storage import load as load
     from workbench.api.storage import save as save
     from workbench.api.studies import register as register
     from workbench.api.studies import study as study
+    from workbench.calibration.backtest import backtest as backtest
     from workbench.calibration.calibrate import calibrate as calibrate
+    from workbench.calibration.evidence import Experiment as Experiment
+    from workbench.calibration.prior_predictive import prior_predictive as prior_predictive
     from workbench.engine.action_log import action_log as action_log
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
@@ -37,6 +41,10 @@ _HOMES = {
     "history": "api.histories",
     "load": "api.storage",
     "narratives": "metrics.narratives",
+    "personas": "api.histories",
+    "backtest": "calibration.backtest",
+    "prior_predictive": "calibration.prior_predictive",
+    "Experiment": "calibration.evidence",
     "polarization": "metrics.polarization",
     "register": "api.studies",
     "save": "api.storage",
@@ -51,7 +59,6 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"{__name__}.{_MODULES[name]}")
     if name in _HOMES:
-        importlib.import_module(f"{__name__}.worlds")
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+import workbench.worlds  # noqa: F401 - registers the built-in worlds
 from workbench.engine.dotted import flatten
 from workbench.engine.registry import register as register
 from workbench.engine.run import study_of

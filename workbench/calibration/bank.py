@@ -35,27 +35,9 @@ class Reading(Protocol):
 
 def run_point(study: Study, replicate: int, readings: Sequence[Reading] = ()) -> dict[str, np.ndarray]:
     record = "opinions" if any(reading.needs_opinions for reading in readings) else "shares"
-    running = loop.Replicate(study.replace({"simulator.record": record}), replicate)
-    for _ in running.steps():
-        pass
-    run = running.dataset()
+    run = loop.Replicate(study.replace({"simulator.record": record}), replicate).finished()
     result = {"share": run["expected_share"].values, "group_share": run["group_share"].values}
     return result | {f"reading_{i}": reading.read(study, replicate, run) for i, reading in enumerate(readings)}
-
-
-def run_points(
-    study: Study,
-    space: Space,
-    points: np.ndarray,
-    replicates: Sequence[int],
-    readings: Sequence[Reading],
-    label: str,
-) -> Any:
-    jobs = [
-        (study.replace(space.overrides(study, point)), replicate, readings)
-        for point, replicate in zip(points, replicates, strict=True)
-    ]
-    return each(run_point, jobs, workers=study.simulator.workers, label=label)
 
 
 def as_bank(space: Space, points: np.ndarray, results: Sequence[dict[str, np.ndarray]]) -> xr.Dataset:
@@ -69,25 +51,33 @@ def as_bank(space: Space, points: np.ndarray, results: Sequence[dict[str, np.nda
 
 def build_bank(study: Study, readings: Sequence[Reading] = ()) -> xr.Dataset:
     space = Space(study.evaluation.priors)
-    size = -(-study.evaluation.bank // _CHUNK) * _CHUNK if len(space) else _CHUNK
-    points, folder = space.sobol(size, study.simulator.seed), cache_folder("banks", _key(study, readings))
-    chunks: dict[int, xr.Dataset] = {}
-    for start in range(0, size, _CHUNK):
-        with suppress(WorkbenchError):  # A missing or damaged part is simply run again.
-            stored = read_groups(folder / f"{start}.nc")[ROOT]
-            if np.allclose(stored["point"], points[start : start + _CHUNK]):
-                chunks[start] = stored
-    missing = [run for run in range(size) if run - run % _CHUNK not in chunks]
+    points = space.sobol(study.evaluation.bank if len(space) else _CHUNK, study.simulator.seed)
+    return build_runs(study, points, 0, readings, "Bank of runs")
+
+
+def build_runs(
+    study: Study, points: np.ndarray, first_replicate: int, readings: Sequence[Reading], label: str
+) -> xr.Dataset:
+    """A run at each point, each with a replicate of its own. Finished chunks are stored and never rerun."""
+    space, folder = Space(study.evaluation.priors), cache_folder("banks", _key(study, readings))
+    chunks = {start: points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK)}
+    paths = {
+        start: folder / f"{first_replicate + start}-{key_of(chunk.round(10).tolist())[:12]}.nc"
+        for start, chunk in chunks.items()
+    }
+    done: dict[int, xr.Dataset] = {}
+    for start, path in paths.items():
+        with suppress(WorkbenchError):  # A missing or damaged chunk is simply run again.
+            done[start] = read_groups(path)[ROOT]
+    missing = [run for run in range(len(points)) if run - run % _CHUNK not in done]
+    jobs = [(study.replace(space.overrides(study, points[run])), first_replicate + run, readings) for run in missing]
     results = []
-    for run, result in zip(
-        missing, run_points(study, space, points[missing], missing, readings, "Bank of runs"), strict=True
-    ):
+    for run, result in zip(missing, each(run_point, jobs, workers=study.simulator.workers, label=label), strict=True):
         results.append(result)
-        if len(results) == _CHUNK:
-            start = run + 1 - _CHUNK
-            chunks[start], results = as_bank(space, points[start : run + 1], results), []
-            write_groups({ROOT: chunks[start]}, folder / f"{start}.nc")
-    return xr.concat([chunks[start] for start in sorted(chunks)], "run").drop_attrs()
+        if len(results) == len(chunks[start := run - run % _CHUNK]):
+            done[start], results = as_bank(space, chunks[start], results), []
+            write_groups({ROOT: done[start]}, paths[start])
+    return xr.concat([done[start] for start in chunks], "run").drop_attrs()
 
 
 def _key(study: Study, readings: Sequence[Reading]) -> str:

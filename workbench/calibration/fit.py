@@ -1,5 +1,6 @@
 """A calibrated society."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration import nuts, scores
+from workbench.calibration import crosschecks, diagnosis, live_check, nuts, reweight, sbc, scores, transfer
 from workbench.calibration.baselines import baseline_forecasts
-from workbench.calibration.problem import Piece, Problem
-from workbench.calibration.target import FORECAST_DRAWS
+from workbench.calibration.problem import DISCREPANCY, Piece, Problem
+from workbench.calibration.space import Space
+from workbench.calibration.target import FORECAST_DRAWS, Series
 from workbench.engine.priors import Prior
 from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.simulate import simulate
+
+_EVEN = (np.arange(1000) + 0.5) / 1000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,6 +51,17 @@ class Fit:
         return self._forecast_of(self._problem.pieces[0])
 
     @property
+    def forecasts(self) -> dict[str, xr.DataArray]:
+        """The same for every history of a joint fit, and for group sizes if they were fitted."""
+        others = [piece for piece in self._problem.pieces[1:] if isinstance(piece.evidence, Series)]
+        return {self._problem.sources[0].name: self.forecast} | {p.name: self._forecast_of(p) for p in others}
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Reasons to distrust this fit, each with what to do about it."""
+        return diagnosis.warnings_for(self)
+
+    @property
     def scores(self) -> pd.DataFrame:
         """CRPS, coverage and width on the held-out waves, beside persistence and a linear trend."""
         return scores.summarise(self._scored_cells)
@@ -66,7 +83,7 @@ class Fit:
         """
         rows = {}
         for name, prior in self.priors.items():
-            draws, before = self.posterior[name].values.ravel(), self._prior_quantiles(name)
+            draws, before = self.posterior[name].values.ravel(), self._problem.space.quantiles(name, prior, _EVEN)
             scale = np.log if prior.family == "LogNormal" else np.asarray
             low, high = np.quantile(draws, [0.05, 0.95])
             contraction = 1 - scale(draws).var() / scale(before).var()
@@ -78,6 +95,57 @@ class Fit:
                 "prior": str(prior),
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("parameter")
+
+    def reweight(self, priors: Mapping[str, Any]) -> "Fit":
+        """This fit under other priors, given by parameter name, in a fraction of a second.
+
+        If Pareto-k is above 0.7 or fewer than 400 points count, new chains are run instead.
+        `posterior.attrs["method"]` says which happened.
+        """
+        changed = reweight.changed_priors(self._problem, self.priors, priors)
+        return Fit(self._problem, changed, reweight.posterior_under(self._problem, changed))
+
+    def sbc(self, runs: int = 200, *, seed: int = 0) -> sbc.SBC:
+        """Simulation-based calibration, on fresh runs of the real simulator at draws from the priors."""
+        return sbc.check(self._problem, self.priors, runs=runs, seed=seed)
+
+    def abc(self, keep: float = 0.1) -> xr.Dataset:
+        """A cross-check with no emulator: the settings of the bank's runs nearest the first history."""
+        return crosschecks.rejection(self._problem, self.priors, self.posterior[DISCREPANCY].median().item(), keep)
+
+    def smc(self, particles: int = 200) -> xr.Dataset:
+        """A cross-check with no bank: `pm.Simulator` and SMC on the first history. It takes minutes."""
+        return crosschecks.sequential(
+            self._problem, self.priors, self.posterior[DISCREPANCY].median().item(), particles
+        )
+
+    def transfer(self, history: xr.Dataset) -> "Fit":
+        """Test on another topic, from the same origin.
+
+        Its training waves set only its start, drift, persona gain and discrepancy. Every other setting keeps
+        this fit's posterior.
+        """
+        from workbench.calibration.calibrate import banked, planned
+
+        topic = history.attrs.get("topic", self.study.scenario.topic)
+        source = planned(
+            self.study.replace({"scenario.groups": {}, "scenario.topic": topic}), history, self.train_until
+        )
+        problem = Problem([banked(source)])
+        return Fit(problem, problem.priors, transfer.transferred(self._draws(FORECAST_DRAWS), problem))
+
+    def live_check(self, decisions: int = 200) -> pd.Series:
+        """Rescore logged decisions with the live mind, and carry the error through to the forecast's shares.
+
+        It takes the 360M model about a second for each decision.
+        """
+        study = self._study_at(self._draws(FORECAST_DRAWS).median())
+        return live_check.live_check(self._problem.series, study, self.forecast, decisions)
+
+    def live_runs(self, draws: int = 3, *, agents: int = 24) -> list[xr.Dataset]:
+        """Whole runs of the live mind at posterior draws. Each takes about two seconds for each agent and step."""
+        small = {"model.mind": "live", "scenario.agents": agents}
+        return [simulate(self._study_at(draw).replace(small)) for _, draw in self._draws(draws).iterrows()]
 
     def to_arviz(self) -> Any:
         """The posterior in the form that the installed ArviZ takes."""
@@ -93,14 +161,11 @@ class Fit:
                 "Held-out waves (crps_ratio below 1 beats persistence)",
                 self.scores.round(3).to_string(),
             ]
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, *(f"Warning: {warning}" for warning in self.warnings)])
 
-    def _prior_quantiles(self, name: str) -> np.ndarray:
-        """Evenly spaced quantiles of a prior, within the range that the bank covers."""
-        space, distribution, ends = self._problem.space, self.priors[name].scipy(), np.array([0.0, 1.0])
-        if name in space.names:
-            ends = distribution.cdf([space.low[space.names.index(name)], space.high[space.names.index(name)]])
-        return distribution.ppf(ends[0] + (np.arange(1000) + 0.5) / 1000 * (ends[1] - ends[0]))
+    def _study_at(self, values: pd.Series) -> Study:
+        space = Space(self.study.evaluation.priors)
+        return self.study.replace(space.overrides(self.study, values[space.names].to_numpy(float)))
 
     def _draws(self, count: int) -> pd.DataFrame:
         """Evenly spaced posterior draws, one row each."""
@@ -115,4 +180,6 @@ class Fit:
 
     @cached_property
     def _scored_cells(self) -> pd.DataFrame:
+        if not self.forecast.size:
+            raise WorkbenchError("This fit saw every wave, so there is nothing to score. Calibrate with train_until.")
         return scores.score_cells(self._problem.series, {"society": self.forecast, **self.baselines})

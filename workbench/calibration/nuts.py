@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from workbench.calibration.problem import Problem
+from workbench.calibration.space import Space
 from workbench.engine.priors import Prior
 from workbench.progress import progress
 
@@ -38,13 +39,10 @@ def boxed(name: str, prior: Prior, low: float, high: float) -> Any:
     """A PyMC variable with this prior, cut to a range."""
     import pymc as pm
 
-    start = float(np.clip(prior.scipy().median(), low + 0.02 * (high - low), high - 0.02 * (high - low)))
-    if prior.family in ("Uniform", "TruncatedNormal"):
-        low, high = max(low, prior.parameters["lower"]), min(high, prior.parameters["upper"])
-    if prior.scipy().support()[0] > low:
-        low = float(prior.scipy().support()[0])
-    high = min(high, float(prior.scipy().support()[1]))
-    variable = pm.Uniform(name, low, high, initval=start if low < start < high else (low + high) / 2)
+    support = prior.scipy().support()
+    low, high = max(low, float(support[0])), min(high, float(support[1]))
+    margin = 0.001 * (high - low)
+    variable = pm.Uniform(name, low, high, initval=float(np.clip(prior.scipy().median(), low + margin, high - margin)))
     pm.Potential(f"{name} prior", pm.logp(getattr(pm, prior.family).dist(**prior.parameters), variable))
     return variable
 
@@ -74,7 +72,33 @@ def sample(problem: Problem, priors: Mapping[str, Prior]) -> xr.Dataset:
         raise KeyboardInterrupt  # PyMC swallows it and returns what it has.
     names = {_label(index): name for index, name in enumerate(priors)}
     values = {name: posterior[label].values for label, name in names.items()}
-    return as_posterior(values).assign_coords(diverging=(("chain", "draw"), trace["sample_stats"]["diverging"].values))
+    return (
+        as_posterior(values)
+        .assign_attrs(method="sampled")
+        .assign_coords(diverging=(("chain", "draw"), trace["sample_stats"]["diverging"].values))
+    )
+
+
+def sample_smc(
+    simulate: Callable[..., np.ndarray], space: Space, observed: np.ndarray, particles: int, seed: int
+) -> dict[str, np.ndarray]:
+    """`simulate` and `observed` are whitened, so a Gaussian kernel of width 1 is the survey's own noise."""
+    with quiet_pymc():
+        import pymc as pm
+
+        with pm.Model():
+            boxes = zip(space.priors.values(), space.low, space.high, strict=True)
+            variables = [boxed(_label(index), *box) for index, box in enumerate(boxes)]
+            pm.Simulator("survey", simulate, *variables, epsilon=1.0, observed=observed)
+            trace = pm.sample_smc(
+                particles,
+                chains=1,
+                cores=1,
+                random_seed=seed,
+                correlation_threshold=0.1,
+                compute_convergence_checks=False,
+            )
+    return {name: trace["posterior"][_label(index)].values for index, name in enumerate(space.names)}
 
 
 def as_posterior(values: Mapping[str, np.ndarray]) -> xr.Dataset:

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 import xarray as xr
 
-from workbench.calibration.bank import Reading
 from workbench.calibration.emulator import Emulator
+from workbench.calibration.evidence import Estimates, Experiment, Panel, group_sizes
 from workbench.calibration.likelihood import Likelihood
 from workbench.calibration.space import Space
 from workbench.calibration.target import Forecaster, Series
@@ -35,7 +35,22 @@ class Source:
     name: str
     series: Series
     bank: xr.Dataset
-    readings: tuple[Reading, ...] = ()
+    experiments: tuple[Experiment, ...] = ()
+    group_sizes: bool = False
+
+    @property
+    def readings(self) -> list[Experiment | Panel]:
+        return [*self.experiments, *filter(None, [Panel.of(self.series)])]
+
+    def evidence(self) -> list[tuple[str, Evidence]]:
+        named: list[tuple[str, Evidence]] = [(self.name, self.series)]
+        if self.group_sizes:
+            named.append(("group sizes", group_sizes(self.series)))
+        for index, reading in enumerate(self.readings):
+            named.append(
+                (f"{type(reading).__name__.lower()} {index + 1}", Estimates(f"reading_{index}", *reading.observed()))
+            )
+        return named
 
     @property
     def study(self) -> Study:
@@ -63,7 +78,7 @@ class Piece:
         return Forecaster(self.evidence, self.emulator, self.likelihood)
 
 
-@dataclass
+@dataclass(eq=False)
 class Problem:
     """The first source is the main history, and the first piece its shares."""
 
@@ -98,7 +113,7 @@ class Problem:
         pieces: list[Piece] = []
         for index, source in enumerate(self.sources):
             standard = Space(source.study.evaluation.priors).standard(source.bank["point"].values)
-            for name, evidence in self._evidence_of(source):
+            for name, evidence in source.evidence():
                 stored = self.stored_emulators[len(pieces) :]
                 emulator = stored[0] if stored else Emulator.learn(standard, evidence.summaries(source.bank))
                 walks = f"{DISCREPANCY}[{name}]" if pieces else DISCREPANCY
@@ -120,6 +135,3 @@ class Problem:
         """Of every parameter, the discrepancies included."""
         half_normal = Prior(family="HalfNormal", parameters={"sigma": self.study.evaluation.discrepancy})
         return self.space.priors | {p.discrepancy_name: half_normal for p in self.pieces if p.discrepancy_name}
-
-    def _evidence_of(self, source: Source) -> list[tuple[str, Evidence]]:
-        return [(source.name, source.series)]

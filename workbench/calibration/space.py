@@ -39,6 +39,13 @@ class Space:
         columns = [d.ppf(quantiles[:, index]) for index, d in enumerate(self._distributions)]
         return np.array(columns).T.reshape(len(unit), len(self))
 
+    def quantiles(self, name: str, prior: Prior, unit: np.ndarray) -> np.ndarray:
+        """Quantiles of any prior on one parameter, cut to the box if the parameter is a setting."""
+        distribution, ends = prior.scipy(), np.array([0.0, 1.0])
+        if name in self.names:
+            ends = distribution.cdf([self.low[self.names.index(name)], self.high[self.names.index(name)]])
+        return distribution.ppf(ends[0] + unit * (ends[1] - ends[0]))
+
     def sobol(self, count: int, seed: int) -> np.ndarray:
         """Evenly spread draws from the priors. A longer sequence begins with the shorter."""
         if not len(self):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import xarray as xr
 
 from workbench.calibration.emulator import Emulator
+from workbench.calibration.evidence import Experiment
 from workbench.calibration.fit import Fit
 from workbench.calibration.problem import Problem, Source
 from workbench.calibration.target import Series
@@ -22,6 +23,8 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
             "name": source.name,
             "study": source.study.model_dump(mode="json"),
             "waves": source.series.waves,
+            "experiments": [experiment.model_dump(mode="json") for experiment in source.experiments],
+            "group_sizes": source.group_sizes,
         }
         for source in problem.sources
     ]
@@ -45,7 +48,8 @@ def fit_from_groups(groups: Mapping[str, xr.Dataset]) -> Fit:
     attrs, sources = groups[ROOT].attrs, []
     for index, source in enumerate(json.loads(attrs["sources"])):
         series = Series(validated(Study, source["study"]), groups[f"history_{index}"], source["waves"])
-        sources.append(Source(source["name"], series, groups[f"bank_{index}"]))
+        experiments = tuple(Experiment(**experiment) for experiment in source["experiments"])
+        sources.append(Source(source["name"], series, groups[f"bank_{index}"], experiments, source["group_sizes"]))
     count = sum(name.startswith("emulator_") for name in groups)
     emulators = [Emulator.from_dataset(groups[f"emulator_{index}"]) for index in range(count)]
     priors = {name: validated(Prior, as_prior(prior)) for name, prior in json.loads(attrs["priors"]).items()}

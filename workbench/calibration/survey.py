@@ -29,6 +29,7 @@ class Layout:
     elapsed: np.ndarray
     groups: int
     answers: int
+    offset: float = OFFSET_SD
 
     @cached_property
     def contrasts(self) -> np.ndarray:
@@ -61,7 +62,7 @@ class Layout:
     def fixed(self, wave_error: float) -> np.ndarray:
         """The covariance of the offset and the wave's own error."""
         waves = len(self.elapsed)
-        offset = np.kron(np.full((waves, waves), OFFSET_SD**2), np.eye(len(self.within_wave)))
+        offset = np.kron(np.full((waves, waves), self.offset**2), np.eye(len(self.within_wave)))
         return offset + np.kron(np.eye(waves) * wave_error**2, self.within_wave)
 
     def draw_errors(self, count: int, wave_error: float, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +73,7 @@ class Layout:
         )
         strides = np.sqrt(np.diff(self.elapsed, prepend=0) / WALK_SPAN)[:, None]
         walk = np.cumsum(strides * random.standard_normal(shape) @ root, axis=1)
-        fixed = wave_error * random.standard_normal(shape) @ root + random.normal(0, OFFSET_SD, (count, 1, shape[2]))
+        fixed = wave_error * random.standard_normal(shape) @ root + random.normal(0, self.offset, (count, 1, shape[2]))
         return fixed.reshape(count, -1), walk.reshape(count, -1)
 
 

@@ -1,6 +1,6 @@
 """A history as something to fit: its bank's summaries, its likelihood and its forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,11 +27,13 @@ class Series:
     @cached_property
     def layout(self) -> Layout:
         elapsed = np.array([self.study.clock.elapsed(time) for time in self.history["time"].values])
-        return Layout(elapsed, self.history.sizes["group"], self.history.sizes["answer"])
+        layout = Layout(elapsed, self.history.sizes["group"], self.history.sizes["answer"])
+        # Sizes rest on the whole sample, and a wide offset would hide a fitted `size`.
+        return replace(layout, offset=0.1) if self.of_group_sizes else layout
 
     @cached_property
     def training_layout(self) -> Layout:
-        return Layout(self.layout.elapsed[: self.waves], self.layout.groups, self.layout.answers)
+        return replace(self.layout, elapsed=self.layout.elapsed[: self.waves])
 
     @cached_property
     def training_n(self) -> np.ndarray:

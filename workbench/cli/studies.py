@@ -62,7 +62,9 @@ def compare(
 
 def calibrate(
     study: StudyName,
-    history: Annotated[str, typer.Argument(help="A bundled history, or a file that `workbench history` wrote.")],
+    history: Annotated[
+        str, typer.Argument(help="A bundled history, a table that needs no options, or what `history --out` saved.")
+    ],
     out: OutFile,
     overrides: Overrides = None,
     train_until: Annotated[str | None, typer.Option(help="The last time to train on.")] = None,

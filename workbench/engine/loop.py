@@ -61,6 +61,11 @@ class Replicate:
             self.world.advance()
             yield done + 1
 
+    def finished(self) -> xr.Dataset:
+        for _ in self.steps():
+            pass
+        return self.dataset()
+
     def dataset(self) -> xr.Dataset:
         dataset = self.world.dataset()
         if "agent" in dataset.dims:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from workbench.engine import registry
@@ -26,7 +27,6 @@ def each(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], *, workers: in
 def _on_workers(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], workers: int) -> Iterator[T]:
     from dask.distributed import Client, LocalCluster
 
-    own = [(key, *entry) for key, entry in registry.entries.items() if entry.source_hash]
     cluster = LocalCluster(
         n_workers=min(workers, len(jobs)),
         threads_per_worker=1,
@@ -38,17 +38,18 @@ def _on_workers(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], workers
         env={"WORKBENCH_THREADS": "1"},
     )
     with cluster, Client(cluster, set_as_default=False) as client:
-        futures = [client.submit(_Job(work, job, own), key=f"job-{index}") for index, job in enumerate(jobs)]
+        futures = [client.submit(partial(Portable(work), *job), key=f"job-{index}") for index, job in enumerate(jobs)]
         while futures:
             yield futures.pop(0).result()
 
 
-class _Job:
-    """Carries the user's registered functions to the worker."""
+class Portable:
+    """A function that carries the user's registered functions with it to another process."""
 
-    def __init__(self, work: Callable[..., Any], arguments: tuple[Any, ...], own: list[Any]) -> None:
-        self.work, self.arguments, self.own = work, arguments, own
+    def __init__(self, work: Callable[..., Any]) -> None:
+        self._work = work
+        self._own = {key: entry for key, entry in registry.entries.items() if entry.source_hash}
 
-    def __call__(self) -> Any:
-        registry.entries.update({key: registry.Entry(target, digest) for key, target, digest in self.own})
-        return self.work(*self.arguments)
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        registry.entries.update(self._own)
+        return self._work(*arguments, **options)

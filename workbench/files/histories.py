@@ -50,3 +50,13 @@ def smoothed_shares(history: xr.Dataset) -> np.ndarray:
     """Shares with half a count added to each answer, so that none is impossible."""
     counts = history["share"] * history["n_eff"] + 0.5
     return (counts / counts.sum("answer", skipna=False)).values
+
+
+def history_table(history: xr.Dataset) -> pd.DataFrame:
+    """A row for each observed share, with the answers as the file named them."""
+    table = history[["share", "n"]].to_dataframe(["time", "group", "answer"]).reset_index().dropna(subset="share")
+    if history.attrs.get("answers_were") == "labels":
+        table["answer"] = table["label"]
+    whole = np.allclose(table["n"], table["n"].round(), rtol=0, atol=1e-6)
+    table["n"] = table["n"].round().astype(int) if whole else table["n"].round(1)
+    return table.assign(share=table["share"].round(8))[["time", "group", "answer", "share", "n"]]

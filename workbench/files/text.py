@@ -8,6 +8,8 @@ import yaml
 from workbench.errors import WorkbenchError
 
 MAX_YAML_BYTES = 5_000_000
+_SAMPLE_BYTES = 1 << 20
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_8", "cp1252", "cp1250", "mac_roman", "cp1251", "cp932", "gb18030"]
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -46,12 +48,30 @@ def parse_yaml(text: str, source: str) -> Any:
 def read_yaml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise WorkbenchError(f"{path} is over {MAX_YAML_BYTES // 10**6} MB, too large for a settings file.")
-    content = parse_yaml(decode(path.read_bytes()), str(path))
+    content = parse_yaml(path.read_text(encoding_of(path)), str(path))
     if not isinstance(content, dict):
         raise WorkbenchError(f"{path} holds no settings. Write them as `name: value` lines.")
     return content
 
 
-def decode(raw: bytes, encoding: str | None = None) -> str:
-    """Bytes as text, in the encoding given or else the likeliest one."""
-    return raw.decode(encoding or "utf-8-sig")
+def encoding_of(path: Path) -> str:
+    """The likeliest of the usual encodings, judged from the first stretch of the file that is not plain ASCII."""
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as file:
+        chunks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
+        sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
+    if b"\0" in sample:
+        sample = sample[: len(sample) // 2 * 2]
+    else:
+        sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
+    if not matches:
+        raise WorkbenchError(
+            f"{path.name} is not text in any usual encoding. Save it as UTF-8, or name its --encoding."
+        )
+    # A few words fit many encodings about equally well; the commonest of those is then the best bet.
+    cleanest = min(match.chaos for match in matches)
+    fitting = {name for match in matches if match.chaos <= cleanest + 0.05 for name in match.could_be_from_charset}
+    valid = {name for match in matches for name in match.could_be_from_charset}
+    return "utf_8" if "utf_8" in valid and b"\0" not in sample else next(name for name in _ENCODINGS if name in fitting)

@@ -30,3 +30,8 @@ def check_names(names: Sequence[str]) -> None:
     known = [*OF_EVERYONE, *OF_GROUPS, *registry.names("metric")]
     for name in set(names) - set(known):
         raise WorkbenchError(f"There is no metric {name!r}. {suggest(name, known)}")
+
+
+def record_for(names: Sequence[str]) -> str:
+    """The least that a run must record for these measures."""
+    return "opinions" if all(name in OF_EVERYONE or name in OF_GROUPS for name in names) else "everything"

@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 
 from workbench.calibration.fit import Fit
+from workbench.calibration.sbc import SBC
 from workbench.plots import style
 
 _DASHES = {"persistence": "dotted", "trend": "dashed"}
@@ -41,6 +42,28 @@ def forecast(fit: Fit, *, reveal: bool = True) -> Any:
     ends = f"{ticks[0][0]:g} = {ticks[0][1]}, {ticks[-1][0]:g} = {ticks[-1][1]}"
     xlabel = style.time_label(history.assign_attrs(study=fit.study.model_dump_json()))
     return style.figure(layers, "Mean answer: forecast and survey", xlabel, ends, height=440)
+
+
+def prior_predictive(check: xr.Dataset) -> Any:
+    """The training waves against the 90% range of runs from the priors."""
+    simulated, observed, layers = _mean_answer(check["simulated"]), _mean_answer(check["observed"]), []
+    for group, colour in style.colours(list(check["group"].values)).items():
+        low, high = simulated.sel(group=group).quantile([0.05, 0.95], "draw")
+        layers += [
+            style.band(check["time"], low, high, colour),
+            style.dots(check["time"], observed.sel(group=group), colour, group),
+        ]
+    return style.figure(layers, "What the priors expect, and the survey", style.time_label(check), "Mean answer")
+
+
+def sbc(result: SBC) -> Any:
+    """Rank ECDFs less the uniform one. A line that leaves the band fails the test."""
+    ecdf = result.ecdf
+    layers = [style.band(ecdf["rank"], ecdf["low"], ecdf["high"], style.INK, alpha=0.1)]
+    for quantity, colour in style.colours(list(ecdf["quantity"].values)).items():
+        layers.append(style.line(ecdf["rank"], ecdf["difference"].sel(quantity=quantity), colour, quantity))
+    title = f"Simulation-based calibration: {'passed' if result.passed else 'failed'}"
+    return style.figure(layers, title, "Rank of the truth among posterior draws", "ECDF less uniform")
 
 
 def _mean_answer(shares: xr.DataArray) -> xr.DataArray:

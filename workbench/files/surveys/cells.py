@@ -1,0 +1,107 @@
+"""Text and numbers in a table's cells."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import WorkbenchError
+
+NO_VALUE = {"", "na", "n/a", "nan", "null", "#n/a", "#null!", ".", "-", "\u2013", "\u2014"}
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+
+
+def clean(value: Any) -> str:
+    """A cell of any type as trimmed text.
+
+    Examples
+    --------
+    >>> clean(2018.0), clean(" a\\u00a0 lot "), clean(None), clean('="01"')
+    ('2018', 'a lot', '', '01')
+    """
+    if not isinstance(value, str):
+        if pd.isna(value):
+            return ""
+        if isinstance(value, datetime | date):
+            return value.isoformat()[:10]
+        if isinstance(value, float | np.floating):
+            # An exponent marks it as a true number, whose point no later step can take for a thousands mark.
+            text = f"{value:.12g}"
+            return f"{text}e0" if _THOUSANDS.fullmatch(text) else text
+    text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
+    return text[2:-1] if text.startswith('="') and text.endswith('"') else text
+
+
+def key(value: Any) -> str:
+    """What two spellings of one name or code have in common.
+
+    Examples
+    --------
+    >>> key("Süd ") == key("süd"), key("01") == key("1,00") == key(1)
+    (True, True)
+    """
+    text = clean(value).casefold().replace("\u2212", "-").replace("\u2019", "'")
+    whole = re.fullmatch(r"'?([+-]?\d{1,18})([.,]0{1,2}|\.0{4,})?", text)
+    return str(int(whole[1])) if whole else text
+
+
+def mapped(column: pd.Series, function: Any) -> pd.Series:
+    """Apply a function once to each distinct value."""
+    return column.map({value: function(value) for value in column.unique()}).astype(object)
+
+
+def at(column: pd.Series, value: str) -> str:
+    """Where a value first stands, for a message."""
+    return f"Row {column.index[column == value][0]} has {value!r:.60} in the column {column.name!r}"
+
+
+def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
+    """The mark that these columns show to be the decimal one, if any do."""
+    marks = {}
+    for column in columns:
+        for cell in column.unique():
+            text = _digits(cell)
+            found = re.fullmatch(r"[+-]?[\d.,]*([.,])\d+", text)
+            if found and not _THOUSANDS.fullmatch(text):
+                marks[found[1]] = (column, cell)
+    if len(marks) > 1:
+        raise WorkbenchError(
+            f"{at(*marks[','])}, but {at(*marks['.']).replace('Row', 'row', 1)}. Use one decimal mark throughout."
+        )
+    return next(iter(marks), None)
+
+
+def numbers(column: pd.Series, decimal: str | None, *, counts: bool = False) -> pd.Series:
+    """Numbers of at least 0, and NaN where there is none. "45%" is 0.45."""
+
+    def number(cell: str) -> float:
+        if cell.casefold() in NO_VALUE:
+            return np.nan
+        text, mark = _digits(cell), decimal
+        if grouped := _THOUSANDS.fullmatch(text):
+            # No sample has 1.2 people, but one may have 812.345 after weighting.
+            small = text.index(grouped[1]) == 1
+            if grouped[2] or (counts and (small or (mark is None and grouped[1] == ","))):
+                mark = "," if grouped[1] == "." else "."
+            elif counts and mark is None:
+                raise WorkbenchError(
+                    f"{at(column, cell)}. Is that a decimal point? Say with --decimal . or --decimal ,"
+                )
+            mark = mark or grouped[1]
+        if "e" not in text.lower() or "," in text:
+            text = text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
+        value = float(text) if re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text) else np.inf
+        if np.isinf(value):
+            raise WorkbenchError(f"{at(column, cell)}, which is not a number of 0 or more. Correct or empty that cell.")
+        return value / 100 if cell.endswith("%") else value
+
+    return mapped(column, number).astype(float)
+
+
+def _digits(cell: str) -> str:
+    return re.sub(r"[ '\u2019]|%$", "", cell)

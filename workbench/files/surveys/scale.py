@@ -1,0 +1,136 @@
+"""The ordered answers of a question, and which values are no answer."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from workbench.errors import WorkbenchError, suggest
+from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped
+from workbench.files.surveys.options import Options
+
+MAX_ANSWERS = 101
+_USUAL_MISSING = {7, 8, 9, 66, 77, 88, 95, 96, 97, 98, 99, 666, 777, 888, 997, 998, 999, 9997, 9998, 9999, 99999}
+_SOUNDS_MISSING = re.compile(
+    r"don'?t know|do not know|refus|no answer|not applicable|inapplicable|^(dk|iap|na)$|keine angabe|weiss nicht"
+)
+_LOOKS_LIKE_A_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,2}-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+
+
+@dataclass(frozen=True)
+class Scale:
+    codes: list[int]
+    labels: list[str]
+    codes_are_the_files: bool
+    """False where the answers were words, or unevenly spaced, and are numbered from 1 here."""
+
+
+def scale_of(names: Sequence[Any], labels: dict[str, str] | None = None) -> Scale:
+    keys = [key(name) for name in names]
+    if len(set(keys)) < len(keys) or not 2 <= len(keys) <= MAX_ANSWERS:
+        raise WorkbenchError(
+            f"A scale needs 2 to {MAX_ANSWERS} different answers, and this has {', '.join(keys[:12]) or 'none'}. "
+            "List them all, in order, with --scale."
+        )
+    counted = all(map(_is_whole, keys)) and keys == [str(int(keys[0]) + step) for step in range(len(keys))]
+    words = [
+        (labels or {}).get(code) or (code if _is_whole(code) else clean(name))
+        for code, name in zip(keys, names, strict=True)
+    ]
+    return Scale([int(code) for code in keys] if counted else list(range(1, len(keys) + 1)), words, counted)
+
+
+def code_answers(
+    column: pd.Series, options: Options, labels: dict[str, str], declared: set[str]
+) -> tuple[pd.Series, Scale, dict[str, pd.Series]]:
+    """Each row's code (NaN for no answer), the scale, and a mask of rows for each kind of no answer."""
+    keys, labels = mapped(column, key), {key(code): label for code, label in labels.items()}
+    listed = [key(name) for name in options.scale]
+
+    def named_in(code: str, names: Sequence[str]) -> str | None:
+        return code if code in names else key(labels[code]) if code in labels and key(labels[code]) in names else None
+
+    unwanted = [key(name) for name in options.missing]
+    every = list(dict.fromkeys([*keys.unique(), *labels]))
+    absent = {
+        code
+        for code in every
+        if named_in(code, unwanted) is not None
+        or (named_in(code, listed) is None and (code in NO_VALUE or code in set(map(key, declared))))
+    }
+    valid = [code for code in every if code not in absent]
+    if listed:
+        scale, place = scale_of(options.scale, labels), {code: named_in(code, listed) for code in valid}
+        for code in keys.unique():
+            if code not in absent and place[code] is None:
+                raise _off_scale(column, column[keys == code].iloc[0], options.scale)
+    else:
+        listed = _inferred(column, keys, valid, labels)
+        scale, place = scale_of(listed, labels), {code: code for code in valid}
+    codes = keys.map({code: scale.codes[listed.index(name)] for code, name in place.items() if name is not None})
+    kinds = {
+        f"{labels[code]} ({code})" if code in labels else code or "blank": keys == code
+        for code in keys.unique()
+        if code in absent
+    }
+    return codes.astype(float), scale, kinds
+
+
+def _is_whole(code: str) -> bool:
+    return re.fullmatch(r"-?\d{1,18}", code) is not None
+
+
+def _off_scale(column: pd.Series, cell: str, scale: Sequence[Any]) -> WorkbenchError:
+    if _LOOKS_LIKE_A_DATE.fullmatch(key(cell)):
+        remedy = "Excel turns ranges such as 1-2 into dates. Format the column as text and enter them again."
+    elif re.fullmatch(r"\d+([,;] ?\d+)+", cell):
+        remedy = "That looks like several choices, or a fraction. A history needs one whole answer from each person."
+    elif scale:
+        remedy = f"{suggest(cell, scale)} Add it to --scale, or to --missing if it is no answer."
+    else:
+        remedy = "If it is no answer, add it to --missing. Otherwise list the answers in order with --scale."
+    return WorkbenchError(f"{at(column, cell)}, which is not on the scale. {remedy}")
+
+
+def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict[str, str]) -> list[str]:
+    words = [column[keys == code].iloc[0] for code in valid[:200] if not _is_whole(code) and (keys == code).any()]
+    odd = [word for word in words if _LOOKS_LIKE_A_DATE.fullmatch(key(word)) or re.fullmatch(r"\d+([,;] ?\d+)+", word)]
+    if odd or (words and any(map(_is_whole, valid))):
+        raise _off_scale(column, (odd or words)[0], ())
+    if words:
+        raise WorkbenchError(
+            f"The answers in {column.name!r} have no order that can be told: {', '.join(words[:12])}. "
+            "List them from low to high with --scale, and any that are no answer with --missing."
+        )
+    seen = set(keys.unique())
+    sounds = {code for code in valid if _SOUNDS_MISSING.search(key(labels.get(code, "")))}
+    codes = sorted(int(code) for code in valid if _is_whole(code) and code not in sounds)
+    suspects = sorted({*_likely_missing(codes), *(int(code) for code in sounds if _is_whole(code))})
+    if used := [str(code) for code in suspects if str(code) in seen]:
+        described = [f"{code} ({labels[code]})" if code in labels else code for code in used]
+        raise WorkbenchError(
+            f"The column {column.name!r} has {' and '.join(described)}: likely missing codes. If so, pass "
+            f"--missing={','.join(used)}. If they are real answers, list the whole scale with --scale."
+        )
+    codes = [code for code in codes if code not in suspects]
+    if codes and codes[-1] - codes[0] >= MAX_ANSWERS:
+        raise WorkbenchError(
+            f"The answers in {column.name!r} run from {codes[0]} to {codes[-1]}, and a scale can have {MAX_ANSWERS} "
+            "points. Put them in bins first, or name stray codes with --missing."
+        )
+    return [str(code) for code in range(codes[0], codes[-1] + 1)] if codes else []
+
+
+def _likely_missing(codes: list[int]) -> list[int]:
+    """Customary codes that stand apart at the top, and negative ones that no positive ones mirror."""
+    high: list[int] = []
+    for index in range(len(codes) - 1, 0, -1):
+        if codes[index] not in _USUAL_MISSING:
+            break
+        if codes[index] - codes[index - 1] > (1 if codes[index] < 10 else 15):
+            high = codes[index:]
+    rest = codes[: len(codes) - len(high)]
+    mirrored = bool(rest) and rest[0] == -rest[-1]
+    return [code for code in rest if code < 0 and not mirrored] + high
