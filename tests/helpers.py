@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import workbench as wb
@@ -38,3 +40,19 @@ def shared(*parts):
 def command(*arguments, **options):
     line = [sys.executable, "-m", "workbench", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, text=True, encoding="utf-8", check=False, **options)
+
+
+TEXTBOOK = {
+    "model.hears": "neighbours",
+    "model.openness": 100,
+    "environment.visiting": 0,
+    "environment.posting": 0,
+    "simulator.record": "opinions",
+}
+
+
+def on_ties(edges, start, **overrides):
+    """A rule mind on an undirected graph, with starting opinions from 0 to 1."""
+    nodes = pd.DataFrame({"node": range(len(start)), "opinion": 1 + 6 * np.array(start)})
+    edges = pd.DataFrame(list(edges), columns=["source", "target"])
+    return wb.on_network(coded(**TEXTBOOK | overrides), edges, nodes, directed=False)

@@ -12,10 +12,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench import plots as plots
+    from workbench.api import export as export
     from workbench.api import interventions as interventions
+    from workbench.api import measures as measures
     from workbench.api.counterfactuals import counterfactual as counterfactual
     from workbench.api.histories import history as history
     from workbench.api.histories import personas as personas
+    from workbench.api.networks import on_network as on_network
     from workbench.api.storage import load as load
     from workbench.api.storage import save as save
     from workbench.api.studies import register as register
@@ -27,31 +31,38 @@ if TYPE_CHECKING:
     from workbench.engine.action_log import action_log as action_log
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
+    from workbench.experiments.comparison import compare as compare
     from workbench.experiments.simulate import simulate as simulate
+    from workbench.experiments.sweep import sensitivity as sensitivity
+    from workbench.experiments.sweep import sweep as sweep
     from workbench.metrics.narratives import narratives as narratives
     from workbench.metrics.polarization import polarization as polarization
 
 # Each name loads on first use, so that importing the package is instant.
 _HOMES = {
+    "Experiment": "calibration.evidence",
     "WorkbenchError": "errors",
     "WorkbenchWarning": "errors",
     "action_log": "engine.action_log",
+    "backtest": "calibration.backtest",
     "calibrate": "calibration.calibrate",
+    "compare": "experiments.comparison",
     "counterfactual": "api.counterfactuals",
     "history": "api.histories",
     "load": "api.storage",
     "narratives": "metrics.narratives",
+    "on_network": "api.networks",
     "personas": "api.histories",
-    "backtest": "calibration.backtest",
-    "prior_predictive": "calibration.prior_predictive",
-    "Experiment": "calibration.evidence",
     "polarization": "metrics.polarization",
+    "prior_predictive": "calibration.prior_predictive",
     "register": "api.studies",
     "save": "api.storage",
+    "sensitivity": "experiments.sweep",
     "simulate": "experiments.simulate",
     "study": "api.studies",
+    "sweep": "experiments.sweep",
 }
-_MODULES = {"interventions": "api.interventions", "plots": "plots"}
+_MODULES = {"interventions": "api.interventions", "plots": "plots", "measures": "api.measures", "export": "api.export"}
 __all__ = sorted([*_HOMES, *_MODULES])
 
 

@@ -31,10 +31,7 @@ def run_demo(folder: Path, overrides: Mapping[str, Any], say: Callable[[str], No
     save(fit, folder / "fit.nc")
 
     say(f"4/5 Asking what a chronological feed from {ORIGIN} would have changed.")
-    means = {name: fit.posterior[name].mean().item() for name in fit.study.evaluation.priors}
-    effect = counterfactual(
-        fit.study.replace({**means, "simulator.record": "opinions"}), Rerank(ranker="chronological", at=ORIGIN)
-    )
+    effect = counterfactual(fit, Rerank(ranker="chronological", at=ORIGIN))
     save(effect, folder / "effect.nc")
 
     say("5/5 Writing the report.")

@@ -1,30 +1,37 @@
 """Save and load runs, effects and fits. Files hold arrays and JSON only, so loading never runs code."""
 
+import json
 import os
 from typing import Any
 
 import xarray as xr
 
 from workbench.calibration.fit import Fit
+from workbench.calibration.fitted_effect import FittedEffect
 from workbench.calibration.stored import fit_from_groups, fit_to_groups
 from workbench.errors import WorkbenchError
+from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.files.netcdf import ROOT, read_groups, write_groups
 
 
-def save(result: xr.Dataset | Effect | Fit, path: str | os.PathLike[str]) -> None:
-    """Write a run, an effect, a fit or any other dataset as one netCDF-4 file.
+def save(result: xr.Dataset | Effect | Comparison | Fit, path: str | os.PathLike[str]) -> None:
+    """Write a run, an effect, a comparison, a fit or any other dataset as one netCDF-4 file.
 
     An earlier file at `path` is replaced only once the new one is whole.
     """
     if isinstance(result, Fit):
         groups = fit_to_groups(result)
     elif isinstance(result, Effect):
-        groups = {
-            ROOT: xr.Dataset(attrs={"kind": "effect"}),
-            "control": result.control,
-            "treated": result.treated,
-        }
+        groups = {ROOT: xr.Dataset(attrs={"kind": "effect"}), "control": result.control, "treated": result.treated}
+        if isinstance(result, FittedEffect):
+            groups[ROOT].attrs["peer_gain_informed"] = int(result.peer_gain_informed)
+        if isinstance(result, FittedEffect) and result.prior is not None:
+            groups |= {"prior_control": result.prior.control, "prior_treated": result.prior.treated}
+    elif isinstance(result, Comparison):
+        about = {"kind": "comparison", "arms": json.dumps(list(result.arms)), "dose": result.dose or ""}
+        groups = {ROOT: xr.Dataset(attrs=about), "control": result.control}
+        groups |= {f"arm_{index}": run for index, run in enumerate(result.arms.values())}
     elif isinstance(result, xr.Dataset):
         groups = {ROOT: result}
     else:
@@ -38,10 +45,19 @@ def save(result: xr.Dataset | Effect | Fit, path: str | os.PathLike[str]) -> Non
 def load(path: str | os.PathLike[str]) -> Any:
     """Read back, whole, whatever `save` wrote."""
     groups = read_groups(path)
-    kind = groups[ROOT].attrs.get("kind")
+    about = groups[ROOT].attrs
+    kind = about.get("kind")
     try:
         if kind == "fit":
             return fit_from_groups(groups)
+        if kind == "comparison":
+            arms = {name: groups[f"arm_{index}"] for index, name in enumerate(json.loads(about["arms"]))}
+            return Comparison(groups["control"], arms, about["dose"] or None)
+        if kind == "effect" and "peer_gain_informed" in about:
+            prior = (
+                FittedEffect(groups["prior_control"], groups["prior_treated"]) if "prior_control" in groups else None
+            )
+            return FittedEffect(groups["control"], groups["treated"], prior, bool(about["peer_gain_informed"]))
         if kind == "effect":
             return Effect(groups["control"], groups["treated"])
     except KeyError as error:

@@ -40,10 +40,10 @@ def study(
         source = study_of(source)
     result = source if isinstance(source, Study) else _read(source)
     for key, value in (overrides or {}).items():
-        # A topic given by name is read in at once, so that later keys can change its parts.
-        if key == "scenario.topic" and isinstance(value, str):
+        # The topic goes first, so that other keys can change its parts. The old one's wave means nothing for it.
+        if key == "scenario.topic":
             result = result.replace({key: value, "scenario.wave": None})
-    rest = {k: v for k, v in (overrides or {}).items() if not (k == "scenario.topic" and isinstance(v, str))}
+    rest = {k: v for k, v in (overrides or {}).items() if k != "scenario.topic"}
     result = result.replace(rest)
     result.extensions()
     return result

@@ -82,13 +82,13 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
     if topic.history is not None and "topic" in history.attrs and topic.history != history.attrs.get("name"):
         topic = type(topic).model_validate(history.attrs["topic"])
     elif topic.history is not None and "topic" not in history.attrs:
-        if study.model.mind in ("live", "distilled") and len(topic.labels) != len(labels):
+        if study.model.mind in ("live", "distilled"):
             raise WorkbenchError(
                 f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
-                "your question and a few statement pairs, or set model.mind=coded."
+                "your question and a few statement pairs, or set model.mind=coded. If it is the same question, set "
+                "scenario.topic.history to null."
             )
-        if study.model.mind not in ("live", "distilled"):
-            topic = type(topic)(question=history.attrs.get("question", "The survey's question"), labels=tuple(labels))
+        topic = type(topic)(question=history.attrs.get("question", "The survey's question"), labels=tuple(labels))
     first = int(codes[0]) if codes.dtype.kind in "iuf" else 1
     return {"scenario.topic": topic.model_dump() | {"labels": labels, "first_code": first}}
 

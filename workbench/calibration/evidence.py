@@ -131,6 +131,10 @@ class Estimates:
     values: np.ndarray
     variances: np.ndarray
 
+    @property
+    def training_size(self) -> int:
+        return len(self.values)
+
     def summaries(self, runs: xr.Dataset) -> np.ndarray:
         if not np.isfinite(runs[self.variable]).all():
             raise WorkbenchError("An experiment's metric is undefined in some runs. Use more agents or another metric.")

@@ -21,6 +21,9 @@ SEPARATE = ("model.drift", "model.persona_gain")
 
 
 class Evidence(Protocol):
+    @property
+    def training_size(self) -> int: ...
+
     def summaries(self, runs: xr.Dataset) -> np.ndarray: ...
 
     def likelihood(self, emulator: Emulator, observed: Any = None) -> Likelihood: ...
@@ -115,7 +118,11 @@ class Problem:
             standard = Space(source.study.evaluation.priors).standard(source.bank["point"].values)
             for name, evidence in source.evidence():
                 stored = self.stored_emulators[len(pieces) :]
-                emulator = stored[0] if stored else Emulator.learn(standard, evidence.summaries(source.bank))
+                emulator = (
+                    stored[0]
+                    if stored
+                    else Emulator.learn(standard, evidence.summaries(source.bank), evidence.training_size)
+                )
                 walks = f"{DISCREPANCY}[{name}]" if pieces else DISCREPANCY
                 columns = self.columns_of(index)
                 pieces.append(

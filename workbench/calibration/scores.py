@@ -11,11 +11,11 @@ from workbench.calibration.target import Series
 MEASURES = ["crps", "coverage_50", "coverage_90", "width_90"]
 
 
-def crps(observed: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """E|X - y| - E|X - X'| / 2 in its fair form, with draws along the last axis."""
+def crps(observed: np.ndarray, draws: np.ndarray, *, fair: bool = True) -> np.ndarray:
+    """E|X - y| - E|X - X'| / 2, with draws along the last axis. The fair form is unbiased for few draws."""
     import scoringrules
 
-    return np.asarray(scoringrules.crps_ensemble(observed, draws, estimator="pwm", backend="numpy"))
+    return np.asarray(scoringrules.crps_ensemble(observed, draws, estimator="pwm" if fair else "nrg", backend="numpy"))
 
 
 def score_cells(series: Series, forecasts: Mapping[str, xr.DataArray]) -> pd.DataFrame:

@@ -73,8 +73,7 @@ class Space:
 
     def overrides(self, study: Study, point: np.ndarray) -> dict[str, Any]:
         return {
-            name: round(value) if _is_whole(study, name) else value
-            for name, value in zip(self.names, point.tolist(), strict=True)
+            name: dotted.fitting(study, name, value) for name, value in zip(self.names, point.tolist(), strict=True)
         }
 
     def check(self, study: Study) -> None:
@@ -88,24 +87,13 @@ class Space:
             for end in (self.low, self.high):
                 try:
                     study.replace({name: self.overrides(study, end)[name]})
-                    if isinstance(_current(study, name), str):
+                    if isinstance(dotted.current(study, name), str):
                         raise WorkbenchError("It is not a number.")
                 except WorkbenchError as error:
                     raise WorkbenchError(
                         f"The prior {self.priors[name]} on {name} reaches {end[index]:.3g}, which the study refuses "
                         f"({error}) Check the name, or use a family that stays in range, such as Beta or HalfNormal."
                     ) from None
-
-
-def _current(study: Study, name: str) -> Any:
-    try:
-        return dotted.get(study, name)
-    except WorkbenchError:
-        return None
-
-
-def _is_whole(study: Study, name: str) -> bool:
-    return isinstance(_current(study, name), int) and "options." not in name
 
 
 def polynomial_terms(dimensions: int, runs: int) -> np.ndarray:

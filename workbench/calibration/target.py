@@ -39,6 +39,10 @@ class Series:
     def training_n(self) -> np.ndarray:
         return self.history["n_eff"].values[: self.waves]
 
+    @property
+    def training_size(self) -> int:
+        return self.waves * len(self.layout.within_wave)
+
     def simulated_shares(self, runs: xr.Dataset) -> np.ndarray:
         """Runs' shares at the times of the waves, with half an agent added to each answer."""
         if self.of_group_sizes:
@@ -89,7 +93,7 @@ class Forecaster:
         layout, observed = series.layout, series.observed
         random = np.random.default_rng([series.study.simulator.seed, 1])
         past = observed.indices
-        self._future = future = np.arange(series.waves * len(layout.within_wave), len(layout.walk))
+        self._future = future = np.arange(series.training_size, len(layout.walk))
         fixed, walk = layout.draw_errors(FORECAST_DRAWS, observed.wave_error, random)
         mixtures = random.standard_normal((FORECAST_DRAWS, len(emulator.residuals)))
         fixed += mixtures @ emulator.residuals / np.sqrt(len(emulator.residuals))

@@ -19,7 +19,7 @@ _SENTENCES = {
     "switch": "joins {text}",
     "replace": "gives way to a newcomer who holds {value:.3g}",
     "broadcast": "broadcasts #{post}{quote}",
-    "meet": "meets agent {other}",
+    "meet": "hears from agent {other}{quote}",
 }
 
 

@@ -65,3 +65,16 @@ def _with(node: Any, path: list[str], value: Any, key: str) -> Any:
     changed = copy.copy(node or {})
     changed[path[0]] = _with(changed.get(path[0]), path[1:], value, key)
     return changed
+
+
+def current(settings: Any, key: str) -> Any:
+    """The value at a key, or None if it has none yet."""
+    try:
+        return get(settings, key)
+    except WorkbenchError:
+        return None
+
+
+def fitting(settings: Any, key: str, value: float) -> float:
+    """A drawn number, rounded if the setting is a count."""
+    return round(value) if isinstance(current(settings, key), int) and "options." not in key else value

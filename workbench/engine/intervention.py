@@ -57,6 +57,14 @@ class Intervention(Section):
     def _with_kind(self, dump: Any) -> dict[str, Any]:
         return {"kind": self.kind, **dump(self)}
 
+    @property
+    def is_targeted(self) -> bool:
+        return (self.group, self.where, self.most_connected, self.share) != (None, None, None, 1)
+
+    def at_the_outset(self, study: Any) -> Any:
+        """The study that the world is built from."""
+        return study
+
     def uses(self) -> list[tuple[str, str]]:
         """The registered things that it names, as (kind, name)."""
         return [("predicate", self.where)] if self.where else []
@@ -69,10 +77,7 @@ class Intervention(Section):
         people = world.people()
         eligible = np.ones(len(people), bool)
         if self.group is not None:
-            if self.group not in world.population.groups:
-                raise WorkbenchError(
-                    f"There is no group {self.group!r}. {suggest(self.group, world.population.groups)}"
-                )
+            world.population.index_of(self.group)
             eligible &= people["group"].to_numpy() == self.group
         if self.where is not None:
             eligible &= np.asarray(lookup("predicate", self.where).target(people), bool)

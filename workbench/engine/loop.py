@@ -42,12 +42,15 @@ class Replicate:
 
     def __init__(self, study: Study, replicate: int) -> None:
         self.study = study
+        for plan in study.scenario.interventions:
+            study = plan.at_the_outset(study)
         self.world: World = lookup("world", study.environment.world).target(study, replicate)
         self._targets: dict[int, np.ndarray] = {}
         self._treated: list[np.ndarray] = []
 
     def steps(self) -> Iterator[int]:
-        clock, plans = self.study.clock, self.study.scenario.interventions
+        # Copies, since each keeps notes under its identity and one may be listed twice.
+        clock, plans = self.study.clock, [plan.model_copy() for plan in self.study.scenario.interventions]
         starts = [0 if plan.at is None else clock.step_at(plan.at) for plan in plans]
         ends = [np.inf if plan.until is None else clock.step_at(plan.until) for plan in plans]
         for done in range(self.study.simulator.steps):

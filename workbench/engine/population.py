@@ -1,7 +1,7 @@
 """Who the agents are. This is the same in every replicate of a study."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,18 @@ class Population:
     persona_group: np.ndarray
     persona: np.ndarray
     """Each agent's index into `personas`."""
+
+    def index_of(self, group: str) -> int:
+        if group not in self.groups:
+            raise WorkbenchError(f"There is no group {group!r}. {suggest(group, self.groups)}")
+        return self.groups.index(group)
+
+    def starting_from(self, answers: np.ndarray, points: np.ndarray) -> "Population":
+        """With each group's base and lean taken from its members' given answers."""
+        counts = np.full(self.base.shape, 0.5 / self.base.shape[1])
+        np.add.at(counts, (self.group, answers), 1)
+        base = counts / counts.sum(axis=1, keepdims=True)
+        return replace(self, base=base, leans=standardised(base @ points))
 
     @property
     def group(self) -> np.ndarray:

@@ -16,8 +16,8 @@ class Topic(Section):
 
     question: str
     """What is asked."""
-    labels: tuple[str, ...] = Field(min_length=2, max_length=101)
-    """The answers, from the low end to the high end."""
+    labels: tuple[str, ...] = Field(("1", "2", "3", "4", "5"), min_length=2, max_length=101)
+    """The answers, from the low end to the high end. Calibration takes them from the history."""
     first_code: int = 1
     """The number of the lowest answer; the others count up from it."""
     pairs: tuple[tuple[str, str], ...] = ()

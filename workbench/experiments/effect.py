@@ -9,9 +9,11 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from workbench.engine.run import study_of
-from workbench.errors import WorkbenchError
+from workbench.engine.run import require, study_of
+from workbench.errors import WorkbenchError, suggest
+from workbench.experiments.spillover import change_by_distance
 from workbench.metrics.named import HEADLINE, measure
+from workbench.metrics.polarization import OF_EVERYONE, OF_FEELINGS
 
 
 def interval(differences: xr.DataArray, level: float = 0.95, dim: str = "replicate") -> xr.Dataset:
@@ -26,6 +28,19 @@ def interval(differences: xr.DataArray, level: float = 0.95, dim: str = "replica
     return xr.Dataset({"mean": mean, "low": mean - half, "high": mean + half})
 
 
+def _needed(size: float, variance: float, power: float, *, arms: int) -> float:
+    """The fewest replicates at which a t test has this power, where one replicate's difference has this variance."""
+    if not np.isfinite(variance):
+        return np.nan
+    n = max(2, int(variance * ((stats.norm.ppf(0.975) + stats.norm.ppf(power)) / size) ** 2))
+    while variance and n < 10_000:
+        freedom = arms * (n - 1)
+        if not stats.nct.sf(stats.t.ppf(0.975, freedom), freedom, abs(size) * (n / variance) ** 0.5) < power:
+            break
+        n += 1
+    return n
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Effect:
     """Two runs that met the same luck, one with an intervention and one without."""
@@ -37,7 +52,10 @@ class Effect:
     def description(self) -> str:
         """The interventions that only the treated arm had."""
         control, treated = (study_of(run).scenario.interventions for run in (self.control, self.treated))
-        return " + ".join(map(str, treated[len(control) :]))
+        added, lacking = ([plan for plan in a if plan not in b] for a, b in ((treated, control), (control, treated)))
+        return " + ".join(map(str, added or treated[len(control) :])) + "".join(
+            f" instead of {plan}" for plan in lacking
+        )
 
     def differences(self, metrics: Sequence[str] = HEADLINE) -> xr.DataArray:
         """Treated less control, over (metric, replicate, step)."""
@@ -46,7 +64,7 @@ class Effect:
 
     def over_time(self, metrics: Sequence[str] = HEADLINE, *, level: float = 0.95) -> xr.Dataset:
         """`mean`, `low` and `high` of the effect, over (metric, step)."""
-        return interval(self.differences(metrics), level)
+        return self._interval(self.differences(metrics), level)
 
     def summary(self, metrics: Sequence[str] = HEADLINE, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The effect on each metric, with a t interval over replicates.
@@ -56,8 +74,63 @@ class Effect:
         at
             The time at which to measure; by default, the end.
         """
-        effect = self.over_time(metrics, level=level).isel(step=self._step(at))
-        return effect.reset_coords(drop=True).to_dataframe()
+        return self._table(self.differences(metrics).isel(step=self._step(at)), level)
+
+    def by_group(self, metric: str = "mean", *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """The effect on a measure of opinion within each starting group."""
+        if metric not in OF_EVERYONE and metric not in OF_FEELINGS:
+            raise WorkbenchError(
+                f"{metric!r} is not a measure within one group. {suggest(metric, [*OF_EVERYONE, *OF_FEELINGS])}"
+            )
+        require(self.control, "The effect by group", "group")
+        groups, parts = pd.Index(pd.unique(self.control["group"].values), name="group").sort_values(), []
+        for group in groups:
+            control, treated = (run.isel(agent=(run["group"] == group).values) for run in (self.control, self.treated))
+            parts.append(Effect(control, treated).differences([metric]).isel(metric=0, step=self._step(at)))
+        return self._table(xr.concat(parts, xr.DataArray(groups.to_numpy(object), dims="group", name="group")), level)
+
+    def spillover(self, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """The effect on opinion by how many follows separate a person from the nearest target."""
+        study, own = study_of(self.treated), study_of(self.control).scenario.interventions
+        starts = [
+            study.clock.step_at(p.at) if p.at is not None else 0 for p in study.scenario.interventions if p not in own
+        ]
+        rings = change_by_distance(self.control, self.treated, start=min(starts, default=0), step=self._step(at))
+        table = self._table(rings["change"], level).assign(people=rings["people"].mean("replicate").values)
+        return table[table["people"] > 0]
+
+    def replicates_needed(
+        self, size: float, metric: str = "group_gap", *, at: Any = None, power: float = 0.8
+    ) -> pd.Series:
+        """How many replicates an arm needs to detect an effect of this size at the 5% level, paired and not.
+
+        The variances come from this experiment, so with few replicates the answer is rough.
+        """
+        if not size or not 0.05 < power < 1 or self.control.sizes["replicate"] < 2:
+            raise WorkbenchError("This needs a size other than 0, a power from 0.05 to 1, and at least two replicates.")
+        control, treated = (
+            measure(run, [metric])[metric].isel(step=self._step(at)) for run in (self.control, self.treated)
+        )
+        paired, apart = (treated - control).var(ddof=1).item(), (treated.var(ddof=1) + control.var(ddof=1)).item()
+        needed = {"paired": _needed(size, paired, power, arms=1), "unpaired": _needed(size, apart, power, arms=2)}
+        return pd.Series({**needed, "variance_ratio": apart / paired if paired else np.inf})
+
+    def live_check(
+        self, metric: str = "mean", *, agents: int = 12, steps: int = 3, replicates: int = 4
+    ) -> pd.DataFrame:
+        """Repeat a distilled experiment in a small society with both minds, starting the intervention at once.
+
+        With the 360M model the defaults take about two minutes.
+        """
+        from workbench.experiments.live_effect import live_effect
+
+        return live_effect(self, metric, agents, steps, replicates)
+
+    def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
+        return interval(differences, level)
+
+    def _table(self, differences: xr.DataArray, level: float) -> pd.DataFrame:
+        return self._interval(differences, level).reset_coords(drop=True).to_dataframe()
 
     def _step(self, at: Any) -> int:
         if at is None:

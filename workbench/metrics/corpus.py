@@ -1,5 +1,6 @@
 """Dated texts in one shape, whether agents wrote them or people did."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import xarray as xr
 
 from workbench.engine.run import require, table_of
 from workbench.errors import WorkbenchError, suggest
+from workbench.language.embeddings import DEFAULT_EMBEDDER
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,27 @@ def _of_run(run: xr.Dataset, reposts: bool) -> Corpus:
     )
     table = events.assign(
         author=events["agent"],
+        parent_text=_parent_texts(run, events),
         group=pd.Series(run["group"].values, run["agent"].values).reindex(events["agent"]).to_numpy(),
         time=np.atleast_1d(run["time"].values)[step],
         cell=replicate * run["step"].size + step,
     )
     return Corpus(table, grid)
+
+
+def _parent_texts(run: xr.Dataset, events: pd.DataFrame) -> list[str]:
+    rows = np.isin(run["post"].values, events["parent"][events["parent"] >= 0])
+    replicate, post, text = (run[name].values[rows].tolist() for name in ("event_replicate", "post", "text"))
+    texts = {(r, p): words for r, p, words in zip(replicate, post, text, strict=True) if words}
+    return [texts.get(key, "") for key in zip(events["replicate"], events["parent"], strict=True)]
+
+
+def evaluation_of(data: xr.Dataset | pd.DataFrame) -> dict[str, Any]:
+    return json.loads(data.attrs.get("study", "{}")).get("evaluation", {})
+
+
+def embedder_of(data: xr.Dataset | pd.DataFrame, embedder: str | None) -> str:
+    return embedder or evaluation_of(data).get("embedder", DEFAULT_EMBEDDER)
 
 
 def _of_table(table: pd.DataFrame) -> Corpus:
@@ -63,6 +81,7 @@ def _of_table(table: pd.DataFrame) -> Corpus:
         text=table["text"].astype(str),
         group=table["group"].fillna("unknown").astype(str) if "group" in table else "everyone",
         author=table["author"] if "author" in table else np.arange(len(table)),
+        parent_text=table["parent_text"].fillna("").astype(str) if "parent_text" in table else "",
         cell=cell,
     )
     return Corpus(table, xr.DataArray(np.zeros(len(times)), {"time": np.asarray(times)}))

@@ -87,3 +87,25 @@ def bimodality(opinions: Distribution) -> np.ndarray:
     skew = ratio(opinions.moment(3), opinions.moment(2) ** 1.5) * np.sqrt(n * (n - 1)) / (n - 2)
     excess = ((n + 1) * kurtosis(opinions) + 6) * (n - 1) / ((n - 2) * (n - 3))
     return (skew**2 + 1) / (excess + 3 * (n - 1) ** 2 / ((n - 2) * (n - 3)))
+
+
+def spread(opinions: Distribution) -> np.ndarray:
+    """Range of opinions"""
+    return opinions.spread
+
+
+def dispersion(opinions: Distribution) -> np.ndarray:
+    """Mean absolute deviation"""
+    return (opinions.shares * np.abs(opinions.deviations)).sum(axis=-1)
+
+
+def dip(opinions: Distribution) -> np.ndarray:
+    """Hartigan's dip (continuous opinions only)"""
+    import diptest
+
+    result = np.where(opinions.spread == 0, 0.0, np.nan)
+    values = np.broadcast_to(opinions.values, opinions.counts.shape)
+    # Any scale of a few points looks multimodal to this statistic.
+    for index in zip(*np.nonzero((opinions.counts > 0).sum(axis=-1) > opinions.bins), strict=True):
+        result[index] = diptest.dipstat(np.repeat(values[index], opinions.counts[index].astype(int)))
+    return result

@@ -1,20 +1,22 @@
 """Narratives: clusters of texts with similar meaning, and their share of the talk over time."""
 
-import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.optimize import linear_sum_assignment
 
 from workbench.errors import WorkbenchError
-from workbench.language.embeddings import DEFAULT_EMBEDDER, embed
-from workbench.metrics.corpus import Corpus, corpus_of
+from workbench.language.embeddings import embed
+from workbench.metrics import information
+from workbench.metrics.corpus import Corpus, corpus_of, embedder_of, evaluation_of
 from workbench.metrics.distribution import ratio
 from workbench.metrics.words import key_words
 
 MAX_TEXTS = 200_000
 NEAR_ENOUGH = 0.3
+SAME_NARRATIVE = 0.8
 
 
 def narratives(
@@ -23,6 +25,8 @@ def narratives(
     count: int | None = None,
     train_until: Any = None,
     like: xr.Dataset | None = None,
+    periods: int = 1,
+    window: int = 3,
     embedder: str | None = None,
 ) -> xr.Dataset:
     """Find the main narratives in a run's posts and reposts, or in a table of dated texts.
@@ -37,6 +41,11 @@ def narratives(
         Find them in the texts up to this time only, then follow them through the rest.
     like
         An earlier result whose narratives to follow, so that two arms or two sources can be compared.
+    periods
+        Look for `count` narratives in each of this many spans of time, and keep those that match none found
+        earlier. This finds narratives that are born late.
+    window
+        How many times before and after each one novelty and transience compare it with.
     embedder
         The embedding model; by default `evaluation.embedder`.
 
@@ -44,27 +53,32 @@ def narratives(
     -------
     xarray.Dataset
         `prevalence` over (replicate, step, narrative) or (time, narrative), with each narrative's `keywords`,
-        `example` and `carriers`. Texts far from every narrative count as `unassigned`.
+        `example` and `carriers`. Texts far from every narrative count as `unassigned`. Also `entropy`,
+        `effective_number`, `novelty`, `transience` and `resonance` over time.
     """
     corpus = corpus_of(data, reposts=True)
-    settings = json.loads(data.attrs.get("study", "{}")).get("evaluation", {})
-    embedder = like.attrs["embedder"] if like is not None else embedder or settings.get("embedder", DEFAULT_EMBEDDER)
+    embedder = like.attrs["embedder"] if like is not None else embedder_of(data, embedder)
     codes, texts = pd.factorize(corpus.table["text"])
     if len(texts) > MAX_TEXTS:
         raise WorkbenchError(f"There are {len(texts):,} distinct texts and the limit is {MAX_TEXTS:,}. Pass a sample.")
-    count = settings.get("narratives", 6) if count is None else count
-    if count < 1:
-        raise WorkbenchError(f"count={count} finds nothing. Ask for at least one narrative.")
+    count = evaluation_of(data).get("narratives", 6) if count is None else count
+    if min(count, periods, window) < 1:
+        raise WorkbenchError(f"count, periods and window must each be at least 1; got {count}, {periods} and {window}.")
     vectors = embed(list(texts), embedder)
 
     if like is not None:
         centroids = like["centroid"].values
     else:
-        training = codes if train_until is None else codes[corpus.table["time"] <= train_until]
+        times = corpus.table["time"]
+        training = np.unique(times if train_until is None else times[times <= train_until])
         if not len(training):
             raise WorkbenchError(f"No text is as early as train_until={train_until}. Choose a later time.")
-        centroids = _cluster(vectors, np.bincount(training, minlength=len(texts)), count)
+        centroids = np.empty((0, vectors.shape[1]), vectors.dtype)
+        for span in np.array_split(training, min(periods, len(training))):
+            found = _cluster(vectors, np.bincount(codes[times.isin(span)], minlength=len(texts)), count)
+            centroids = np.concatenate([centroids, _unmatched(found, centroids)])
     result = _follow(corpus, codes, list(texts), vectors @ centroids.T)
+    result = result.assign(_surprise(result, window))
     result["centroid"] = (("narrative", "dimension"), centroids)
     if like is not None:
         result["keywords"] = like["keywords"]
@@ -80,6 +94,35 @@ def _cluster(vectors: np.ndarray, uses: np.ndarray, count: int) -> np.ndarray:
     clusters = KMeans(min(count, len(np.unique(used, axis=0))), n_init=10, random_state=0).fit(used)
     centroids = clusters.cluster_centers_[np.argsort(-np.bincount(clusters.labels_, uses[uses > 0]), kind="stable")]
     return centroids / np.linalg.norm(centroids, axis=1, keepdims=True)
+
+
+def _unmatched(found: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Those left over, or too far off, when new centroids are paired one to one with known ones."""
+    similarity = found @ known.T
+    rows, columns = linear_sum_assignment(similarity, maximize=True)
+    return np.delete(found, rows[similarity[rows, columns] >= SAME_NARRATIVE], axis=0)
+
+
+def _surprise(found: xr.Dataset, window: int) -> dict[str, xr.DataArray]:
+    counts = (found["prevalence"] * found["n"]).values
+    total = counts.sum(axis=-1, keepdims=True)
+    bits = information.entropy(ratio(counts, total))
+    # Half a text for each narrative, or one that is absent once would be infinitely surprising.
+    mixtures = (counts + 0.5) / (total + counts.shape[-1] / 2)
+    new, fleeting = (
+        measure(np.atleast_2d(mixtures), window).reshape(bits.shape)
+        for measure in (information.novelty, information.transience)
+    )
+    measures = {
+        "entropy": (bits, "Entropy of narratives, bits"),
+        "effective_number": (2**bits, "Effective number of narratives"),
+        "novelty": (new, "Novelty, bits"),
+        "transience": (fleeting, "Transience, bits"),
+        "resonance": (new - fleeting, "Resonance, bits"),
+    }
+    return {
+        name: found["n"].copy(data=values).assign_attrs(long_name=title) for name, (values, title) in measures.items()
+    }
 
 
 def _follow(corpus: Corpus, codes: np.ndarray, texts: list[str], similarity: np.ndarray) -> xr.Dataset:

@@ -1,31 +1,46 @@
 """Polarization of a run or of a survey history, by the same formulas."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from workbench.engine.run import require
 from workbench.errors import WorkbenchError, suggest
-from workbench.metrics import distribution, groups
+from workbench.metrics import distribution, feelings, groups, ordinal
 from workbench.metrics.distribution import Distribution
 
-OF_EVERYONE = {
-    measure.__name__: measure
-    for measure in (
-        distribution.mean,
-        distribution.variance,
-        distribution.sample_variance,
-        distribution.bimodality,
-        distribution.kurtosis,
-    )
-}
-OF_GROUPS = {measure.__name__: measure for measure in (groups.group_gap,)}
+
+def _by_name(*measures: Any) -> dict[str, Any]:
+    return {measure.__name__: measure for measure in measures}
+
+
+OF_EVERYONE = _by_name(
+    *(distribution.mean, distribution.variance, distribution.sample_variance, distribution.bimodality),
+    *(distribution.kurtosis, distribution.spread, distribution.dispersion, distribution.dip),
+    *(ordinal.esteban_ray, ordinal.agreement, ordinal.leik, ordinal.consensus),
+    *(ordinal.coverage, ordinal.regionalization, ordinal.fragmentation),
+)
+OF_GROUPS = _by_name(
+    *(groups.group_gap, groups.overlap, groups.distinctness, groups.cohens_d),
+    *(groups.sorting, groups.group_consensus, groups.size_parity),
+)
+OF_FEELINGS = _by_name(feelings.affective_polarization, feelings.norm_gap, feelings.misperception)
+_UNDEFINED = (
+    "NaN where a group is empty, everyone agrees, or there are too few people or answers; "
+    "dip also wherever opinions are not continuous."
+)
 _CELLS_AT_ONCE = 2_000_000
 
 
 def polarization(
-    data: xr.Dataset, *, measures: Sequence[str] | None = None, between: tuple[str, str] | None = None
+    data: xr.Dataset,
+    *,
+    measures: Sequence[str] | None = None,
+    between: tuple[str, str] | None = None,
+    bins: int | None = None,
+    alpha: float = 1.6,
 ) -> xr.Dataset:
     """Measure how divided opinions are.
 
@@ -37,6 +52,10 @@ def polarization(
         The names wanted; by default, all that the data allow.
     between
         Two groups to contrast, the second less the first. By default, whichever two are furthest apart.
+    bins
+        How many equal bins the ordinal measures use; by default, one for each answer.
+    alpha
+        Esteban and Ray's sensitivity to group size, above 0 and at most 1.6.
 
     Returns
     -------
@@ -44,8 +63,12 @@ def polarization(
         Each measure over (replicate, step), or over time for a history; `n`; and `group_mean`. A measure
         is NaN where it is undefined, and its `undefined` attribute then says why.
     """
-    known = {**OF_EVERYONE, **OF_GROUPS}
-    wanted = list(known) if measures is None else [measures] if isinstance(measures, str) else list(measures)
+    known = {**OF_EVERYONE, **OF_GROUPS, **OF_FEELINGS}
+    has_feelings = isinstance(data, xr.Dataset) and "perceived" in data
+    allowed = [name for name in known if has_feelings or name not in OF_FEELINGS]
+    wanted = allowed if measures is None else [measures] if isinstance(measures, str) else list(measures)
+    if not 0 < alpha <= 1.6 or not (bins is None or 2 <= bins <= 1000):
+        raise WorkbenchError(f"alpha must be above 0 and at most 1.6, and bins from 2 to 1000; got {alpha} and {bins}.")
     for name in set(wanted) - set(known):
         raise WorkbenchError(f"There is no opinion measure {name!r}. {suggest(name, known)}")
     values, weights, member, names, template = _people(data)
@@ -53,14 +76,14 @@ def polarization(
         raise WorkbenchError(f"There is no group {name!r}. {suggest(name, names)}")
     pair = None if between is None else [names.index(name) for name in between]
     codes = data["answer"].values
-    scale = (float(codes[0]), float(codes[-1]), len(codes))
+    scale = (float(codes[0]), float(codes[-1]), bins or len(codes))
 
     parts = []
     rows = max(1, _CELLS_AT_ONCE // (values.shape[1] * len(names)))
     for start in range(0, len(values), rows):
         chunk = slice(start, start + rows)
         by_group = _tabulate(values[chunk], weights[chunk], member[chunk], len(names), scale)
-        parts.append(_measure(by_group, wanted, pair))
+        parts.append(_measure(by_group, [name for name in wanted if name not in OF_FEELINGS], pair, alpha))
 
     result = xr.Dataset(coords={**template.coords, "group": np.array(names, dtype=object)})
     for name in parts[0]:
@@ -68,18 +91,23 @@ def polarization(
         dims = (*template.dims, "group") if name == "group_mean" else template.dims
         attrs = {"long_name": known[name].__doc__} if name in known else {}
         if np.isnan(joined).any():
-            attrs["undefined"] = "NaN where a group is empty, everyone agrees, or there are too few people or answers."
+            attrs["undefined"] = _UNDEFINED
         result[name] = (dims, joined.reshape(*template.shape, *joined.shape[1:]), attrs)
+    for name in (name for name in wanted if name in OF_FEELINGS):
+        require(data, name, *feelings.NEEDS)
+        result[name] = OF_FEELINGS[name](data).assign_attrs(long_name=known[name].__doc__)
     return result
 
 
-def _measure(by_group: Distribution, wanted: list[str], pair: list[int] | None) -> dict[str, np.ndarray]:
+def _measure(by_group: Distribution, wanted: list[str], pair: list[int] | None, alpha: float) -> dict[str, np.ndarray]:
     scale = (by_group.low, by_group.high, by_group.bins)
     everyone = Distribution(by_group.values[:, 0], by_group.counts.sum(axis=1), *scale)
     compared = by_group if pair is None else Distribution(by_group.values, by_group.counts[:, pair], *scale)
     result = {
         name: OF_EVERYONE[name](everyone) if name in OF_EVERYONE else OF_GROUPS[name](compared) for name in wanted
     }
+    if "esteban_ray" in wanted:
+        result["esteban_ray"] = ordinal.esteban_ray(everyone, alpha)
     if pair is not None:
         for name in {"group_gap", "sorting", "cohens_d"} & set(wanted):
             result[name] = result[name] * np.sign(compared.mean[:, 1] - compared.mean[:, 0])
@@ -100,7 +128,8 @@ def _people(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[
     values = opinion.values.reshape(-1, opinion.sizes["agent"])
     member = data["membership"].transpose(*opinion.dims).values.reshape(values.shape)
     names = [str(name) for name in data["group_name"].values]
-    return values, np.isfinite(values), member, names, opinion.isel(agent=0, drop=True)
+    weights = np.isfinite(values) * (data["weight"].values if "weight" in data else 1)
+    return values, weights, member, names, opinion.isel(agent=0, drop=True)
 
 
 def _tabulate(

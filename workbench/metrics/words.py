@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 _KEY_WORDS = 4
-_PRIOR_WORDS = 100
+PRIOR_WORDS = 100
 
 
 def words_of(text: str) -> list[str]:
@@ -39,7 +39,7 @@ def key_words(texts: Sequence[str], cluster: np.ndarray, count: int) -> list[str
     labels = []
     for index in range(count):
         inside = np.ravel(counts[cluster == index].sum(axis=0))
-        scores = fightin_words(inside, total - inside, total / total.sum() * _PRIOR_WORDS) if len(words) > 1 else total
+        scores = fightin_words(inside, total - inside, total / total.sum() * PRIOR_WORDS) if len(words) > 1 else total
         best = [word for word in np.argsort(-scores, kind="stable") if telling[word] and inside[word]]
         labels.append(", ".join(words[best[:_KEY_WORDS]]) or f"narrative {index}")
     return labels

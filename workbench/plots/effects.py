@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import pandas as pd
+
+from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.plots import style
 
@@ -20,4 +23,36 @@ def effect(result: Effect, metric: str = "group_gap") -> Any:
         f"Effect on the {name}, with its 95% interval",
         style.time_label(result.control),
         "Treated less control",
+    )
+
+
+def arms(result: Comparison, metric: str = "group_gap") -> Any:
+    """Each arm's effect with its 95% interval, ranked; or a dose-response curve."""
+    table, name = result.table(metric), metric.replace("_", " ")
+    if result.dose is None or not pd.api.types.is_numeric_dtype(table.index):
+        return intervals(table, f"Effect of each arm on the {name}, with 95% intervals")
+    table, colour = table.sort_index(), style.PALETTE[2]
+    layers = [
+        style.band(table.index, table["low"], table["high"], colour),
+        style.line(table.index, table["mean"], colour),
+    ]
+    layers += [style.dots(table.index, table["mean"], colour), style.rule(0)]
+    return style.figure(
+        layers, f"Effect on the {name} by dose, with 95% intervals", result.dose, "Treated less control"
+    )
+
+
+def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -> Any:
+    """Any table with `mean`, `low` and `high`, such as `effect.by_group()` or `effect.spillover()`."""
+    rows, colour = list(range(len(table), 0, -1)), style.PALETTE[2]
+    layers = [
+        style.line(ends, [row, row], colour) for row, ends in zip(rows, table[["low", "high"]].to_numpy(), strict=True)
+    ]
+    layers += [style.dots(table["mean"], rows, colour), style.rule(0, vertical=True)]
+    return style.figure(
+        layers,
+        title,
+        "Treated less control",
+        str(table.index.name or ""),
+        **style.rows(table.index, around=table[["low", "high"]]),
     )

@@ -1,9 +1,13 @@
 """Opinions, and any measure of them, over time."""
 
+import itertools
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
+from workbench.experiments.effect import interval
 from workbench.metrics import named
 from workbench.metrics.polarization import polarization
 from workbench.plots import style
@@ -21,11 +25,51 @@ def opinions(data: xr.Dataset) -> Any:
     return style.figure(layers, "Mean opinion of each group", style.time_label(data), "", yticks=ticks, ylim=limits)
 
 
-def measure(run: xr.Dataset, name: str = "group_gap", *, history: xr.Dataset | None = None) -> Any:
-    """One measure over time, with the same measure of a survey history beside it if one is given."""
-    values = named.measure(run, [name])[name]
-    layers = style.spread(values, style.PALETTE[0], "simulated" if history is not None else "")
-    if history is not None:
-        real = polarization(history, measures=[name])[name]
-        layers.append(style.dots(real["time"], real, style.INK, "survey"))
-    return style.figure(layers, values.attrs.get("long_name", name), style.time_label(run), name.replace("_", " "))
+def measure(data: Any, name: str = "group_gap", *, real: xr.Dataset | pd.DataFrame | None = None) -> Any:
+    """Any measure over time.
+
+    Parameters
+    ----------
+    data
+        A run, a history, a table of dated texts, or a result that already holds the measure.
+    real
+        A history or table of texts to draw on the same axes.
+    """
+    values = _measured(data, name)
+    layers = style.spread(values, style.PALETTE[0], "simulated" if real is not None else "")
+    if real is not None:
+        observed = _measured(real, name)
+        layers.append(style.dots(observed["time"], observed, style.INK, "real"))
+    xlabel = style.time_label(values.to_dataset().assign_attrs(data.attrs))
+    return style.figure(layers, values.attrs.get("long_name", name), xlabel, name.replace("_", " "))
+
+
+def _measured(data: Any, name: str) -> xr.DataArray:
+    return data[name] if isinstance(data, xr.Dataset) and name in data else named.measure(data, [name])[name]
+
+
+def cascades(table: pd.DataFrame) -> Any:
+    """The mean depth and virality of cascades of each size. Takes what `workbench.measures.cascades` returns."""
+    by_size, layers = table[table["size"] > 1].groupby("size")[["depth", "virality"]].mean(), []
+    for name, colour in style.colours(list(by_size)).items():
+        layers += [
+            style.line(by_size.index, by_size[name], colour),
+            style.dots(by_size.index, by_size[name], colour, name),
+        ]
+    return style.figure(layers, "The shape of repost cascades", "People in the cascade", "Links")
+
+
+def sweep(result: xr.Dataset, metric: str = "group_gap") -> Any:
+    """The last step of a sweep along its first setting, with a line for each combination of the others."""
+    ends = result[metric].isel(step=-1, drop=True)
+    first, *others = (str(dim) for dim in ends.dims if dim != "replicate")
+    numeric = ends[first].dtype.kind in "iuf"
+    x = ends[first].values if numeric else np.arange(ends.sizes[first])
+    combinations, layers = list(itertools.product(*(ends[dim].values for dim in others))), []
+    for values, colour in style.colours(combinations).items():
+        line = interval(ends.sel(dict(zip(others, values, strict=True))))
+        label = ", ".join(f"{dim.split('.')[-1]} {value}" for dim, value in zip(others, values, strict=True))
+        layers += [style.band(x, line["low"], line["high"], colour), style.line(x, line["mean"], colour, label)]
+    ticks = {} if numeric else {"xticks": list(enumerate(map(style.plain, ends[first].values)))}
+    what = f"{'Effect on the ' if result.attrs.get('intervention') else ''}{metric.replace('_', ' ')}"
+    return style.figure(layers, f"{what.capitalize()} at the end, with 95% intervals", first, what, **ticks)

@@ -100,3 +100,12 @@ def spread(values: xr.DataArray, colour: str, label: str = "") -> list[Any]:
         low, high = values.quantile([0.05, 0.95], "replicate", skipna=False)
         layers.insert(0, band(values["time"], low, high, colour))
     return layers
+
+
+def rows(names: Sequence[Any], *, around: Any) -> dict[str, Any]:
+    """Options for a figure with a named row for each item, the first on top, and zero in view."""
+    values = np.append(np.nan_to_num(np.ravel(around)), 0)
+    margin = np.ptp(values) * 0.05 or 1
+    ticks = [(len(names) - index, plain(name)) for index, name in enumerate(names)]
+    limits = {"ylim": (0.4, len(names) + 0.6), "xlim": (values.min() - margin, values.max() + margin)}
+    return {"yticks": ticks, "height": 120 + 26 * len(names), **limits}

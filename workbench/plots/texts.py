@@ -4,6 +4,7 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from workbench.plots import style
@@ -24,3 +25,20 @@ def narratives(found: xr.Dataset) -> Any:
         layers.append(area.opts(color=colour, alpha=0.85, line_color="white", backend="bokeh"))
         floor = top
     return style.figure(layers[::-1], "The main narratives", style.time_label(found), "Share of texts", ylim=(0, 1))
+
+
+def partisan_words(table: pd.DataFrame, count: int = 8) -> Any:
+    """The words most typical of each group. Takes what `workbench.measures.partisan_words` returns."""
+    shown = table if len(table) <= 2 * count else pd.concat([table.head(count), table.tail(count)])
+    rows, layers = np.arange(len(shown), 0, -1), [style.rule(0, vertical=True)]
+    for (group, colour), side in zip(
+        style.colours(list(table.columns[:2])).items(), (shown["z"] < 0, shown["z"] >= 0), strict=True
+    ):
+        layers.append(style.dots(shown["z"][side], rows[side], colour, group))
+    return style.figure(
+        layers,
+        "The words that set the groups apart",
+        "z-score of the log-odds",
+        "",
+        **style.rows(shown.index, around=shown["z"]),
+    )

@@ -37,7 +37,7 @@ def _check_graph(study: Study, graph: Graph) -> None:
     if lengths - {agents} or highest >= agents:
         raise WorkbenchError(
             f"environment.graph has {max(lengths | {highest + 1})} agents and scenario.agents is {agents}. "
-            "Make them agree; wb.network(...) gives overrides for both."
+            "Make them agree; wb.on_network sets both."
         )
     if graph.opinions is not None and (np.abs(topic.to_position(graph.opinions)) > 1 + 1e-9).any():
         raise WorkbenchError(

@@ -23,7 +23,9 @@ def visit(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
     agreement = _TOLERANCE - np.abs(posts.position[feeds.posts] - agents.position[readers, None])
     author_group = posts.group[feeds.posts]
     foreign = author_group != agents.group[readers, None]
-    warmth = np.where(author_group >= 0, agents.warmth[readers[:, None], foreign.astype(int)], NEUTRAL_WARMTH)
+    warmth = np.where(
+        author_group >= 0, np.take_along_axis(world.warmth(readers), foreign.astype(int), 1), NEUTRAL_WARMTH
+    )
     counts = np.log1p(posts.likes[feeds.posts]) * ~world.conditions.counts_hidden[readers, None]
     appeal = _STEEPNESS * agreement + (warmth - NEUTRAL_WARMTH) / _DEGREES_PER_LOGIT + settings.social_proof * counts
     liked = shown & (noise.uniform("like", readers, shown.shape[1]) < settings.liking * expit(appeal))

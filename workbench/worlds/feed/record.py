@@ -44,7 +44,7 @@ class Recorder:
         }
         if level == "everything":
             state["perceived"] = topic.to_scale(agents.perceived[people]).astype(np.float32)
-            state["own_group_warmth"], state["other_group_warmth"] = agents.warmth[people].T.astype(np.float32)
+            state["own_group_warmth"], state["other_group_warmth"] = world.warmth(people).T.astype(np.float32)
         for name, values in state.items():
             self._by_agent.setdefault(name, []).append(values)
 

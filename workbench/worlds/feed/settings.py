@@ -9,7 +9,7 @@ from workbench.engine.study import Environment
 
 
 class Graph(Section):
-    """The user's own network. `workbench.network` makes one from a file or a networkx graph."""
+    """The user's own network. `workbench.on_network` makes one from a file or a networkx graph."""
 
     ties: tuple[tuple[NonNegativeInt, NonNegativeInt], ...]
     """Pairs of agents: the first follows the second."""

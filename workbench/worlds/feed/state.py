@@ -84,6 +84,7 @@ class Conditions:
         self.posting = np.full(self.agents, np.nan)
         self.voice = np.full(self.agents, NONE)  # The one text that an agent posts, if it is given.
         self.push = np.zeros(self.agents)
+        self.warming = np.zeros(self.agents)
 
     def grow(self, count: int) -> None:
         self.agents += count

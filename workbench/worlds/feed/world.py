@@ -12,6 +12,7 @@ from workbench.engine.noise import Noise
 from workbench.engine.population import populate
 from workbench.engine.registry import lookup, register
 from workbench.engine.study import Environment, Study
+from workbench.engine.topic import answer_of
 from workbench.worlds.feed import checks, reactions, turnover
 from workbench.worlds.feed.minds import Mind
 from workbench.worlds.feed.network import starting_network
@@ -33,6 +34,10 @@ class FeedWorld:
         self.noise = self.noise_at(0)
         graph = self.settings_now.graph
         self.population = populate(study, groups_of_agents=graph.groups if graph else None)
+        if graph and graph.opinions:
+            topic = study.scenario.topic
+            answers = answer_of(topic.to_position(graph.opinions), len(topic.labels))
+            self.population = self.population.starting_from(answers, topic.points)
         self.humans = study.scenario.agents
         self.agents = Agents(self.humans, answers=len(study.scenario.topic.labels), memory=self.settings_now.memory)
         self.agents.group[:] = self.agents.home[:] = self.population.group
@@ -70,7 +75,7 @@ class FeedWorld:
                 "group": np.array(self.population.groups, dtype=object)[agents.group[humans]],
                 "persona": descriptions[agents.persona[humans]],
                 "opinion": self.study.scenario.topic.to_scale(agents.position[humans]),
-                "other_group_warmth": agents.warmth[humans, 1],
+                "other_group_warmth": self.warmth(humans)[:, 1],
                 "followers": self.network.followers()[humans],
             }
         )
@@ -169,6 +174,10 @@ class FeedWorld:
         self.agents.timeline[agents, slot] = posts
         within_step = self.noise.uniform(f"moment {slot}", agents) * self.clock.step_length
         self.agents.timeline_time[agents, slot] = self.now + within_step
+
+    def warmth(self, agents: np.ndarray | slice) -> np.ndarray:
+        """Toward one's own group and toward others, with what a contact programme has added."""
+        return np.clip(self.agents.warmth[agents] + np.outer(self.conditions.warming[agents], [0, 1]), 0, 100)
 
     def drift(self, agents: np.ndarray) -> np.ndarray:
         """The pull that comes from neither persona nor feed: drift, cohort, cues and interventions."""

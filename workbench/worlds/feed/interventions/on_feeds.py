@@ -1,4 +1,4 @@
-"""What an experimenter can do to the feed world."""
+"""Interventions on what feeds show."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from workbench.worlds.feed.world import FeedWorld
 
 MAX_MESSAGE = 2000
+PLACEBO = "The library opens at nine on weekdays and at ten on Saturdays."
 
 
 def position_of(study: Study, opinion: float | None) -> float | None:
@@ -82,3 +83,64 @@ class Broadcast(Intervention):
     def apply(self, world: "FeedWorld", agents: np.ndarray) -> None:
         if len(agents):
             world.conditions.pinned.append((agents, np.repeat(world.notes[id(self)], len(agents))))
+
+    def placebo(self, message: str = PLACEBO) -> "Broadcast":
+        """The same broadcast, to the same people, with irrelevant words.
+
+        It still takes a place in the feed, so its effect is that of showing anything at all. Only a language
+        mind can read it.
+        """
+        return Broadcast(**dict(self) | {"message": message, "opinion": None})
+
+
+class Remove(Intervention):
+    """Take the targets' posts out of every feed. The conditions on the posts combine."""
+
+    kind = "remove"
+    above: float | None = None
+    """Only posts whose opinion is above this."""
+    below: float | None = None
+    """Only posts whose opinion is below this. If `above` is higher, either will do: both extremes."""
+    containing: str | None = None
+    """Only posts with these letters, in any case."""
+
+    def check(self, study: Study) -> None:
+        if self.containing is not None and study.model.mind not in ("live", "distilled"):
+            raise WorkbenchError(
+                f"The {study.model.mind} mind posts no words. Use `above` or `below`, not `containing`."
+            )
+
+    def apply(self, world: "FeedWorld", agents: np.ndarray) -> None:
+        world.conditions.penalties.append((self._flagged(world, agents), np.inf))
+
+    def _flagged(self, world: "FeedWorld", agents: np.ndarray) -> np.ndarray:
+        posts = world.posts
+        opinion = world.study.scenario.topic.to_scale(posts.position).round(4)
+        above, below = -np.inf if self.above is None else self.above, np.inf if self.below is None else self.below
+        flagged = (opinion > above) & (opinion < below) if above < below else (opinion > above) | (opinion < below)
+        if self.containing is not None:
+            has_words = [self.containing.casefold() in text.casefold() for text in world.mind.texts]
+            flagged &= np.array([*has_words, False])[posts.text]
+        # Aimed at everyone, it covers bots too.
+        return flagged & (np.isin(posts.author, agents) if self.is_targeted else posts.author >= 0)
+
+
+class Downrank(Remove):
+    """Move the targets' posts down every feed. The conditions on the posts combine."""
+
+    kind = "downrank"
+    main_field = "places"
+    places: int = Field(3, ge=0)
+    """How many places down the ranking."""
+
+    def apply(self, world: "FeedWorld", agents: np.ndarray) -> None:
+        world.conditions.penalties.append((self._flagged(world, agents), self.places))
+
+
+class HideCounts(Intervention):
+    """Hide like counts from the targets. Rankers still see them."""
+
+    kind = "hide-counts"
+
+    def apply(self, world: "FeedWorld", agents: np.ndarray) -> None:
+        world.conditions.counts_hidden[agents] = True

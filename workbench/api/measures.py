@@ -1,0 +1,8 @@
+"""Measures beyond `polarization` and `narratives`: networks, cascades, language and constraint."""
+
+from workbench.metrics.cascades import cascades
+from workbench.metrics.feelings import constraint
+from workbench.metrics.language import language, partisan_words
+from workbench.metrics.network import network
+
+__all__ = ["cascades", "constraint", "language", "network", "partisan_words"]

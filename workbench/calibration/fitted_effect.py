@@ -1,0 +1,104 @@
+"""An intervention's effect under a posterior, beside its effect under the prior alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from workbench.calibration.diagnosis import LEAST_CONTRACTION
+from workbench.calibration.fit import Fit
+from workbench.engine.run import assemble
+from workbench.errors import WorkbenchError
+from workbench.experiments.counterfactual import Plan, with_plan
+from workbench.experiments.effect import Effect, interval
+from workbench.experiments.execution import each
+from workbench.experiments.simulate import checked, run_replicate
+from workbench.metrics.named import HEADLINE
+
+SEEDS = 2
+DEFAULT_PAIRS = 40
+ESTIMATED, ASSUMED = "estimated", "assumed, not estimated"
+
+
+def _variances(differences: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
+    """Each draw's mean effect; the variance due to parameters; and that due to luck in one pair."""
+    by_draw = differences.coarsen(replicate=SEEDS, coord_func="min").construct(replicate=("draw", "seed"))
+    means, noise = by_draw.mean("seed", skipna=False), by_draw.var("seed", ddof=1, skipna=False).mean("draw")
+    return means, (means.var("draw", ddof=1) - noise / SEEDS).clip(min=0), noise
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FittedEffect(Effect):
+    """Each draw of the parameters is run with two seeds, which tells parameter uncertainty from luck."""
+
+    prior: "FittedEffect | None" = None
+    """The same experiment at draws from the prior."""
+    peer_gain_informed: bool = True
+
+    def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
+        """For the true effect: parameter uncertainty, which more runs do not shrink, plus the mean's own error."""
+        means, parameters, _ = _variances(differences)
+        of_mean = interval(means, level, "draw")
+        critical = stats.t.ppf((1 + level) / 2, means.sizes["draw"] - 1)
+        half = ((of_mean["high"] - of_mean["mean"]) ** 2 + critical**2 * parameters) ** 0.5
+        return of_mean.assign(low=of_mean["mean"] - half, high=of_mean["mean"] + half)
+
+    def summary(self, metrics: Sequence[str] = HEADLINE, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """The effect with its interval, the two sources of its uncertainty, and the effect under the prior."""
+        differences = self.differences(metrics).isel(step=self._step(at), drop=True)
+        table = self._interval(differences, level).reset_coords(drop=True).to_dataframe()
+        means, parameters, noise = _variances(differences)
+        draws = means.sizes["draw"]
+        spread = np.sqrt(parameters + means.var("draw", ddof=1) / draws)
+        table["parameter_sd"], table["noise_sd"] = np.sqrt(parameters.values), np.sqrt(noise.values)
+        table["p_positive"] = stats.t.cdf(table["mean"] / spread.where(spread > 0).values, draws - 1)
+        if self.prior is None:
+            return table
+        before = self.prior.differences(metrics).isel(step=self._step(at), drop=True)
+        prior_means, prior_parameters, prior_noise = _variances(before)
+        among = prior_means.var("draw", ddof=1)
+        narrowed = (
+            (among > stats.f.ppf(0.95, draws - 1, draws) * prior_noise / SEEDS)
+            & (among > stats.f.ppf(0.95, draws - 1, draws - 1) * means.var("draw", ddof=1))
+            & (parameters < (1 - LEAST_CONTRACTION) * prior_parameters)
+        )
+        table = table.join(self._interval(before, level).reset_coords(drop=True).to_dataframe().add_prefix("prior_"))
+        return table.assign(verdict=np.where(narrowed & self.peer_gain_informed, ESTIMATED, ASSUMED))
+
+
+def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mapping[str, Any]) -> FittedEffect:
+    pairs = DEFAULT_PAIRS if replicates is None else replicates
+    if pairs < 2 * SEEDS:
+        raise WorkbenchError("An effect from a fit needs at least 4 replicates: two draws with two seeds each.")
+    for key in set(overrides) & set(fit.priors):
+        raise WorkbenchError(f"{key} was fitted, so it cannot be overridden. To change it in one arm, use Set.")
+    draws, space = -(-pairs // SEEDS), fit._problem.space
+    names, settings = list(fit.study.evaluation.priors), {"simulator.record": "opinions", **overrides}
+    unit = stats.qmc.LatinHypercube(max(len(names), 1), rng=fit.study.simulator.seed).random(draws)
+    from_prior = pd.DataFrame(
+        {name: space.quantiles(name, fit.priors[name], unit[:, i]) for i, name in enumerate(names)}, range(draws)
+    )
+
+    def arms(points: pd.DataFrame) -> list[xr.Dataset]:
+        runs = []
+        for added in ([], plan):
+            typical = checked(with_plan(fit._study_at(points.median()).replace(settings), added), draws * SEEDS)
+            studies = [with_plan(fit._study_at(point).replace(settings), added) for _, point in points.iterrows()]
+            jobs = [(studies[replicate // SEEDS], replicate) for replicate in range(draws * SEEDS)]
+            run = assemble(typical, list(each(run_replicate, jobs, workers=typical.simulator.workers, label="Pairs")))
+            run["drawn"] = (("replicate", "parameter"), np.repeat(points[names].to_numpy(float), SEEDS, axis=0))
+            runs.append(run.assign_coords(parameter=np.array(names, str)))
+        return runs
+
+    checked(with_plan(fit.study.replace(settings), plan))
+    informed = fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION
+    control, treated = arms(fit._draws(draws))
+    prior_control, prior_treated = arms(from_prior)
+    rests_on_peer_gain = fit.study.model.mind in ("coded", "distilled")
+    return FittedEffect(
+        control, treated, FittedEffect(prior_control, prior_treated), bool(informed or not rests_on_peer_gain)
+    )

@@ -1,0 +1,83 @@
+"""Several arms against one control."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from workbench.engine.intervention import Intervention, as_intervention
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError, suggest
+from workbench.experiments.counterfactual import Plan, pairs_for, with_plan
+from workbench.experiments.effect import Effect
+from workbench.experiments.simulate import checked, simulate
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Runs that all met the same luck. Index it by an arm's name for that arm's effect."""
+
+    control: xr.Dataset
+    arms: dict[Any, xr.Dataset]
+    dose: str | None = None
+    """For a dose-response, the setting whose values name the arms."""
+
+    def __getitem__(self, name: Any) -> Effect:
+        if name not in self.arms:
+            raise WorkbenchError(f"There is no arm {name!r}. {suggest(name, self.arms)}")
+        return Effect(self.control, self.arms[name])
+
+    def contrast(self, name: Any, against: Any) -> Effect:
+        """One arm less another, such as a message less its placebo."""
+        return Effect(self[against].treated, self[name].treated)
+
+    def table(self, metric: str = "group_gap", *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Each arm's effect, lowest first; doses stay in their order.
+
+        `clear` says whether its interval still excludes zero once corrected for the number of arms.
+        """
+        rows = {}
+        for name in self.arms:
+            rows[name] = self[name].summary([metric], at=at, level=level).iloc[0].to_dict()
+            strict = self[name].summary([metric], at=at, level=1 - (1 - level) / len(self.arms)).iloc[0]
+            rows[name]["clear"] = bool(strict["low"] > 0 or strict["high"] < 0)
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(self.dose or "arm")
+        return table if self.dose else table.sort_values("mean")
+
+    def __repr__(self) -> str:
+        pairs = self.control.sizes["replicate"]
+        return f"Effects on the group gap, over {pairs} pairs\n{self.table().round(3).to_string()}"
+
+
+def compare(
+    study: Study,
+    arms: Mapping[str, Plan] | Intervention,
+    *,
+    doses: Mapping[str, Sequence[Any]] | None = None,
+    replicates: int | None = None,
+) -> Comparison:
+    """Run several interventions against one control, all with the same luck.
+
+    Parameters
+    ----------
+    arms
+        Interventions, or lists of them, by name. With `doses`, a single intervention.
+    doses
+        One of that intervention's settings and the values to try, such as `{"share": [0.1, 0.5, 1]}`.
+    replicates
+        By default `simulator.replicates` if that is above 1, and otherwise 20.
+    """
+    dose, plans = None, arms
+    if doses is not None and isinstance(arms, Intervention) and len(doses) == 1:
+        ((dose, values),) = doses.items()
+        plans = {value: as_intervention(arms.model_dump() | {dose: value}) for value in pd.Series(values).tolist()}
+    if not isinstance(plans, Mapping) or not plans or (doses is not None and dose is None):
+        raise WorkbenchError(
+            'Pass arms as {"name": intervention, ...}, or one intervention with doses={"share": [...]}.'
+        )
+    study = checked(study)
+    study = checked(study, pairs_for(study, replicates))
+    studies = {name: checked(with_plan(study, plan)) for name, plan in plans.items()}
+    return Comparison(simulate(study), {name: simulate(arm) for name, arm in studies.items()}, dose)

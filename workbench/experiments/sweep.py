@@ -1,0 +1,157 @@
+"""Many settings at once: grids, and global sensitivity analysis."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.engine import dotted
+from workbench.engine.loop import Replicate
+from workbench.engine.run import assemble
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.counterfactual import Plan, with_plan
+from workbench.experiments.execution import each
+from workbench.experiments.simulate import checked
+from workbench.metrics.named import HEADLINE, check_names, measure, record_for
+
+MAX_RUNS = 100_000
+
+
+def sweep(
+    study: Study,
+    grid: Mapping[str, Sequence[Any]],
+    *,
+    metrics: Sequence[str] = HEADLINE,
+    intervention: Plan | None = None,
+    replicates: int | None = None,
+) -> xr.Dataset:
+    """Run every combination of settings, with the same luck at each.
+
+    Parameters
+    ----------
+    grid
+        The values to try, by dotted key. Each key becomes a dimension, beside `replicate` and `step`.
+    intervention
+        If given, the result is its paired effect on each metric at each point.
+    """
+    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+    for key, values in grid.items():
+        if (
+            isinstance(values, str)
+            or not np.iterable(values)
+            or len(set(map(str, values))) != len(values)
+            or not len(values)
+        ):
+            raise WorkbenchError(f"Give {key} a list of different values to try, such as [0, 1].")
+    count = checked(study, replicates).simulator.replicates
+    _check_size(math.prod(map(len, grid.values())) * count)
+    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    measured = _measured(study, points, metrics, intervention, count)
+    shape = [*map(len, grid.values()), count, -1]
+    longest = max(result.shape[1] for result in measured)
+    stacked = np.stack(
+        [np.pad(r, ((0, 0), (0, longest - r.shape[1])), constant_values=np.nan) for r in measured], axis=1
+    )
+    # Values that are not all numbers are labelled by their text, which a file can hold.
+    coords = {
+        key: list(v) if all(isinstance(x, int | float | np.number) for x in v) else list(map(str, v))
+        for key, v in grid.items()
+    }
+    variables = {
+        name: ([*grid, "replicate", "step"], values.reshape(shape))
+        for name, values in zip(metrics, stacked, strict=True)
+    }
+    result = xr.Dataset(variables, {**coords, "replicate": np.arange(count), "step": np.arange(longest)})
+    return result.assign_attrs(kind="sweep", study=study.model_dump_json(), intervention=str(intervention or ""))
+
+
+def sensitivity(
+    study: Study,
+    ranges: Mapping[str, tuple[float, float]],
+    *,
+    metric: str = "group_gap",
+    method: str = "morris",
+    samples: int | None = None,
+    intervention: Plan | None = None,
+    replicates: int | None = None,
+) -> pd.DataFrame:
+    """Which settings decide a metric at the last step, or an intervention's effect on it? Through SALib.
+
+    Parameters
+    ----------
+    ranges
+        The lowest and highest value of each dotted key.
+    method
+        "morris" screens with `samples` (20) x (settings + 1) points. "sobol" apportions the variance, with
+        `samples` (128, a power of two) x (settings + 2).
+    replicates
+        Runs averaged at each point. Every point meets the same luck, so with few the indices describe that luck.
+    """
+    from SALib.analyze import morris, sobol
+    from SALib.sample import morris as morris_design
+    from SALib.sample import sobol as sobol_design
+
+    if method not in ("morris", "sobol"):
+        raise WorkbenchError(f"method={method!r} is unknown. Choose 'morris' or 'sobol'.")
+    if not ranges or any(np.shape(ends) != (2,) or not ends[0] < ends[1] for ends in ranges.values()):
+        raise WorkbenchError('Give each setting its lowest and highest value, as in {"model.peer_gain": (0, 2)}.')
+    count, seed = checked(study, replicates).simulator.replicates, study.simulator.seed + 1
+    samples = samples or {"morris": 20, "sobol": 128}[method]
+    _check_size(samples * (len(ranges) + 2) * count)
+    problem = {"num_vars": len(ranges), "names": list(ranges), "bounds": [list(ends) for ends in ranges.values()]}
+    if method == "morris":
+        design = morris_design.sample(problem, samples, seed=seed)
+    else:
+        design = sobol_design.sample(problem, samples, calc_second_order=False, seed=seed)
+    points = [
+        {key: dotted.fitting(study, key, value) for key, value in zip(ranges, row, strict=True)}
+        for row in design.tolist()
+    ]
+    ends = np.array([result[0, -1] for result in _measured(study, points, [metric], intervention, count)])
+    outcome = ends.reshape(len(points), count).mean(axis=1)
+    if not np.isfinite(outcome).all() or np.ptp(outcome) == 0:
+        raise WorkbenchError(f"{metric} is undefined somewhere in these ranges, or never changes. Try others.")
+    if method == "morris":
+        indices, columns = (
+            morris.analyze(problem, design, outcome, seed=seed),
+            ["mu_star", "mu_star_conf", "mu", "sigma"],
+        )
+    else:
+        indices, columns = (
+            sobol.analyze(problem, outcome, calc_second_order=False, seed=seed),
+            ["ST", "ST_conf", "S1", "S1_conf"],
+        )
+    table = pd.DataFrame(
+        {name: np.asarray(indices[name], float) for name in columns}, pd.Index(list(ranges), name="setting")
+    )
+    return table.sort_values(columns[0], ascending=False)
+
+
+def _check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise WorkbenchError(f"That is {runs:,} runs and the limit is {MAX_RUNS:,}. Use fewer values or replicates.")
+
+
+def _measured(
+    study: Study, points: list[dict[str, Any]], metrics: list[str], plan: Plan | None, replicates: int
+) -> list[np.ndarray]:
+    """An array over (metric, step) for each point and replicate."""
+    check_names(metrics)
+    arms = []
+    for point in points:
+        control = checked(study.replace({"simulator.record": record_for(metrics), **point}), 1)
+        arms.append((control, None if plan is None else checked(with_plan(control, plan))))
+    jobs = [(*pair, replicate, metrics) for pair in arms for replicate in range(replicates)]
+    return list(each(_measure_one, jobs, workers=study.simulator.workers, label="Sweep"))
+
+
+def _measure_one(control: Study, treated: Study | None, replicate: int, metrics: list[str]) -> np.ndarray:
+    def measured(arm: Study) -> np.ndarray:
+        return measure(assemble(arm, [Replicate(arm, replicate).finished()]), metrics).to_dataarray().values[:, 0]
+
+    return measured(control) if treated is None else measured(treated) - measured(control)

@@ -1,0 +1,135 @@
+"""How people write: partisan words, diversity, and alignment between replies and what they answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.errors import WorkbenchError, suggest
+from workbench.language.embeddings import embed
+from workbench.metrics.corpus import corpus_of, embedder_of
+from workbench.metrics.information import vendi
+from workbench.metrics.words import PRIOR_WORDS, fightin_words, word_counts, words_of
+
+OF_TEXTS = {
+    "partisanship": "Leave-out partisanship of words",
+    "distinct_1": "Share of words that are distinct",
+    "distinct_2": "Share of word pairs that are distinct",
+    "vendi": "Effective number of different texts",
+    "alignment": "Linguistic alignment of replies",
+}
+# English function words, by kind: people echo these without noticing.
+MARKERS = (
+    {"a", "an", "the"},
+    {"i", "me", "my"},
+    {"we", "us", "our"},
+    {"you", "your"},
+    {"and", "but", "or", "because"},
+    {"no", "not", "never"},
+    {"in", "on", "at", "to", "for", "of", "with"},
+    {"is", "are", "was", "be", "have", "has", "should", "must"},
+)
+_UNDEFINED = "NaN where there are fewer texts than `sample`, no two groups with two speakers each, or no replies."
+
+
+def leave_out_partisanship(counts: np.ndarray, group: np.ndarray) -> float:
+    """How well a word tells its speaker's group, from counts by speaker and word. Chance is 1 / groups."""
+    counts = counts[:, (counts > 0).sum(axis=0) >= 2].astype(float)
+    counts, group = counts[counts.any(axis=1)], group[counts.any(axis=1)]
+    members = [counts[group == name] for name in np.unique(group) if (group == name).sum() >= 2]
+    if len(members) < 2:
+        return np.nan
+    pooled, means = [own.sum(axis=0) / own.sum() for own in members], []
+    for own, frequencies in zip(members, pooled, strict=True):
+        without = own.sum(axis=0) - own
+        without /= without.sum(axis=1, keepdims=True)
+        everyone = without + np.maximum(sum(pooled) - frequencies, 0)
+        chance = np.divide(without, everyone, out=np.zeros_like(without), where=everyone > 0)
+        means.append(((own * chance).sum(axis=1) / own.sum(axis=1)).mean())
+    return float(np.mean(means))
+
+
+def distinct(texts: Sequence[str], size: int) -> float:
+    grams = [gram for words in map(words_of, texts) for gram in zip(*(words[i:] for i in range(size)), strict=False)]
+    return len(set(grams)) / len(grams) if grams else np.nan
+
+
+def alignment(in_parent: np.ndarray, in_reply: np.ndarray) -> float:
+    """P(marker in reply, given it in the parent) - P(marker in reply)."""
+    return float(in_reply[in_parent].mean() - in_reply.mean()) if in_parent.any() else np.nan
+
+
+def language(
+    data: xr.Dataset | pd.DataFrame,
+    *,
+    measures: Sequence[str] | None = None,
+    sample: int = 20,
+    embedder: str | None = None,
+) -> xr.Dataset:
+    """Measure the wording of a run's posts and replies at each step, or of dated texts at each time.
+
+    Parameters
+    ----------
+    data
+        A run, or a DataFrame with `time` and `text`, and optionally `group`, `author` and `parent_text`.
+    measures
+        The names wanted; by default, all.
+    sample
+        Diversity grows with the number of texts, so it is measured on this many, drawn at random.
+    """
+    wanted = list(OF_TEXTS) if measures is None else [measures] if isinstance(measures, str) else list(measures)
+    for name in set(wanted) - set(OF_TEXTS):
+        raise WorkbenchError(f"There is no language measure {name!r}. {suggest(name, OF_TEXTS)}")
+    if sample < 2:
+        raise WorkbenchError(f"sample={sample} is too small. Diversity needs at least 2 texts.")
+    corpus = corpus_of(data, reposts=False)
+    values = {name: np.full(corpus.grid.size, np.nan) for name in wanted}
+    for cell, rows in corpus.table.groupby("cell"):
+        some = rows["text"].sample(sample, random_state=0).tolist() if len(rows) >= sample else []
+        for name in wanted:
+            values[name][cell] = _measure(name, rows, some, embedder_of(data, embedder))
+    return xr.Dataset(
+        {
+            name: corpus.over_grid(
+                v, long_name=OF_TEXTS[name], **({"undefined": _UNDEFINED} if np.isnan(v).any() else {})
+            )
+            for name, v in values.items()
+        }
+    )
+
+
+def _measure(name: str, rows: pd.DataFrame, some: list[str], embedder: str) -> float:
+    if name == "partisanship":
+        speakers = rows.groupby(["group", "author"])["text"].agg(" ".join)
+        counts = word_counts(speakers.tolist())[0]
+        shared = counts[:, np.ravel((counts > 0).sum(axis=0)) >= 2].toarray()
+        return leave_out_partisanship(shared, pd.factorize(speakers.index.get_level_values("group"))[0])
+    if name == "alignment":
+        replies = rows[rows["parent_text"] != ""]
+        used = [
+            np.array([[bool(kind & set(words_of(t))) for t in replies[c]] for kind in MARKERS], bool)
+            for c in ("parent_text", "text")
+        ]
+        return float(pd.Series([alignment(*pair) for pair in zip(*used, strict=True)]).mean())
+    if not some:
+        return np.nan
+    if name == "vendi":
+        vectors = embed(some, embedder)
+        return vendi(vectors @ vectors.T)
+    return distinct(some, int(name[-1]))
+
+
+def partisan_words(data: xr.Dataset | pd.DataFrame, between: tuple[Any, Any]) -> pd.DataFrame:
+    """Each word's count in two groups and its z-score, which is positive where the second uses it more.
+
+    In a distilled run the same texts recur, so the z-scores rank words but overstate the evidence.
+    """
+    table = corpus_of(data, reposts=False).table
+    for name in set(between) - set(table["group"]):
+        raise WorkbenchError(f"No text is from the group {name!r}. {suggest(name, table['group'].unique())}")
+    counts, words = word_counts([" ".join(table.loc[table["group"] == name, "text"]) for name in between])
+    first, second = counts.toarray()
+    z = fightin_words(second, first, (first + second) / (first + second).sum() * PRIOR_WORDS)
+    return pd.DataFrame({between[0]: first, between[1]: second, "z": z}, pd.Index(words, name="word")).sort_values("z")
