@@ -145,7 +145,7 @@ def test_the_real_model_reads_bots_contacts_and_placebos():
     message = do.Broadcast("Conservative ideas make this country better.", at=1)
     arms = {"message": message, "placebo": message.placebo(), "bots": do.Bots(5, message=message.message)}
     arms |= {"contact": do.Contact(5), "no tax talk": do.Remove(containing="TAX")}
-    result = wb.compare(worded(environment__memory=0), arms, replicates=4)
+    result = wb.compare(worded(environment__memory=0, environment__ranker="chronological"), arms, replicates=8)
     assert result.contrast("message", "placebo").summary().loc["mean", "low"] > 0
     assert result["bots"].summary().loc["mean", "low"] > 0
     assert (events(result.arms["contact"], "action == 'meet'")["text"] != "").all()

@@ -17,11 +17,13 @@ def effect_of(settings, metric, study=None):
 
 
 def test_hearing_the_other_side_moderates_or_with_a_negative_gain_backfires():
-    boost = wb.interventions.Rerank("out-group-boost", options={"boost": 1000})
-    mixed = {"environment.homophily": 0.5, "scenario.agents": 300}
-    assert wb.counterfactual(coded(**mixed), boost, replicates=6).summary().loc["group_gap", "high"] < 0
-    backlash = coded(**mixed, model__peer_gain=0.3, model__out_group_gain=-2)
-    assert wb.counterfactual(backlash, boost, replicates=6).summary().loc["group_gap", "low"] > 0
+    mixing = wb.interventions.Rewire(1, toward="other")
+    apart = coded(
+        environment__homophily=1, environment__ranker="chronological", model__peer_gain=0.3, scenario__agents=300
+    )
+    assert wb.counterfactual(apart, mixing, replicates=6).summary().loc["group_gap", "high"] < 0
+    backlash = apart.replace({"model.out_group_gain": -2})
+    assert wb.counterfactual(backlash, mixing, replicates=6).summary().loc["group_gap", "low"] > 0
 
 
 def test_the_live_mind_weighs_other_groups_apart():

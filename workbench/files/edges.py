@@ -1,10 +1,11 @@
 """Edge lists and node tables."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, WorkbenchWarning
 from workbench.files.places import locate
 from workbench.files.surveys.cells import at, key, mapped
 from workbench.files.surveys.table import Table, read_table
@@ -49,7 +50,10 @@ def read_network(edges: Any, nodes: Any, *, directed: bool) -> dict[str, Any]:
 
 
 def _read(source: Any, columns: list[str]) -> Table:
-    return read_table(source if isinstance(source, pd.DataFrame) else locate(source, "networks", ".csv"), columns)
+    table = read_table(source if isinstance(source, pd.DataFrame) else locate(source, "networks", ".csv"), columns)
+    for note in table.notes:
+        warnings.warn(f"{source}: {note}", WorkbenchWarning, stacklevel=4)
+    return table
 
 
 def _filled(table: Table, name: str) -> pd.Series:

@@ -40,6 +40,8 @@ def locate(source: str | os.PathLike[str], kind: str, suffix: str) -> Path:
         return bundled("datasets", kind, source + suffix)
     path = Path(source).expanduser()
     if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it takes overlong names
+        if not names:
+            raise WorkbenchError(f"There is no file at {path}. Check the path.")
         raise WorkbenchError(
             f"{str(source)!r} is neither a file nor one of the bundled {kind}. {suggest(source, names)}"
         )

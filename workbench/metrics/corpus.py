@@ -22,7 +22,7 @@ class Corpus:
     """Over (replicate, step) for a run, or over time for a table."""
 
     def over_grid(self, values: np.ndarray, *dims: str, **attrs: Any) -> xr.DataArray:
-        shaped = values.reshape(*self.grid.shape, *values.shape[1:])
+        shaped = values.reshape(self.grid.shape + values.shape[1:])
         return xr.DataArray(shaped, self.grid.coords, (*self.grid.dims, *dims), attrs=attrs)
 
 

@@ -92,7 +92,7 @@ def polarization(
         attrs = {"long_name": known[name].__doc__} if name in known else {}
         if np.isnan(joined).any():
             attrs["undefined"] = _UNDEFINED
-        result[name] = (dims, joined.reshape(*template.shape, *joined.shape[1:]), attrs)
+        result[name] = (dims, joined.reshape(template.shape + joined.shape[1:]), attrs)
     for name in (name for name in wanted if name in OF_FEELINGS):
         require(data, name, *feelings.NEEDS)
         result[name] = OF_FEELINGS[name](data).assign_attrs(long_name=known[name].__doc__)

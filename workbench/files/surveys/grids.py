@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -163,7 +164,10 @@ def _table(rows: Iterator[Row], wanted: set[str], *, ragged_is_error: bool) -> T
 
 
 def _is_prose(cell: Any) -> bool:
-    return isinstance(cell, str) and any(character.isalpha() for character in cell)
+    return (
+        isinstance(cell, str)
+        and re.search(r"[^\W\d]\S* +\S|\S +[^\W\d]|:$|^[#*]|^[Nn]otes?$", cell.strip()) is not None
+    )
 
 
 def _drop_asides(table: Table, lone: list[bool], program: str | None) -> None:
