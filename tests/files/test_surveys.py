@@ -153,6 +153,19 @@ def test_what_is_unclear_is_never_guessed(read, rows, message, remedy):
         assert read(f"time,answer\n{rows}\n", **remedy)["n"].sum() == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Daë Gîfâ-Laçsôsô", "utf-8"),
+        ("Grüne", "cp1252"),
+        ("Справедливая Россия", "cp1251"),
+        ("自由民主党の支持者", "cp932"),
+    ],
+)
+def test_names_survive_their_encoding(read, name, encoding):
+    assert read(LONG.replace("Süd", name), encoding)["group"].item() == name
+
+
 def test_a_scale_may_be_negative_and_a_thermometer_may_reach_99(read):
     assert read("time,answer\n1,-2\n1,0\n1,2\n")["answer"].values.tolist() == [-2, -1, 0, 1, 2]
     assert read("time,answer\n1,0\n1,85\n1,98\n1,99\n")["n"].item() == 4

@@ -53,8 +53,7 @@ def table(result: Any, part: str | None = None) -> pd.DataFrame:
         return history_table(result)
     if part is not None:
         return _tidy(result[[_chosen(part, list(map(str, result.data_vars)))]])
-    timed = [v.dims for name, v in result.data_vars.items() if name != "group_mean"] or [()]
-    dims = set(max(timed, key=len))
+    dims = set(_widest(result.drop_vars("group_mean", errors="ignore")))
     return _tidy(result[[name for name, variable in result.data_vars.items() if set(variable.dims) <= dims]])
 
 
@@ -102,10 +101,16 @@ def _chosen(part: str | None, parts: Any) -> str:
     return part or parts[0]
 
 
+def _widest(data: xr.Dataset) -> list[Any]:
+    """The dimensions of the variable that has the most."""
+    dims = [list(variable.dims) for variable in data.data_vars.values()]
+    return max(dims, key=len) if dims else []
+
+
 def _tidy(data: xr.Dataset) -> pd.DataFrame:
     if not data.dims:
-        return pd.DataFrame([{name: values.item() for name, values in data.variables.items()}])
-    return data.to_dataframe(list(max((v.dims for v in data.data_vars.values()), key=len))).reset_index()
+        return pd.DataFrame([{name: values.values.item() for name, values in data.variables.items()}])
+    return data.to_dataframe(_widest(data)).reset_index()
 
 
 def _of_run(run: xr.Dataset, part: str) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import csv
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from workbench.files.surveys.read import read_history
 from workbench.files.surveys.respondents import weights_of
 from workbench.files.surveys.table import read_table
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def history(

@@ -50,7 +50,7 @@ def calibrate(
     group_sizes
         Also fit the groups' shares of the first history's respondents, which informs `scenario.switching`.
     """
-    histories = list(history) if isinstance(history, list | tuple) else [history]
+    histories: list[Any] = list(history) if isinstance(history, list | tuple) else [history]
     if not histories:
         raise WorkbenchError("The list of histories is empty. Pass at least one.")
     study = with_priors(study, priors)

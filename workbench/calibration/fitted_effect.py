@@ -53,7 +53,7 @@ class FittedEffect(Effect):
         table = self._interval(differences, level).reset_coords(drop=True).to_dataframe()
         means, parameters, noise = _variances(differences)
         draws = means.sizes["draw"]
-        spread = np.sqrt(parameters + means.var("draw", ddof=1) / draws)
+        spread = (parameters + means.var("draw", ddof=1) / draws) ** 0.5
         table["parameter_sd"], table["noise_sd"] = np.sqrt(parameters.values), np.sqrt(noise.values)
         table["p_positive"] = stats.t.cdf(table["mean"] / spread.where(spread > 0).values, draws - 1)
         if self.prior is None:

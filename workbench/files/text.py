@@ -1,5 +1,7 @@
 """Text and YAML files as people save them."""
 
+import codecs
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +67,9 @@ def encoding_of(path: Path) -> str:
         sample = sample[: len(sample) // 2 * 2]
     else:
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+        with suppress(UnicodeDecodeError):  # Other encodings are almost never valid UTF-8 by chance.
+            codecs.getincrementaldecoder("utf-8")().decode(sample + b"\n" * (len(sample) < _SAMPLE_BYTES))
+            return "utf_8"
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
     if not matches:
         raise WorkbenchError(
@@ -73,5 +78,4 @@ def encoding_of(path: Path) -> str:
     # A few words fit many encodings about equally well; the commonest of those is then the best bet.
     cleanest = min(match.chaos for match in matches)
     fitting = {name for match in matches if match.chaos <= cleanest + 0.05 for name in match.could_be_from_charset}
-    valid = {name for match in matches for name in match.could_be_from_charset}
-    return "utf_8" if "utf_8" in valid and b"\0" not in sample else next(name for name in _ENCODINGS if name in fitting)
+    return next(name for name in _ENCODINGS if name in fitting)

@@ -12,7 +12,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 
 NO_VALUE = {"", "na", "n/a", "nan", "null", "#n/a", "#null!", ".", "-", "\u2013", "\u2014"}
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\0"))
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 
 
@@ -45,7 +45,7 @@ def key(value: Any) -> str:
     >>> key("Süd ") == key("süd"), key("01") == key("1,00") == key(1)
     (True, True)
     """
-    text = clean(value).casefold().replace("\u2212", "-").replace("\u2019", "'")
+    text = unicodedata.normalize("NFKC", clean(value)).casefold().replace("\u2212", "-").replace("\u2019", "'")
     whole = re.fullmatch(r"'?([+-]?\d{1,18})([.,]0{1,2}|\.0{4,})?", text)
     return str(int(whole[1])) if whole else text
 
@@ -104,4 +104,4 @@ def numbers(column: pd.Series, decimal: str | None, *, counts: bool = False) -> 
 
 
 def _digits(cell: str) -> str:
-    return re.sub(r"[ '\u2019]|%$", "", cell)
+    return re.sub(r"[ '\u2019]|%$", "", unicodedata.normalize("NFKC", cell))

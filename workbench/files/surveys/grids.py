@@ -114,7 +114,7 @@ def _names(head: Sequence[Row], index: int) -> tuple[list[str], int, str | None]
     ):
         return names, 2, "Qualtrics"
     if names and key(names[0]).replace(" ", "") == "respondentid" and second and not second[0] and any(second):
-        questions = itertools.accumulate(names, lambda before, name: name or before)
+        questions = pd.Series(names).replace("", None).ffill().tolist()
         pairs = itertools.zip_longest(questions, second, fillvalue="")
         return [q if key(part) in _SURVEYMONKEY_PLAIN else f"{q} - {part}" for q, part in pairs], 2, "SurveyMonkey"
     return names, 1, None
