@@ -1,12 +1,15 @@
 """Progress bars for long work, and the means to stop it from another thread."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from tqdm.auto import tqdm
+
+_QUICK_SECONDS = 2
 
 
 class Stopped(Exception):
@@ -36,18 +39,24 @@ def watched(watcher: Watcher) -> Iterator[None]:
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done. Quick work shows no bar."""
-    watcher = _watcher.get()
-    if watcher is None:
-        with tqdm(desc=label, total=total, delay=2, leave=False, mininterval=1) as bar:
-            yield bar.update
-        return
-    done = 0
+    watcher, started = _watcher.get(), time.monotonic()
+    done, bar = 0, None
 
     def advance(amount: int) -> None:
-        nonlocal done
+        nonlocal done, bar
         done += amount
-        watcher.report(label, done, total)
-        if watcher.stop.is_set():
-            raise Stopped
+        if watcher is not None:
+            watcher.report(label, done, total)
+            if watcher.stop.is_set():
+                raise Stopped
+        elif bar is not None:
+            bar.update(amount)
+        elif done < total and time.monotonic() - started > _QUICK_SECONDS:
+            # Made only now: in a notebook even an unseen bar leaves a widget behind.
+            bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)
 
-    yield advance
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()

@@ -77,7 +77,7 @@ def test_a_prior_that_cannot_work(priors, message, early_ideology):
 def test_a_panel_informs_anchor_and_cross_sections_do_not():
     people = respondents(4, **{"model.anchor": 0.3, "model.openness": 0.5})
     study = quick({"model.anchor": uniform(0, 1)}, **{"model.openness": 0.5})
-    assert within(wb.calibrate(study, wb.history(people, id="agent")), "model.anchor", 0.3, 0.9)
+    assert within(wb.calibrate(study, wb.history(people, id="agent")), "model.anchor", 0.3, 0.8)
     assert any("did not inform model.anchor" in warning for warning in wb.calibrate(study, wb.history(people)).warnings)
 
 
@@ -92,6 +92,8 @@ def test_an_experiment_identifies_peer_gain_and_survives_saving(tmp_path):
     fit = wb.calibrate(study, history, experiments=[experiment])
     assert within(fit, "model.peer_gain", 1.2, 0.7)
     assert not within(wb.calibrate(study, history), "model.peer_gain", 1.2, 0.3)
+    backwards = wb.calibrate(study, history, experiments=[experiment.model_copy(update={"estimate": -estimate})])
+    assert [any("cannot reproduce" in warning for warning in f.warnings) for f in (fit, backwards)] == [False, True]
     wb.save(fit, tmp_path / "fit.nc")
     assert within(wb.load(tmp_path / "fit.nc").reweight({"model.peer_gain": uniform(0.1, 2)}), "model.peer_gain", 1.2)
 
@@ -106,6 +108,7 @@ def test_joint_histories_share_openness_but_not_drift_and_a_fit_transfers():
         and within(fit, "model.openness", 0.4)
     )
     assert list(fit.forecasts) == ["up", "down"]
+    assert fit.scores_by_history.loc["up"].equals(fit.scores) and "down" in repr(fit)
     moved = fit.transfer(down)
     assert moved.posterior["model.openness"].mean().item() == pytest.approx(
         fit.posterior["model.openness"].mean().item(), abs=0.01

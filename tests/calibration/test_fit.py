@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 import workbench as wb
-from workbench.calibration import nuts
+from workbench.calibration import align, nuts
 from workbench.calibration.scores import crps
 
 
@@ -58,6 +58,20 @@ def test_crps_of_a_normal_matches_its_closed_form():
     assert crps(np.zeros(1), draws)[0] == pytest.approx((np.sqrt(2) - 1) / np.sqrt(np.pi), abs=0.002)
 
 
-def test_too_early_an_origin(small_study, early_ideology):
-    with pytest.raises(wb.WorkbenchError, match="at least two waves"):
-        wb.calibrate(small_study, early_ideology, train_until=1974)
+@pytest.mark.parametrize(
+    ("selection", "message"),
+    [
+        ({"time": [0]}, "at least two waves"),
+        ({"time": [1, 0, 2]}, "out of order"),
+        ({"group": 0}, "To keep one group"),
+        ({"answer": [0, 1, 2]}, "do not add up to 1"),
+    ],
+)
+def test_a_history_that_cannot_be_fitted(small_study, early_ideology, selection, message):
+    with pytest.raises(wb.WorkbenchError, match=message):
+        wb.calibrate(small_study, early_ideology.isel(selection))
+
+
+def test_a_month_or_a_year_as_origin_is_meant_whole():
+    weekly = wb.history("covid-approval")
+    assert [align.training_waves(weekly, origin) for origin in ("2020-02-10", "2020-02", 2020)] == [2, 4, 48]

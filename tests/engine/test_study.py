@@ -75,3 +75,16 @@ def test_overrides_leave_the_original_alone(gain, agents):
 def test_a_study_too_large_for_memory_is_refused_at_once():
     with pytest.raises(wb.WorkbenchError, match="GiB of memory"):
         wb.simulate(coded(scenario__agents=5_000_000, simulator__steps=10_000))
+
+
+def test_changing_one_groups_size_keeps_the_others_and_the_surveys_opinions():
+    def start(**overrides):
+        run = wb.simulate(coded(scenario__agents=2000, simulator__steps=1, **overrides)).isel(replicate=0, step=0)
+        return run["group_share"].values, wb.polarization(run)["group_mean"].values
+
+    (sizes, means), (new_sizes, new_means) = start(), start(**{"scenario.groups.Democrat.size": 3})
+    assert new_sizes[0] == pytest.approx(3 / (4 - sizes[0]), abs=0.002)
+    assert new_means == pytest.approx(means, abs=0.05)
+    assert start(scenario__groups={"Democrat": {}, "Republican": {}})[1] == pytest.approx(means[[0, 2]], abs=0.02)
+    with pytest.raises(wb.WorkbenchError, match="Did you mean 'Democrat'"):
+        coded(**{"scenario.groups.Democrats.size": 3})

@@ -78,6 +78,11 @@ def test_targets():
     assert followers[targets(run)].min() >= np.delete(followers, targets(run)).max()
 
 
+def test_a_target_that_holds_no_one_is_reported():
+    with pytest.warns(wb.WorkbenchWarning, match="reaches no one"):
+        treated(do.Ban(share=0.001))
+
+
 def test_a_ban_silences_until_it_ends():
     run = treated(do.Ban(group="Republican", at=2, until=6), study=coded(environment__memory=0))
     banned = targets(run).tolist()

@@ -166,6 +166,11 @@ def test_names_survive_their_encoding(read, name, encoding):
     assert read(LONG.replace("Süd", name), encoding)["group"].item() == name
 
 
+def test_seasons_are_not_months(read):
+    assert read("time,answer\n2001-02,1\n2003-04,2\n")["time"].values.tolist() == [2001, 2003]
+    assert read("time,answer\n2001-02,1\n2001-04,2\n")["time"].dt.month.values.tolist() == [2, 4]
+
+
 def test_a_scale_may_be_negative_and_a_thermometer_may_reach_99(read):
     assert read("time,answer\n1,-2\n1,0\n1,2\n")["answer"].values.tolist() == [-2, -1, 0, 1, 2]
     assert read("time,answer\n1,0\n1,85\n1,98\n1,99\n")["n"].item() == 4

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.population import resolved_groups
+from workbench.engine.groups import resolved_groups
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked

@@ -38,6 +38,8 @@ def study(
         raise WorkbenchError('Write overrides as a dictionary, such as {"scenario.agents": 50}.')
     if isinstance(source, xr.Dataset):
         source = study_of(source)
+    if not isinstance(source, Study | str | os.PathLike):
+        raise WorkbenchError(f"Cannot make a study from a {type(source).__name__}. For a fit's, pass fit.study.")
     result = source if isinstance(source, Study) else _read(source)
     for key, value in (overrides or {}).items():
         # The topic goes first, so that other keys can change its parts. The old one's wave means nothing for it.

@@ -1,8 +1,10 @@
 """Set a study on a history's groups, scale and calendar, using nothing that comes after the origin."""
 
+import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from workbench.engine.clock import DAYS, as_moment
@@ -21,19 +23,25 @@ def training_waves(history: xr.Dataset, train_until: Any) -> int:
     """How many waves fall at or before the origin."""
     if not isinstance(history, xr.Dataset) or not {"share", "n"} <= set(history.data_vars):
         raise WorkbenchError("Expected a history. Get one with wb.history('gss-ideology') or wb.history(path).")
-    times = history["time"].values
+    if set(history["share"].dims) != {"time", "group", "answer"}:
+        raise WorkbenchError('A history needs time, group and answer. To keep one group, write .sel(group=["name"]).')
+    times, name = history["time"].values, history.attrs.get("name", "This history")
+    if not (times[1:] > times[:-1]).all():
+        raise WorkbenchError(f"The waves of {name} are out of order or repeated. Use history.sortby('time').")
     if train_until is None:
         origin = times[-1]
     elif times.dtype.kind == "M":
         moment = as_moment(train_until)
+        if isinstance(moment, str) and re.fullmatch(r"\d{4}-\d\d", str(train_until)):
+            moment = as_moment(pd.Period(train_until).end_time)  # A month, like a year, is meant whole.
         origin = np.datetime64(moment if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")
         times = times.astype("datetime64[D]")
     elif isinstance(origin := as_moment(train_until), str):
-        raise WorkbenchError(f"This history's times are numbers, such as {times[0]}. Give train_until as one too.")
+        raise WorkbenchError(f"The times of {name} are numbers, such as {times[0]}. Give train_until as one too.")
     count = int((times <= origin).sum())
     if count < 2:
         raise WorkbenchError(
-            f"Calibration needs at least two waves to train on, and has {count}. This history has "
+            f"Calibration needs at least two waves to train on, and has {count}. {name} has "
             f"{len(times)}, from {times[0]} to {times[-1]}. Choose a later train_until, or add waves."
         )
     return count
@@ -46,7 +54,12 @@ def usable(history: xr.Dataset, waves: int) -> xr.Dataset:
     history = history.transpose("time", "group", "answer", ...)
     observed = history["share"].notnull().all("answer") & (history["n_eff"] > 0)
     history = history.assign(share=history["share"].where(observed), n_eff=history["n_eff"].where(observed, 0))
-    history = history.isel(group=observed[:waves].any("time").values)
+    if (abs(history["share"][:waves].sum("answer", skipna=False) - 1) > 0.03).any():
+        raise WorkbenchError(
+            "Some training shares do not add up to 1. To drop an answer, read the file again with `missing=`."
+        )
+    known = observed[:waves].any("time").values
+    history = history.isel(group=known).assign_attrs(left_out=", ".join(map(str, history["group"].values[~known])))
     size = history.sizes["time"] * history.sizes["group"] * (history.sizes["answer"] - 1)
     if size > MAX_SUMMARIES:
         raise WorkbenchError(

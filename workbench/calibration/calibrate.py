@@ -77,6 +77,10 @@ def calibrate(
 def with_priors(study: Study, priors: Mapping[str, Any] | None) -> Study:
     if not isinstance(study, Study):
         checked(study)
+    if "discrepancy" in (priors or {}):
+        raise WorkbenchError(
+            "Set the discrepancy's prior with the setting evaluation.discrepancy, or with fit.reweight."
+        )
     return study.replace({f"evaluation.priors.{key}": prior for key, prior in (priors or {}).items()})
 
 

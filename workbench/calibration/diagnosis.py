@@ -16,12 +16,22 @@ if TYPE_CHECKING:
 
 LEAST_CONTRACTION = 0.2
 _TRADE_OFF = 0.9
+_CONFLICT = 3.0
 _OUTSIDE_SHARE = 0.1
 _EDGE, _PILED = 0.01, 0.2
 
 
 def warnings_for(fit: "Fit") -> list[str]:
-    checks = (_uninformed, _trade_offs, _piled_up, _outside_the_bank, _poor_emulator, _bad_chains, _held_out_cautions)
+    checks = (
+        _uninformed,
+        _conflicts,
+        _trade_offs,
+        _piled_up,
+        _outside_the_bank,
+        _poor_emulator,
+        _bad_chains,
+        _held_out_cautions,
+    )
     return [warning for check in checks for warning in check(fit)]
 
 
@@ -29,9 +39,22 @@ def _uninformed(fit: "Fit") -> Iterator[str]:
     for name, contraction in fit.summary()["contraction"].items():
         if contraction < LEAST_CONTRACTION and name in fit._problem.space.names:
             yield (
-                f"The data did not inform {name}: they removed {max(contraction, 0):.0%} of its prior variance. "
+                f"The data did not inform {name}: they removed {int(max(contraction, 0) * 100)}% of its variance. "
                 "Whatever rests on it is assumed, not estimated. An experiment, a panel or another history may help."
             )
+
+
+def conflicting(fit: "Fit") -> list[str]:
+    table = fit.other_evidence
+    return list(dict.fromkeys(table.index[table["z"].abs() > _CONFLICT]))
+
+
+def _conflicts(fit: "Fit") -> Iterator[str]:
+    for name in conflicting(fit):
+        yield (
+            f"The simulator cannot reproduce {name} (see other_evidence), so it pushes the posterior to a wrong but "
+            "confident place. Check its sign and units, widen the priors, or leave it out."
+        )
 
 
 def _trade_offs(fit: "Fit") -> Iterator[str]:
@@ -42,10 +65,10 @@ def _trade_offs(fit: "Fit") -> Iterator[str]:
 
 
 def _piled_up(fit: "Fit") -> Iterator[str]:
-    for name in fit._problem.space.names:
+    for name in fit.priors:
         low, high = fit._problem.space.quantiles(name, fit.priors[name], np.array([_EDGE, 1 - _EDGE]))
         for end, share in (("low", (fit.posterior[name] < low).mean()), ("high", (fit.posterior[name] > high).mean())):
-            if share > _PILED:
+            if share > _PILED and (end == "high" or name in fit._problem.space.names):
                 yield f"{name} piles up at the {end} end of its prior. Widen the prior and calibrate again."
 
 
@@ -99,6 +122,9 @@ def _bad_chains(fit: "Fit") -> Iterator[str]:
 def _held_out_cautions(fit: "Fit") -> Iterator[str]:
     series, clock = fit._problem.series, fit.study.clock
     origin, end = series.layout.elapsed[[series.waves - 1, -1]]
+    for source in fit._problem.sources:
+        if left_out := source.series.history.attrs.get("left_out"):
+            yield f"These groups of {source.name} have no training wave, and are neither fitted nor scored: {left_out}."
     changes = fit.history.attrs.get("mode_changes", "[]")
     for change in json.loads(changes) if isinstance(changes, str) else np.atleast_1d(changes):
         if origin < clock.elapsed(as_moment(change)) <= end:

@@ -66,8 +66,10 @@ class Experiment(Section):
     def arms(self, study: Study) -> tuple[Study, Study]:
         check_names([self.metric])
         steps = study.clock.step_at(self.measured_at)
-        if steps < 1:
-            raise WorkbenchError(f"measured_at={self.measured_at} is not after the history's first wave.")
+        if steps <= (0 if self.intervention.at is None else max(study.clock.step_at(self.intervention.at), 0)):
+            raise WorkbenchError(
+                f"measured_at={self.measured_at} must come after the first wave and the intervention's `at`."
+            )
         control = study.replace({"simulator.steps": steps, "simulator.record": record_for([self.metric])})
         loop.check(treated := with_plan(control, self.intervention))
         return control, treated

@@ -11,9 +11,10 @@ import xarray as xr
 
 from workbench.calibration import crosschecks, diagnosis, live_check, nuts, reweight, sbc, scores, transfer
 from workbench.calibration.baselines import baseline_forecasts
-from workbench.calibration.problem import DISCREPANCY, Piece, Problem
+from workbench.calibration.problem import DISCREPANCY, Piece, Problem, other_evidence
 from workbench.calibration.space import Space
 from workbench.calibration.target import FORECAST_DRAWS, Series
+from workbench.engine.clock import as_moment
 from workbench.engine.priors import Prior
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
@@ -70,6 +71,21 @@ class Fit:
     def scores_by_horizon(self) -> pd.DataFrame:
         """The same, by time since the last training wave."""
         return scores.summarise(self._scored_cells, ["horizon"])
+
+    @property
+    def scores_by_history(self) -> pd.DataFrame:
+        """The same, for each history of a joint fit."""
+        tables, forecasts = [], self.forecasts
+        for source in self._problem.sources:
+            if forecasts[source.name].size:
+                models = {"society": forecasts[source.name], **baseline_forecasts(source.series)}
+                tables.append(scores.score_cells(source.series, models).assign(history=source.name))
+        return scores.summarise(pd.concat(tables or [self._scored_cells]), ["history"])
+
+    @property
+    def other_evidence(self) -> pd.DataFrame:
+        """Each experiment's estimate, and each panel's logit of repeated answers, beside the fitted value."""
+        return other_evidence(self._problem, self._draws(FORECAST_DRAWS))
 
     @cached_property
     def baselines(self) -> dict[str, xr.DataArray]:
@@ -152,15 +168,14 @@ class Fit:
         return nuts.to_arviz(self.posterior)
 
     def __repr__(self) -> str:
-        parts = [
-            f"Fit to {self._problem.sources[0].name} up to {self.train_until}",
-            self.summary().round(3).to_string(),
-        ]
+        names = " and ".join(source.name for source in self._problem.sources)
+        origin = str(as_moment(self.train_until)).removesuffix(".0")
+        parts = [f"Fit to {names} up to {origin}", self.summary().round(3).to_string()]
+        if len(self.other_evidence):
+            parts.append(self.other_evidence.round(3).to_string())
         if self.forecast.size:
-            parts += [
-                "Held-out waves (crps_ratio below 1 beats persistence)",
-                self.scores.round(3).to_string(),
-            ]
+            table = self.scores_by_history if self._problem.sources[1:] else self.scores
+            parts += ["Held-out waves (crps_ratio below 1 beats persistence)", table.round(3).to_string()]
         return "\n\n".join([*parts, *(f"Warning: {warning}" for warning in self.warnings)])
 
     def _study_at(self, values: pd.Series) -> Study:

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from workbench.calibration.diagnosis import LEAST_CONTRACTION
+from workbench.calibration.diagnosis import LEAST_CONTRACTION, conflicting
 from workbench.calibration.fit import Fit
 from workbench.engine.run import assemble
 from workbench.errors import WorkbenchError
@@ -95,7 +95,7 @@ def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mappi
         return runs
 
     checked(with_plan(fit.study.replace(settings), plan))
-    informed = fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION
+    informed = fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION and not conflicting(fit)
     control, treated = arms(fit._draws(draws))
     prior_control, prior_treated = arms(from_prior)
     rests_on_peer_gain = fit.study.model.mind in ("coded", "distilled")

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from workbench.calibration.emulator import Emulator
@@ -142,3 +143,20 @@ class Problem:
         """Of every parameter, the discrepancies included."""
         half_normal = Prior(family="HalfNormal", parameters={"sigma": self.study.evaluation.discrepancy})
         return self.space.priors | {p.discrepancy_name: half_normal for p in self.pieces if p.discrepancy_name}
+
+
+def other_evidence(problem: Problem, draws: pd.DataFrame) -> pd.DataFrame:
+    """`z` is the miss in units of the evidence's error, the simulator's noise and the posterior's spread."""
+    standard, rows = problem.space.standard(draws[problem.space.names].to_numpy(float)), []
+    for piece in problem.pieces:
+        if isinstance(seen := piece.evidence, Estimates):
+            fitted = piece.emulator.predict(standard[:, piece.columns])
+            spread = np.sqrt(seen.variances + piece.emulator.residuals.var(axis=0) + fitted.var(axis=0))
+            columns = (
+                seen.values,
+                np.sqrt(seen.variances),
+                fitted.mean(axis=0),
+                (seen.values - fitted.mean(axis=0)) / spread,
+            )
+            rows += [(piece.name, *row) for row in zip(*columns, strict=True)]
+    return pd.DataFrame(rows, columns=["evidence", "observed", "se", "fitted", "z"]).set_index("evidence").astype(float)

@@ -15,7 +15,7 @@ def crps(observed: np.ndarray, draws: np.ndarray, *, fair: bool = True) -> np.nd
     """E|X - y| - E|X - X'| / 2, with draws along the last axis. The fair form is unbiased for few draws."""
     import scoringrules
 
-    return np.asarray(scoringrules.crps_ensemble(observed, draws, estimator="pwm" if fair else "nrg", backend="numpy"))
+    return np.asarray(scoringrules.crps_ensemble(observed, draws, estimator="pwm" if fair else "nrg"))
 
 
 def score_cells(series: Series, forecasts: Mapping[str, xr.DataArray]) -> pd.DataFrame:

@@ -13,6 +13,8 @@ from workbench.files.text import parse_yaml
 def _writable(path: Path | None) -> Path | None:
     if path is not None:
         check_writable(path)
+        if path.is_file() and path.stat().st_size and path.suffix != ".nc":
+            raise WorkbenchError(f"--out would replace {path} with a netCDF file. Give it a name that ends in .nc.")
     return path
 
 

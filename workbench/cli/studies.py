@@ -34,13 +34,16 @@ def run(study: StudyName, out: OutFile, overrides: Overrides = None, replicates:
 
 
 def log(
-    file: Annotated[Path, typer.Argument(help="A saved run.")],
+    file: Annotated[Path, typer.Argument(help="A saved run, or an effect, whose treated arm is shown.")],
     replicate: int = 0,
     agent: Annotated[int | None, typer.Option(help="Show only this agent.")] = None,
     limit: Annotated[int, typer.Option(help="The most actions to show.", min=1)] = 200,
 ) -> None:
     """Print what the agents of a saved run did."""
-    typer.echo(wb.action_log(wb.load(file), replicate=replicate, agent=agent, limit=limit))
+    saved = wb.load(file)
+    if type(saved).__name__ in ("Fit", "Comparison"):
+        raise wb.WorkbenchError(f"{file} holds no single run. Name a file from `workbench run` or `workbench compare`.")
+    typer.echo(wb.action_log(getattr(saved, "treated", saved), replicate=replicate, agent=agent, limit=limit))
 
 
 def compare(

@@ -36,6 +36,8 @@ def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None,
     require(run, "The action log", "action")
     if replicate not in run["replicate"].values:
         raise WorkbenchError(f"The run has no replicate {replicate}. It has {run['replicate'].values.tolist()}.")
+    if agent is not None and agent not in run["agent"].values:
+        raise WorkbenchError(f"The run has no agent {agent}. Its agents are 0 to {run['agent'].max().item()}.")
     events = table_of(run, "event")
     events = events[events["replicate"] == replicate]
     if agent is not None:

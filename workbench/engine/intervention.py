@@ -1,5 +1,6 @@
 """Interventions are data in the study. This is what they share: when, and to whom."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field, ValidationError, model_serializer
 from workbench.engine.clock import Moment
 from workbench.engine.registry import lookup
 from workbench.engine.section import Section, explain
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, WorkbenchWarning, suggest
 
 
 class Intervention(Section):
@@ -86,7 +87,12 @@ class Intervention(Section):
             followers = people["followers"].to_numpy()[eligible]
             agents = agents[np.argsort(-followers, kind="stable")[: self.most_connected]]
         order = np.argsort(world.noise_at(0).uniform(f"target {self.draw}", agents))
-        return np.sort(agents[order[: round(self.share * len(agents))]])
+        chosen = np.sort(agents[order[: round(self.share * len(agents))]])
+        if not len(chosen) and self.share > 0 and self.most_connected != 0:
+            warnings.warn(
+                f"{self} reaches no one. Widen its target, or use more agents.", WorkbenchWarning, stacklevel=1
+            )
+        return chosen
 
     def begin(self, world: Any, agents: np.ndarray) -> np.ndarray:
         """Act once, at the start. Returns the agents that `apply` is given from then on."""
@@ -105,7 +111,7 @@ def as_intervention(given: Any) -> Intervention:
     if not isinstance(given, dict) or "kind" not in given:
         raise WorkbenchError(
             f"{given!r:.60} is not an intervention. Use one from wb.interventions, or settings with a `kind`, "
-            "such as {kind: rerank, ranker: chronological, at: 10}."
+            "such as {kind: rerank, ranker: chronological, at: 10}, with a space after each colon."
         )
     settings = {str(key): value for key, value in given.items() if key != "kind"}
     kind = str(given["kind"]).lower()

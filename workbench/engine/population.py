@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from workbench.engine.clock import as_moment
+from workbench.engine.groups import resolved_groups
 from workbench.engine.noise import Noise
-from workbench.engine.scenario import Group, Persona, Scenario
+from workbench.engine.scenario import Persona
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
-from workbench.files.histories import bundled_history, smoothed_shares
 from workbench.files.places import locate
 
 _SMALLEST_SHARE = 1e-9
@@ -80,34 +79,6 @@ def populate(study: Study, *, groups_of_agents: tuple[str, ...] | None = None) -
 def standardised(values: np.ndarray) -> np.ndarray:
     spread = values.std()
     return (values - values.mean()) / spread if spread > 1e-9 else np.zeros_like(values)
-
-
-def resolved_groups(scenario: Scenario) -> dict[str, Group]:
-    if scenario.groups:
-        return scenario.groups
-    if scenario.topic.history is None:
-        named = [persona.group for persona in scenario.personas] or ["Democrat", "Independent", "Republican"]
-        return dict.fromkeys(named, Group())
-    groups = _groups_of(scenario.topic.history, scenario.wave)
-    if any(len(group.start or ()) != len(scenario.topic.labels) for group in groups.values()):
-        raise WorkbenchError(
-            f"The topic's labels do not match the answers of {scenario.topic.history}. Set scenario.groups too."
-        )
-    return groups
-
-
-@functools.cache
-def _groups_of(name: str, time: float | str | None) -> dict[str, Group]:
-    history = bundled_history(name)
-    waves = [as_moment(wave) for wave in history["time"].values]
-    if time is not None and time not in waves:
-        raise WorkbenchError(f"{name} has no wave at scenario.wave={time}. Its waves: {', '.join(map(str, waves))}.")
-    wave = history.isel(time=0 if time is None else waves.index(time))
-    shares = smoothed_shares(wave)
-    return {
-        str(group): Group(size=float(wave["n"][row]), start=tuple(shares[row].tolist()))
-        for row, group in enumerate(wave["group"].values)
-    }
 
 
 def _personas(study: Study, groups: tuple[str, ...]) -> tuple[Persona, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.population import resolved_groups
+from workbench.engine.groups import resolved_groups
 from workbench.engine.section import validated
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError

@@ -17,9 +17,9 @@ class Group(Section):
     """A party, or any other group that a survey reports."""
 
     size: float = Field(1.0, gt=0)
-    """Its size, relative to the other groups."""
+    """Its size, relative to the other groups. Those taken from a history add up to 1."""
     start: tuple[NonNegativeFloat, ...] | None = None
-    """Its starting shares of each answer. By default, equal."""
+    """Its starting shares of each answer. By default, those of the topic's history, or else equal."""
     lean: float | None = None
     """Its persona lean for the coded mind. By default, its standardised starting mean."""
 

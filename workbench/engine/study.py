@@ -10,11 +10,12 @@ from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, model_va
 from workbench.engine import dotted
 from workbench.engine.clock import Clock, Moment
 from workbench.engine.evaluation import Evaluation
+from workbench.engine.groups import resolved_groups
 from workbench.engine.registry import lookup
 from workbench.engine.scenario import Scenario
 from workbench.engine.section import Section, validated
 from workbench.engine.topic import Frame
-from workbench.errors import suggest
+from workbench.errors import WorkbenchError, suggest
 
 
 class Simulator(Section):
@@ -123,7 +124,18 @@ class Study(Section):
     def replace(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with dotted keys changed, as in `study.replace({"model.peer_gain": 2})`."""
         touched = {str(key).partition(".")[0] for key in overrides}
-        settings = {name: part.model_dump() if name in touched else part for name, part in self}
+        settings: dict[str, Any] = {name: part.model_dump() if name in touched else part for name, part in self}
+        inside = [
+            parts[2] for key in overrides if (parts := str(key).split("."))[:2] == ["scenario", "groups"] and parts[3:]
+        ]
+        if inside and "scenario.groups" not in overrides:
+            # Changing part of one group keeps the others.
+            groups = resolved_groups(self.scenario)
+            for name in set(inside) - set(groups):
+                raise WorkbenchError(f"There is no group {name!r}. {suggest(name, groups)}")
+            settings["scenario"]["groups"] = settings["scenario"]["groups"] or {
+                n: {"size": g.size} for n, g in groups.items()
+            }
         return validated(type(self), dotted.apply(settings, overrides))
 
     def to_yaml(self) -> str:

@@ -113,7 +113,7 @@ class Effect:
         )
         paired, apart = (treated - control).var(ddof=1).item(), (treated.var(ddof=1) + control.var(ddof=1)).item()
         needed = {"paired": _needed(size, paired, power, arms=1), "unpaired": _needed(size, apart, power, arms=2)}
-        return pd.Series({**needed, "variance_ratio": apart / paired if paired else np.inf})
+        return pd.Series({**needed, "variance_ratio": apart / paired if paired else np.nan}, name=metric)
 
     def live_check(
         self, metric: str = "mean", *, agents: int = 12, steps: int = 3, replicates: int = 4

@@ -35,7 +35,10 @@ def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
 
 def checked(study: Study, replicates: int | None = None) -> Study:
     if not isinstance(study, Study):
-        raise WorkbenchError(f"Expected a study and got {study!r:.60}. Make one with wb.study('echo-chamber').")
+        raise WorkbenchError(
+            f"Expected a study and got a {type(study).__name__}. Make one with wb.study(name or run), take fit.study, "
+            "or open a saved file with wb.load."
+        )
     if replicates is not None:
         study = study.replace({"simulator.replicates": replicates})
     loop.check(study)

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.plots import style
@@ -44,6 +45,10 @@ def arms(result: Comparison, metric: str = "group_gap") -> Any:
 
 def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -> Any:
     """Any table with `mean`, `low` and `high`, such as `effect.by_group()` or `effect.spillover()`."""
+    if not isinstance(table, pd.DataFrame) or not {"mean", "low", "high"} <= set(table.columns):
+        raise WorkbenchError(
+            "This draws a table with mean, low and high. For an effect over time, use wb.plots.effect."
+        )
     rows, colour = list(range(len(table), 0, -1)), style.PALETTE[2]
     layers = [
         style.line(ends, [row, row], colour) for row, ends in zip(rows, table[["low", "high"]].to_numpy(), strict=True)

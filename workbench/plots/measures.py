@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.errors import WorkbenchError
 from workbench.experiments.effect import interval
 from workbench.metrics import named
 from workbench.metrics.polarization import polarization
@@ -61,6 +62,8 @@ def cascades(table: pd.DataFrame) -> Any:
 
 def sweep(result: xr.Dataset, metric: str = "group_gap") -> Any:
     """The last step of a sweep along its first setting, with a line for each combination of the others."""
+    if metric not in result:
+        raise WorkbenchError(f"The sweep did not measure {metric!r}. Pass metrics=[{metric!r}] to wb.sweep.")
     ends = result[metric].isel(step=-1, drop=True)
     first, *others = (str(dim) for dim in ends.dims if dim != "replicate")
     numeric = ends[first].dtype.kind in "iuf"

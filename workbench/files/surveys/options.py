@@ -35,6 +35,9 @@ class Options:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("time", "group", "answer", "share", "n", "weight", "id"):
+            if isinstance(getattr(self, name), list | tuple | set):
+                raise WorkbenchError(f"`{name}` takes one column. To combine several, join them in a new column first.")
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise WorkbenchError(f"--{name} cannot be {value!r}. {suggest(value, choices)}")

@@ -94,6 +94,8 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
             table.drop(is_total("\0group"), "a total of the groups")
     table.drop(mapped(table.columns["\0time"], key).isin(NO_VALUE), "no time")
     table.drop(table.columns["\0group"] == "", "no group")
+    for name in sorted(set(table.columns["\0group"]) & set(map(clean, options.missing))):
+        table.notes.append(f"Kept the group {name!r}: --missing applies to answers only. Select groups with .sel().")
     if table.columns["\0time"].empty:
         raise WorkbenchError(f"No rows are left. {' '.join(table.notes)} Check --time and --group.")
     return pd.DataFrame({"time": times(table.columns["\0time"], options), "group": _groups(table)})

@@ -19,6 +19,9 @@ _EXCEL_DAYS = (20_000, 60_000)
 
 def times(column: pd.Series, options: Options) -> pd.Series:
     """Numbers, or dates pooled to the start of their day or of `options.period`."""
+    spans = [re.fullmatch(r"(\d{4})[-/\u2013](\d\d)?(\d\d)", cell) for cell in column.unique()]
+    if len(spans) > 1 and all(span and int(span[3]) == (int(span[1]) + 1) % 100 for span in spans):
+        column = column.str[:4]  # Seasons, such as 2001-02 and 2003-04, not months.
     values = mapped(column, _number)
     if values.notna().all():
         values = values.astype(float)

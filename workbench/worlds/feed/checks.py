@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import psutil
 
-from workbench.engine.population import resolved_groups
+from workbench.engine.groups import resolved_groups
 from workbench.engine.registry import check_options, lookup
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest

@@ -69,7 +69,7 @@ class Broadcast(Intervention):
         if position_of(study, self.opinion) is None and study.model.mind not in ("live", "distilled"):
             raise WorkbenchError(
                 f"The {study.model.mind} mind cannot read. Give the Broadcast an `opinion` on the topic's scale, "
-                "or use the distilled or live mind."
+                "or use the distilled or live mind, as a placebo must."
             )
 
     def begin(self, world: "FeedWorld", agents: np.ndarray) -> np.ndarray:
