@@ -72,3 +72,9 @@ def test_version_1_files_open_whole():
     fit = wb.load(SAMPLES / "fit-v1.nc")
     assert fit.forecast.dims == ("draw", "time", "group", "answer")
     assert fit.scores.loc["persistence", "crps_ratio"] == 1
+    assert (
+        fit.reweight({"model.drift": {"family": "Normal", "mu": 0, "sigma": 0.8}}).forecast.shape == fit.forecast.shape
+    )
+    assert wb.load(SAMPLES / "comparison-v1.nc").table().index.tolist() == [0.2, 0.5]
+    assert wb.load(SAMPLES / "fitted-effect-v1.nc").summary()["prior_mean"].notna().all()
+    assert wb.history(SAMPLES / "history-v1.nc")["n"].values.tolist() == [[200], [1200]]

@@ -97,7 +97,7 @@ scenario:
     options: {}
 evaluation:
   priors:
-    model.drift: {family: Normal, mu: 0.0, sigma: 0.5}
+    model.drift: {family: Normal, mu: 0.0, sigma: 1.0}
     model.openness: {family: LogNormal, mu: -2.5, sigma: 0.8}
     model.peer_gain: {family: HalfNormal, sigma: 0.5}
     model.persona_gain: {family: Normal, mu: 0.0, sigma: 0.5}
