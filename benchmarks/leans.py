@@ -21,11 +21,20 @@ def figures(model: str) -> dict[str, float]:
         - instrument.persona_nats[readers]
         for feed in (LEFT, RIGHT)
     )
+    pulls = [instrument.feed_leans(readers, [feed] * len(readers), len(feed)).mean() for feed in (LEFT, RIGHT)]
+    pool, size, random = instrument.pool, world.mind.reading_size, np.random.default_rng(0)
+    sides = [np.array(pool.texts)[pool.sides == side] for side in (-1, 1)]
+    feeds = [[random.choice(posts, size, replace=False).tolist() for _ in readers] for posts in sides]
+    own = [instrument.feed_leans(readers, side, size).mean() for side in feeds]
     return {
         "Republican less Democrat, nats": (republicans - democrats).mean(),
         "matched personas in the right order, of 16": (republicans > democrats).sum(),
         "shift after a left feed, nats": left.mean(),
         "shift after a right feed, nats": right.mean(),
+        "lean of the left feed, standard units": pulls[0],
+        "lean of the right feed, standard units": pulls[1],
+        "lean of a left feed from the pool": own[0],
+        "lean of a right feed from the pool": own[1],
         "readers in the right order, of 12": (right > left).sum(),
         "drafts that pulled their own way": instrument.pool.kept_share,
         **instrument.fidelity(world.mind.reading_size),

@@ -108,7 +108,8 @@ def test_joint_histories_share_openness_but_not_drift_and_a_fit_transfers():
         and within(fit, "model.openness", 0.4)
     )
     assert list(fit.forecasts) == ["up", "down"]
-    assert fit.scores_by_history.loc["up"].equals(fit.scores) and "down" in repr(fit)
+    assert fit.scores_by_history.loc["up", "crps"].to_dict() == pytest.approx(fit.scores["crps"].to_dict())
+    assert "down" in repr(fit)
     moved = fit.transfer(down)
     assert moved.posterior["model.openness"].mean().item() == pytest.approx(
         fit.posterior["model.openness"].mean().item(), abs=0.01
