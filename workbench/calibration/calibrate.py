@@ -70,7 +70,8 @@ def calibrate(
         )
     problem = Problem([banked(source) for source in sources])
     fit = Fit(problem, problem.priors, nuts.sample(problem, problem.priors))
-    points_of(problem)  # So that the first move of a slider is as quick as the rest.
+    # Prepared now, so that the first move of a slider is as quick as the rest.
+    _ = points_of(problem), fit.forecast
     return fit
 
 

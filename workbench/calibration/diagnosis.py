@@ -39,7 +39,7 @@ def _uninformed(fit: "Fit") -> Iterator[str]:
     for name, contraction in fit.summary()["contraction"].items():
         if contraction < LEAST_CONTRACTION and name in fit._problem.space.names:
             yield (
-                f"The data did not inform {name}: they removed {int(max(contraction, 0) * 100)}% of its variance. "
+                f"The data did not inform {name}: they removed {np.clip(contraction, 0, 0.19):.0%} of its variance. "
                 "Whatever rests on it is assumed, not estimated. An experiment, a panel or another history may help."
             )
 

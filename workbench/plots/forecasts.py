@@ -66,5 +66,12 @@ def sbc(result: SBC) -> Any:
     return style.figure(layers, title, "Rank of the truth among posterior draws", "ECDF less uniform")
 
 
+def mean_coverage(fit: Fit) -> float:
+    """The share of the held-out dots in `forecast` that lie inside its band."""
+    low, high = _mean_answer(fit.forecast).quantile([0.05, 0.95], "draw")
+    observed = _mean_answer(fit.history["share"]).sel(time=low["time"])
+    return float(((low <= observed) & (observed <= high)).sum() / observed.count())
+
+
 def _mean_answer(shares: xr.DataArray) -> xr.DataArray:
     return (shares * shares["answer"]).sum("answer", skipna=False) / shares.sum("answer", skipna=False)

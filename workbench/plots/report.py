@@ -20,6 +20,7 @@ from workbench.experiments.effect import Effect
 from workbench.files.atomic import write_text
 from workbench.metrics.narratives import narratives
 from workbench.metrics.polarization import polarization
+from workbench.plots.forecasts import mean_coverage
 
 _POSTS_SHOWN = 8
 
@@ -48,6 +49,7 @@ def write_report(path: str | os.PathLike[str], *, live: xr.Dataset, run: xr.Data
         fit=fit,
         held_out=fit.forecast["time"].values,
         scores=fit.scores,
+        mean_coverage=mean_coverage(fit),
         parameters=fit.summary(),
         effect=effect,
         effects=effect.summary(),

@@ -57,7 +57,7 @@ def _check_size(study: Study, settings: FeedSettings) -> None:
     width = agents if settings.network == "complete" else settings.follows * 3
     if settings.graph is not None:
         width = int(np.bincount([source for source, _ in settings.graph.ties], minlength=1).max())
-    # Measured bytes: working arrays for each agent and tie, posts, and the record with its joined copy.
+    # Rough bytes: working arrays for each agent and tie, posts, and the record with its joined copy.
     recorded = {"everything": 500, "opinions": 15, "shares": 0}[simulator.record]
     needed = agents * (600 + 60 * len(study.scenario.topic.labels) + 40 * width)
     needed += agent_steps * (25 + recorded * simulator.replicates)
