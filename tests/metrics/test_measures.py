@@ -28,6 +28,11 @@ def test_a_run_and_its_survey_measure_alike(run):
         np.testing.assert_allclose(real[name], simulated[name], atol=1e-6, err_msg=name)
 
 
+def test_a_history_made_by_hand_needs_no_labels_to_be_drawn():
+    bare = wb.history("gss-guns")[["share", "n"]].drop_vars("label").drop_attrs()
+    assert hv.render(wb.plots.opinions(bare), backend="bokeh").yaxis[0].major_label_overrides == {1: "1", 2: "2"}
+
+
 def test_the_published_party_gap():
     gap = wb.polarization(wb.history("gss-ideology"), between=("Republican", "Democrat"))["group_gap"]
     assert gap.sel(time=[2018, 2021]).round(2).values.tolist() == [-1.71, -2.15]

@@ -159,7 +159,7 @@ class Fit:
         return live_check.live_check(self._problem.series, study, self.forecast, decisions)
 
     def live_runs(self, draws: int = 3, *, agents: int = 24) -> list[xr.Dataset]:
-        """Whole runs of the live mind at posterior draws. Each takes about two seconds for each agent and step."""
+        """Whole runs of the live mind at posterior draws. Each takes about a second for each agent and step."""
         small = {"model.mind": "live", "scenario.agents": agents}
         return [simulate(self._study_at(draw).replace(small)) for _, draw in self._draws(draws).iterrows()]
 

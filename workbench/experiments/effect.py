@@ -120,7 +120,7 @@ class Effect:
     ) -> pd.DataFrame:
         """Repeat a distilled experiment in a small society with both minds, starting the intervention at once.
 
-        With the 360M model the defaults take about two minutes.
+        With the 360M model the defaults take some minutes.
         """
         from workbench.experiments.live_effect import live_effect
 

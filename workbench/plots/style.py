@@ -86,9 +86,8 @@ def time_label(data: xr.Dataset) -> str:
 
 
 def scale_ticks(data: xr.Dataset | xr.DataArray) -> list[tuple[float, str]]:
-    return [
-        (float(code), plain(label)) for code, label in zip(data["answer"].values, data["label"].values, strict=True)
-    ]
+    labels = data.coords.get("label", data["answer"]).values
+    return [(float(code), plain(label)) for code, label in zip(data["answer"].values, labels, strict=True)]
 
 
 def spread(values: xr.DataArray, colour: str, label: str = "") -> list[Any]:
