@@ -95,7 +95,7 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
     if topic.history is not None and "topic" in history.attrs and topic.history != history.attrs.get("name"):
         topic = type(topic).model_validate(history.attrs["topic"])
     elif topic.history is not None and "topic" not in history.attrs:
-        if study.model.mind in ("live", "distilled"):
+        if study.model.uses_language:
             raise WorkbenchError(
                 f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
                 "your question and a few statement pairs, or set model.mind=coded. If it is the same question, set "
@@ -123,7 +123,7 @@ def _groups(study: Study, training: xr.Dataset) -> dict[str, Any]:
     groups, first = np.arange(n.shape[1]), training["share"].notnull().all("answer").values.argmax(axis=0)
     sizes = n[first, groups] / n[first, groups].sum()
     leans = standardised(np.nanmean(shares @ study.scenario.topic.points, axis=0))
-    worded = study.model.mind in ("live", "distilled")
+    worded = study.model.uses_language
     return {
         str(name): {
             "size": max(float(sizes[group]), _FEWEST_AGENTS / study.scenario.agents),

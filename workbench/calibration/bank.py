@@ -83,6 +83,6 @@ def build_runs(
 def _key(study: Study, readings: Sequence[Reading]) -> str:
     settings = study.model_dump(mode="json", exclude={"simulator": {"workers", "record", "replicates"}})
     settings["evaluation"] = settings["evaluation"]["priors"]
-    if study.model.mind in ("live", "distilled"):
+    if study.model.uses_language:
         settings["model"]["language"] = language_model(study.model.language).digest
     return key_of(SIMULATOR_VERSION, settings, study.extensions(), [reading.key() for reading in readings])[:24]

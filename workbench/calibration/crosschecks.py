@@ -49,7 +49,7 @@ def rejection(problem: Problem, priors: Mapping[str, Prior], discrepancy: float,
 
 def sequential(problem: Problem, priors: Mapping[str, Prior], discrepancy: float, particles: int) -> xr.Dataset:
     series, space = problem.series, _space(problem, priors)
-    if series.study.model.mind in ("live", "distilled"):
+    if series.study.model.uses_language:
         raise WorkbenchError(
             "SMC calls the simulator thousands of times and is for the coded and rule minds. Use fit.abc()."
         )

@@ -66,7 +66,7 @@ class Experiment(Section):
     def arms(self, study: Study) -> tuple[Study, Study]:
         check_names([self.metric])
         steps = study.clock.step_at(self.measured_at)
-        if steps <= (0 if self.intervention.at is None else max(study.clock.step_at(self.intervention.at), 0)):
+        if steps <= max(self.intervention.start_step(study.clock), 0):
             raise WorkbenchError(
                 f"measured_at={self.measured_at} must come after the first wave and the intervention's `at`."
             )

@@ -50,7 +50,7 @@ class FittedEffect(Effect):
     def summary(self, metrics: Sequence[str] = HEADLINE, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The effect with its interval, the two sources of its uncertainty, and the effect under the prior."""
         differences = self.differences(metrics).isel(step=self._step(at), drop=True)
-        table = self._interval(differences, level).reset_coords(drop=True).to_dataframe()
+        table = self._table(differences, level)
         means, parameters, noise = _variances(differences)
         draws = means.sizes["draw"]
         spread = (parameters + means.var("draw", ddof=1) / draws) ** 0.5
@@ -66,7 +66,7 @@ class FittedEffect(Effect):
             & (among > stats.f.ppf(0.95, draws - 1, draws - 1) * means.var("draw", ddof=1))
             & (parameters < (1 - LEAST_CONTRACTION) * prior_parameters)
         )
-        table = table.join(self._interval(before, level).reset_coords(drop=True).to_dataframe().add_prefix("prior_"))
+        table = table.join(self._table(before, level).add_prefix("prior_"))
         return table.assign(verdict=np.where(narrowed & self.peer_gain_informed, ESTIMATED, ASSUMED))
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field, ValidationError, model_serializer
 
-from workbench.engine.clock import Moment
+from workbench.engine.clock import Clock, Moment
 from workbench.engine.registry import lookup
 from workbench.engine.section import Section, explain
 from workbench.errors import WorkbenchError, WorkbenchWarning, suggest
@@ -61,6 +61,9 @@ class Intervention(Section):
     @property
     def is_targeted(self) -> bool:
         return (self.group, self.where, self.most_connected, self.share) != (None, None, None, 1)
+
+    def start_step(self, clock: Clock) -> int:
+        return 0 if self.at is None else clock.step_at(self.at)
 
     def at_the_outset(self, study: Any) -> Any:
         """The study that the world is built from."""

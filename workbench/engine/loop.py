@@ -51,7 +51,7 @@ class Replicate:
     def steps(self) -> Iterator[int]:
         # Copies, since each keeps notes under its identity and one may be listed twice.
         clock, plans = self.study.clock, [plan.model_copy() for plan in self.study.scenario.interventions]
-        starts = [0 if plan.at is None else clock.step_at(plan.at) for plan in plans]
+        starts = [plan.start_step(clock) for plan in plans]
         ends = [np.inf if plan.until is None else clock.step_at(plan.until) for plan in plans]
         for done in range(self.study.simulator.steps):
             self.world.prepare()
@@ -85,7 +85,7 @@ def check(study: Study) -> None:
         world.check(study)
     clock, steps = study.clock, study.simulator.steps
     for plan in study.scenario.interventions:
-        start = 0 if plan.at is None else clock.step_at(plan.at)
+        start = plan.start_step(clock)
         if not 0 <= start < steps:
             raise WorkbenchError(
                 f"{plan} starts outside the run, which goes from {clock.moment(0)} to {clock.moment(steps)}. "

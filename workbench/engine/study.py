@@ -73,6 +73,10 @@ class Model(Section):
     options: dict[str, JsonValue] = {}
     """Keyword arguments of a rule mind."""
 
+    @property
+    def uses_language(self) -> bool:
+        return self.mind in ("live", "distilled")
+
 
 class Environment(Section):
     """Where agents meet. Each world adds its own settings."""

@@ -92,9 +92,7 @@ class Effect:
     def spillover(self, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The effect on opinion by how many follows separate a person from the nearest target."""
         study, own = study_of(self.treated), study_of(self.control).scenario.interventions
-        starts = [
-            study.clock.step_at(p.at) if p.at is not None else 0 for p in study.scenario.interventions if p not in own
-        ]
+        starts = [p.start_step(study.clock) for p in study.scenario.interventions if p not in own]
         rings = change_by_distance(self.control, self.treated, start=min(starts, default=0), step=self._step(at))
         table = self._table(rings["change"], level).assign(people=rings["people"].mean("replicate").values)
         return table[table["people"] > 0]

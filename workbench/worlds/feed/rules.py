@@ -8,10 +8,10 @@ import numba
 import numpy as np
 
 from workbench.engine.registry import register
-from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError
 from workbench.worlds.feed.minds import Mind
 from workbench.worlds.feed.state import Feeds
+from workbench.worlds.feed.turnover import set_positions
 
 if TYPE_CHECKING:
     from workbench.worlds.feed.world import FeedWorld
@@ -78,8 +78,7 @@ class RuleMind(Mind):
                     "Note that view.heard is padded with NaN; view.mean_heard is not."
                 )
             agents.position[thinkers] = np.clip(result, -1, 1)
-        answers = agents.expected.shape[1]
-        agents.expected[moved] = np.eye(answers)[answer_of(agents.position[moved], answers)]
+        set_positions(world, moved, agents.position[moved])
         return {}
 
 

@@ -55,7 +55,7 @@ def switch_groups(world: "FeedWorld", free: np.ndarray) -> None:
     chosen = (logits + world.noise.gumbel("new group", choosers, count)).argmax(axis=1)
     moved = chosen != agents.group[choosers]
     agents.group[choosers] = chosen
-    # The choice revealed their opinion, so it is no longer a matter of chance within the group.
+    # Their group depends on the opinion they hold, so count that opinion and not its chances.
     agents.expected[choosers] = _certain(world, agents.position[choosers])
     world.log("switch", choosers[moved], text=[world.population.groups[group] for group in chosen[moved]])
 

@@ -66,7 +66,7 @@ class Broadcast(Intervention):
     """Where it stands on the topic's scale. Minds without language need this."""
 
     def check(self, study: Study) -> None:
-        if position_of(study, self.opinion) is None and study.model.mind not in ("live", "distilled"):
+        if position_of(study, self.opinion) is None and not study.model.uses_language:
             raise WorkbenchError(
                 f"The {study.model.mind} mind cannot read. Give the Broadcast an `opinion` on the topic's scale, "
                 "or use the distilled or live mind, as a placebo must."
@@ -105,7 +105,7 @@ class Remove(Intervention):
     """Only posts with these letters, in any case."""
 
     def check(self, study: Study) -> None:
-        if self.containing is not None and study.model.mind not in ("live", "distilled"):
+        if self.containing is not None and not study.model.uses_language:
             raise WorkbenchError(
                 f"The {study.model.mind} mind posts no words. Use `above` or `below`, not `containing`."
             )

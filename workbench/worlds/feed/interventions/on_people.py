@@ -54,7 +54,7 @@ class Bots(Intervention):
     """The group they seem to be in. By default, the one whose mean is nearest."""
 
     def check(self, study: Study) -> None:
-        reads = self.message is not None and study.model.mind in ("live", "distilled")
+        reads = self.message is not None and study.model.uses_language
         if position_of(study, self.opinion) is None and not reads:
             raise WorkbenchError(
                 "Give the Bots an `opinion` on the topic's scale, or with a language mind a `message`."
