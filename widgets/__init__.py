@@ -1,5 +1,9 @@
-"""Notebook controls for the workbench. They hold no science."""
+"""The views, for notebooks and the dashboard. They hold no science."""
 
+from widgets.calibrator import Calibrator
+from widgets.course.checking import self_check
+from widgets.explorer import Explorer
+from widgets.intervention_lab import InterventionLab
 from widgets.launcher import Launcher
 
-__all__ = ["Launcher"]
+__all__ = ["Calibrator", "Explorer", "InterventionLab", "Launcher", "self_check"]

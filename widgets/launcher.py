@@ -1,154 +1,165 @@
 """A form that starts a run and draws it as it goes."""
 
-import asyncio
-import html
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import holoviews as hv
-import ipywidgets as ipw
 import panel as pn
 import xarray as xr
-from IPython.display import display
 
-import workbench as wb
-from widgets.job import Job
+from widgets.parts import text
+from widgets.parts.chart import BELOW, Chart
+from widgets.parts.form import Form, from_json, grid, to_json
+from widgets.parts.job import Job
+from widgets.parts.settings_form import SECTIONS, settings_fields
+from widgets.parts.source import Recipe, Source, script, source_of
+from widgets.parts.view import View, side_by_side
+from widgets.parts.visit import KEPT_AGENT_STEPS
 from workbench import plots
-from workbench.engine import dotted, registry
+from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
+from workbench.experiments.estimate import estimate
+from workbench.experiments.simulate import checked, unfolding
 
-_POLL_SECONDS = 0.25
-_NUMBERS = {
-    "scenario.agents": "Agents",
-    "simulator.steps": "Steps",
-    "model.peer_gain": "Peer gain",
-    "environment.homophily": "Homophily",
-    "simulator.seed": "Seed",
-}
-_CHOICES = {"model.mind": "mind", "environment.ranker": "ranker"}
+_FIRST = (
+    *("scenario.topic", "scenario.agents", "simulator.steps", "simulator.seed"),
+    *("model.mind", "model.peer_gain", "environment.homophily", "environment.ranker"),
+)
 
 
-class Launcher:
+class Launcher(View):
     """Start a run by clicking. The result, or the steps done before Stop, is in `run`.
 
     Parameters
     ----------
     study
-        What the form starts from: a study, a preset's name or a YAML file.
+        What the form starts from: a study, a preset's name, a YAML file, or a run whose settings to take.
     """
 
-    def __init__(self, study: Study | str = "echo-chamber") -> None:
-        self._study = wb.study(study)
-        self._job: Job | None = None
-        self._polling: asyncio.Task[None] | None = None
-        self._fields = {key: self._field(key) for key in (*_CHOICES, *_NUMBERS)}
-        self._start = ipw.Button(description="Run", button_style="primary")
-        self._stop = ipw.Button(description="Stop", disabled=True)
-        self._redraw = ipw.Button(description="Redraw", tooltip="Draw the run again after reloading the page")
-        self._bar = ipw.IntProgress()
-        self._status = ipw.HTML("Choose the settings and press Run.")
-        self._start.on_click(lambda _: self.start())
-        self._stop.on_click(lambda _: self.stop())
-        self._redraw.on_click(lambda _: self._draw_afresh())
-        self._pipe = hv.streams.Pipe(data=None)
+    def __init__(self, study: Any = "echo-chamber") -> None:
+        super().__init__()
+        self._base = source_of(study).recipe
+        self._ran: Recipe | None = None
+        self._drawn: xr.Dataset | None = None
+        self._on_run: Callable[[Source], None] = lambda source: None
+        fields = settings_fields(self._base.study(), for_visitor=self._visit is not None)
+        self._form = Form(fields, lambda: self._do(self._preview))
+        self._starters = [self._button("Run", self.start, color="primary")]
+        self._charts = [Chart("Mean opinions"), Chart("Answers")]
+        self._more = pn.widgets.Select(options={"More settings…": ""} | {v: k for k, v in SECTIONS.items()}, width=170)
+        self._others = grid()
+        self._watch(self._more, self._show_more)
+        self._layout = self._framed(
+            "Run a society",
+            "Choose the settings and press Run. Stop keeps the steps done so far.",
+            grid(*self._form.boxes(_FIRST)),
+            self._others,
+            pn.Row(*self._starters, self._stop, self._more, self._bar),
+            self._status,
+            side_by_side(*self._charts),
+        )
+        self._do(self._preview)
 
     @property
     def run(self) -> xr.Dataset | None:
-        return self._job.run if self._job else None
+        return self._job.result if self._job else None
+
+    @property
+    def code(self) -> str:
+        """For the run, once there is one; until then, for the form."""
+        recipe = self._base.changed(self._form.changes) if self.run is None else self._recipe_of(self.run)
+        return script(f"study = {recipe.code()}", "run = wb.simulate(study)", "wb.plots.opinions(run)")
 
     def start(self) -> None:
         """Press Run."""
-        if self._job and self._job.running:
-            return
-        try:
-            study = self._study.replace({key: field.value for key, field in self._fields.items()})
-        except WorkbenchError as error:
-            self._say(str(error), problem=True)
-            return
-        self._job = Job(study)
-        self._bar.max, self._start.disabled, self._stop.disabled = study.simulator.steps, True, False
-        with suppress(RuntimeError):  # Outside a notebook there is no event loop, and `wait` finishes up.
-            self._polling = asyncio.get_running_loop().create_task(self._poll(self._job))
-
-    def stop(self) -> None:
-        """Press Stop."""
-        if self._job:
-            self._job.stop()
+        if self._finish is None:
+            recipe, study = self._chosen()
+            self._start(lambda job: _run(study, job), self._finished)
+            self._ran = recipe
 
     def wait(self) -> xr.Dataset:
         """The finished run. If none was started, this presses Run first."""
         if self._job is None:
             self.start()
-        if self._job is not None:
-            self._job.wait()
-            self._refresh(self._job)
+        self._wait()
         if self.run is None:
-            raise WorkbenchError((self._job and self._job.error) or "There is no run. Check the form and press Run.")
+            raise WorkbenchError("The run was stopped before its first step. Press Run again.")
         return self.run
 
-    def _field(self, key: str) -> Any:
-        value, (section, name) = dotted.get(self._study, key), key.split(".")
-        shared = {
-            "value": value,
-            "tooltip": type(getattr(self._study, section)).model_fields[name].description,
-        }
-        if key in _CHOICES:
-            return ipw.Dropdown(options=registry.names(_CHOICES[key]), description=_CHOICES[key].title(), **shared)
-        if isinstance(value, int):
-            return ipw.IntText(description=_NUMBERS[key], **shared)
-        return ipw.FloatText(description=_NUMBERS[key], step=0.1, **shared)
+    def _chosen(self) -> tuple[Recipe, Study]:
+        recipe = self._base.changed(self._form.changes)
+        study = recipe.study()
+        if self._visit:
+            self._visit.check(study, study.simulator.replicates, KEPT_AGENT_STEPS)
+        return recipe, checked(study)
 
-    async def _poll(self, job: Job) -> None:
-        while job.running:
-            job.ask_for_update()
-            await asyncio.sleep(_POLL_SECONDS)
-            self._refresh(job)
-        self._refresh(job)
+    def _recipe_of(self, run: xr.Dataset) -> Recipe:
+        """With the steps and replicates that were done, if it was stopped."""
+        recipe = self._ran or self._base
+        planned = recipe.study().simulator
+        done = {"steps": run.sizes["step"] - 1, "replicates": run.sizes["replicate"]}
+        return recipe.changed({f"simulator.{key}": n for key, n in done.items() if n != getattr(planned, key)})
 
-    def _refresh(self, job: Job) -> None:
-        running, steps = job.running, job.study.simulator.steps
-        self._bar.value, self._start.disabled, self._stop.disabled = job.step, running, not running
-        if job.run is not self._pipe.data:
-            self._pipe.send(job.run)
-        if job.error:
-            self._say(job.error, problem=True)
-        elif running:
-            self._say(f"Step {job.step} of {steps}. {job.activity}")
+    def _preview(self) -> None:
+        if self._finish is None:
+            self._say(str(estimate(self._chosen()[1])))
+
+    def _show_more(self) -> None:
+        keys = [key for key in self._form.fields if key.startswith(f"{self._more.value}.") and key not in _FIRST]
+        self._others.objects = self._form.boxes(keys)
+
+    def _while_running(self, job: Job) -> None:
+        run = job.result
+        if run is not None and run is not self._drawn:
+            self._drawn = run
+            self._charts[0].show(plots.opinions(run) if "opinion" in run else None, **BELOW)
+            self._charts[1].show(plots.distribution(run), **BELOW)
+
+    def _finished(self, job: Job) -> None:
+        self._while_running(job)
+        if self.run is None or self._ran is None:
+            self._say("Stopped before the first step. The model's answers so far are kept, so Run carries on.")
+            return
+        planned, (replicates, steps) = self._ran.study().simulator, self.run["group_share"].shape[:2]
+        if steps - 1 < planned.steps:
+            message = f"Stopped after {steps - 1} of {planned.steps} steps."
+        elif replicates < planned.replicates:
+            message = f"Stopped after {replicates} of {planned.replicates} replicates."
         else:
-            self._say(
-                f"Finished {steps} steps." if job.step == steps else f"Stopped after {job.step} of {steps} steps."
+            message = f"Finished {planned.steps} steps."
+        bands = " Bands hold 90% of the replicates." * (replicates > 1)
+        self._say(message + bands, text.quiet(self.run.attrs.get("caveat", "")))
+        recipe = self._recipe_of(self.run)
+        self._on_run(Source(self.run, f"wb.simulate({recipe.code()})", recipe))
+
+    def _address(self) -> dict[str, str]:
+        return {"settings": to_json(self._form.changes)}
+
+    def _go_to(self, address: Mapping[str, str]) -> None:
+        self._form.fill(from_json(address, "settings"))
+        self._preview()
+
+
+def _run(study: Study, job: Job) -> xr.Dataset | None:
+    """Replicate 0 is shown step by step, and later ones as each is finished."""
+    steps, replicates, finished = study.simulator.steps, study.simulator.replicates, []
+    for number in range(replicates):
+        for step, replicate in enumerate(unfolding(study, number)):
+            job.report(f"Replicate {number + 1} of {replicates}, step" if replicates > 1 else "Step", step, steps)
+            stopping = job.stopped
+            # A step that asks the model can be stopped halfway, so each one that finishes is kept.
+            due = (
+                job.wanted.is_set()
+                or stopping
+                or study.model.mind == "live"
+                or (study.scenario.interventions and study.model.uses_language)
             )
-
-    def _draw_afresh(self) -> None:
-        # After a reload the browser shows the first frame, and only a change reaches it.
-        self._pipe.send(None)
-        self._pipe.send(self.run)
-
-    def _say(self, text: str, *, problem: bool = False) -> None:
-        self._status.value = f'<span style="color: {"#B00020" if problem else "inherit"}">{html.escape(text)}</span>'
-
-    def _ipython_display_(self) -> None:
-        hv.extension("bokeh", inline=True, logo=False)
-        pn.extension(inline=True)
-        # Until a run exists, show where this study's people start.
-        still = {
-            "simulator.steps": 1,
-            "model.mind": "coded",
-            "model.openness": 0,
-            "scenario.interventions": [],
-        }
-        start = wb.simulate(self._study.replace(still), replicates=1)
-        figure = hv.DynamicMap(lambda data: _figure(start if data is None else data), streams=[self._pipe])
-        form = ipw.Box(list(self._fields.values()), layout=ipw.Layout(flex_flow="row wrap"))
-        display(ipw.VBox([form, ipw.HBox([self._start, self._stop, self._redraw, self._bar]), self._status]))
-        display(pn.pane.HoloViews(figure, sizing_mode="stretch_width", height=340))
-
-
-def _figure(run: xr.Dataset) -> Any:
-    def follow_the_run(plot: Any, element: Any) -> None:
-        # HoloViews keeps an overlay's first time axis when its data grow.
-        start, end = run["time"].values[[0, -1]]
-        plot.state.x_range.update(start=start, end=end, reset_start=start, reset_end=end)
-
-    return plots.opinions(run).opts(hooks=[follow_the_run])
+            if step == steps:
+                finished.append(replicate.dataset())
+                job.result = assemble(study, finished)
+            elif due and step and not number:
+                job.wanted.clear()
+                job.result = assemble(study.replace({"simulator.steps": step}), [replicate.dataset()])
+            if stopping:
+                return job.result
+    return job.result

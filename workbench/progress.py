@@ -2,12 +2,15 @@
 
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from tqdm.auto import tqdm
+
+from workbench.errors import WorkbenchWarning
 
 _QUICK_SECONDS = 2
 
@@ -22,6 +25,7 @@ class Watcher:
 
     report: Callable[[str, int, int], None] = lambda label, done, total: None
     stop: threading.Event = field(default_factory=threading.Event)
+    cautions: list[str] = field(default_factory=list)
 
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -34,6 +38,14 @@ def watched(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def caution(message: str) -> None:
+    """Warn; or under a watcher, leave the message for it to show."""
+    if (watcher := _watcher.get()) is None:
+        warnings.warn(message, WorkbenchWarning, stacklevel=2)
+    elif message not in watcher.cautions:
+        watcher.cautions.append(message)
 
 
 @contextmanager

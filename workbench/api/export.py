@@ -21,7 +21,7 @@ from workbench.files.spreadsheet import as_csv
 
 __all__ = ["graph", "table", "write"]
 _RUN_PARTS = ("opinions", "events", "ties")
-_SUFFIXES = (".csv", ".parquet", ".dta", ".graphml")
+_SUFFIXES = (".csv", ".parquet", ".dta", ".graphml", ".html")
 
 
 def table(result: Any, part: str | None = None) -> pd.DataFrame:
@@ -78,11 +78,17 @@ def graph(run: xr.Dataset, *, replicate: int = 0, step: int | None = None) -> nx
 def write(result: Any, path: str | os.PathLike[str], part: str | None = None) -> None:
     """Write `table(result, part)` as .csv, .parquet or .dta, or a run's or graph's network as .graphml.
 
+    As .html, a run, effect, comparison or fit becomes one offline page, with no one's own answers.
     In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
         raise WorkbenchError(f"Cannot export to {suffix!r}. {suggest(suffix, _SUFFIXES)} For netCDF, use wb.save.")
+    if suffix == ".html":
+        from workbench.api.sharing import write_page
+
+        write_page(result, path)
+        return
     with replacing(path) as temporary:
         if suffix == ".graphml":
             nx.write_graphml(_for_xml(result if isinstance(result, nx.Graph) else graph(result)), temporary)

@@ -63,3 +63,17 @@ def load(path: str | os.PathLike[str]) -> Any:
     except KeyError as error:
         raise WorkbenchError(f"{path} lacks its part {error}. Copy the whole file again, or rerun its study.") from None
     return groups[ROOT]
+
+
+def runs_in(result: Any) -> dict[str, xr.Dataset]:
+    """The arms of a run, an effect or a comparison, by name. A control comes first."""
+    if isinstance(result, Effect):
+        return {"control": result.control, "treated": result.treated}
+    if isinstance(result, Comparison):
+        names = [f"{result.dose} {name}" if result.dose else str(name) for name in result.arms]
+        names = [f"{name} (arm)" if name == "control" else name for name in names]
+        return {"control": result.control, **dict(zip(names, result.arms.values(), strict=True))}
+    if isinstance(result, xr.Dataset) and result.attrs.get("kind") == "run" and "group_share" in result:
+        return {"run": result}
+    kind = getattr(result, "attrs", {}).get("kind", type(result).__name__.lower())
+    raise WorkbenchError(f"This needs a run, an effect or a comparison, and got a {kind}. Make one with wb.simulate.")

@@ -1,6 +1,5 @@
 """From a study and histories to a fit."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,8 +15,9 @@ from workbench.calibration.reweight import points_of
 from workbench.calibration.space import Space
 from workbench.calibration.target import Series
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked
+from workbench.progress import caution
 
 _ANCHOR_PRIOR = {"family": "Beta", "alpha": 2, "beta": 2}
 
@@ -115,5 +115,5 @@ def _usable(experiments: Sequence[Experiment], source: Source) -> tuple[Experime
         late = source.study.clock.elapsed(experiment.measured_at) > series.layout.elapsed[series.waves - 1]
         if late and series.waves < len(series.layout.elapsed):
             message = "An experiment comes after the last training wave, so the forecast is not strictly held out."
-            warnings.warn(message, WorkbenchWarning, stacklevel=3)
+            caution(message)
     return experiments

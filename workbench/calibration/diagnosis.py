@@ -132,5 +132,10 @@ def _held_out_cautions(fit: "Fit") -> Iterator[str]:
                 f"The held-out waves cross a change of survey mode in {change}. Errors from then on may be the "
                 "survey's, not the forecast's; see scores_by_horizon."
             )
+    if fit.reveals > 1:
+        yield (
+            f"The held-out waves were revealed {fit.reveals} times while this fit was chosen, so its scores flatter "
+            "it. Report that number, or test on another history."
+        )
     if origin < end and fit.study.model.mind == "distilled":
         yield "The forecast is retrospective: the language model may know these years. Compare with coded."

@@ -31,6 +31,8 @@ class Fit:
     priors: dict[str, Prior]
     posterior: xr.Dataset
     """Each parameter over (chain, draw)."""
+    reveals: int = 0
+    """How often the held-out waves were revealed in the Calibrator on the way to this fit."""
 
     @property
     def study(self) -> Study:
@@ -119,7 +121,7 @@ class Fit:
         `posterior.attrs["method"]` says which happened.
         """
         changed = reweight.changed_priors(self._problem, self.priors, priors)
-        return Fit(self._problem, changed, reweight.posterior_under(self._problem, changed))
+        return Fit(self._problem, changed, reweight.posterior_under(self._problem, changed), self.reveals)
 
     def sbc(self, runs: int = 200, *, seed: int = 0) -> sbc.SBC:
         """Simulation-based calibration, on fresh runs of the real simulator at draws from the priors."""
@@ -155,8 +157,7 @@ class Fit:
 
         It takes the 360M model about a second for each decision.
         """
-        study = self._study_at(self._draws(FORECAST_DRAWS).median())
-        return live_check.live_check(self._problem.series, study, self.forecast, decisions)
+        return live_check.live_check(self._problem.series, self._typical_study(), self.forecast, decisions)
 
     def live_runs(self, draws: int = 3, *, agents: int = 24) -> list[xr.Dataset]:
         """Whole runs of the live mind at posterior draws. Each takes about a second for each agent and step."""
@@ -177,6 +178,9 @@ class Fit:
             table = self.scores_by_history if self._problem.sources[1:] else self.scores
             parts += ["Held-out waves (crps_ratio below 1 beats persistence)", table.round(3).to_string()]
         return "\n\n".join([*parts, *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def _typical_study(self) -> Study:
+        return self._study_at(self._draws(FORECAST_DRAWS).median())
 
     def _study_at(self, values: pd.Series) -> Study:
         space = Space(self.study.evaluation.priors)

@@ -1,6 +1,7 @@
 """Sample the posterior with PyMC. All that differs between PyMC 5 and 6 is here."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from workbench.engine.priors import Prior
 from workbench.progress import progress
 
 CHAINS = 2
+_compiling = threading.Lock()  # PyTensor's compiler is not safe across threads.
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def sample(problem: Problem, priors: Mapping[str, Prior]) -> xr.Dataset:
     """Draws over (chain, draw), with `diverging` as a coordinate."""
     draws, seed = problem.study.evaluation.draws, problem.study.simulator.seed
     tune = max(300, min(draws, 600))
-    with quiet_pymc(), progress("Sampling the posterior", CHAINS * (draws + tune)) as advance:
+    with _compiling, quiet_pymc(), progress("Sampling the posterior", CHAINS * (draws + tune)) as advance:
         import pymc as pm
 
         with _model(problem, priors):

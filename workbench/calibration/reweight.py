@@ -1,6 +1,5 @@
 """Move a posterior to other priors by reweighting stored points."""
 
-import warnings
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +13,8 @@ from workbench.calibration.importance import Points, effective_size, pareto_k
 from workbench.calibration.problem import Problem
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.section import validated
-from workbench.errors import WorkbenchError, WorkbenchWarning, suggest
+from workbench.errors import WorkbenchError, suggest
+from workbench.progress import caution
 
 POINTS = 65_536
 HIGHEST_K = 0.7
@@ -50,20 +50,25 @@ def changed_priors(problem: Problem, current: Mapping[str, Prior], changes: Mapp
         if outside > (_REFUSE_OUTSIDE if name in space.names else 0):
             raise WorkbenchError(f"{problem_text} Choose a narrower prior, or pass this one to wb.calibrate.")
         if outside > _NOTICE_OUTSIDE:
-            warnings.warn(f"{problem_text} That part is cut off.", WorkbenchWarning, stacklevel=3)
+            caution(f"{problem_text} That part is cut off.")
     return priors
 
 
 def posterior_under(problem: Problem, priors: Mapping[str, Prior]) -> xr.Dataset:
     """Reweighted if the weights can be trusted, and otherwise sampled afresh. Its attributes say which."""
+    posterior, health = reweighted(problem, priors)
+    return nuts.sample(problem, priors).assign_attrs(method="refitted", **health) if posterior is None else posterior
+
+
+def reweighted(problem: Problem, priors: Mapping[str, Prior]) -> tuple[xr.Dataset | None, dict[str, float]]:
+    """The posterior, or None if the weights cannot be trusted; and the figures that decided it."""
     points = points_of(problem)
     log_weights = points.log_weights(priors)
     weights = softmax(log_weights) if np.isfinite(log_weights).any() else np.ones(1)
     health = {"pareto_k": pareto_k(log_weights), "effective_size": effective_size(weights)}
     if health["pareto_k"] > HIGHEST_K or health["effective_size"] < FEWEST_EFFECTIVE:
-        return nuts.sample(problem, priors).assign_attrs(method="refitted", **health)
+        return None, health
     shape = (nuts.CHAINS, problem.study.evaluation.draws)
     draws = points.resample(priors, weights, shape[0] * shape[1], np.random.default_rng(problem.study.simulator.seed))
-    return nuts.as_posterior({name: draws[name].reshape(shape) for name in priors}).assign_attrs(
-        method="reweighted", **health
-    )
+    posterior = nuts.as_posterior({name: draws[name].reshape(shape) for name in priors})
+    return posterior.assign_attrs(method="reweighted", **health), health

@@ -31,6 +31,7 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
     attrs = {
         "kind": "fit",
         "study": fit.study.model_dump_json(),
+        "reveals": fit.reveals,
         "sources": json.dumps(sources),
         "priors": json.dumps({name: prior.model_dump() for name, prior in fit.priors.items()}),
     }
@@ -54,7 +55,7 @@ def fit_from_groups(groups: Mapping[str, xr.Dataset]) -> Fit:
     emulators = [Emulator.from_dataset(groups[f"emulator_{index}"]) for index in range(count)]
     priors = {name: validated(Prior, as_prior(prior)) for name, prior in json.loads(attrs["priors"]).items()}
     posterior = groups["posterior"].rename({_storable(name): name for name in priors})
-    fit = Fit(Problem(sources, emulators), priors, posterior)
+    fit = Fit(Problem(sources, emulators), priors, posterior, int(attrs.get("reveals", 0)))
     vars(fit)["forecast"] = groups["forecast"]["share"]
     return fit
 

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from workbench.cli import lab, studies, surveys
+from workbench.cli import classroom, lab, sharing, studies, surveys
 from workbench.errors import WorkbenchError
 
 app = typer.Typer(
@@ -16,7 +16,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (studies.demo, studies.run, studies.log, studies.compare, studies.calibrate, surveys.history, lab.lab):
+for command in (
+    *(studies.demo, studies.run, studies.log, studies.compare, studies.calibrate, surveys.history),
+    *(lab.lab, sharing.serve, sharing.export),
+    *(classroom.doctor, classroom.fetch, classroom.pack, classroom.unpack),
+):
     app.command()(command)
 
 

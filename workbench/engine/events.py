@@ -10,6 +10,7 @@ BLANKS: dict[str, Any] = {
     "parent": np.int32(-1),
     "other": np.int32(-1),
     "value": np.float32("nan"),
+    "drift_term": np.float32("nan"),
     "persona_term": np.float32("nan"),
     "peer_term": np.float32("nan"),
     "text": "",

@@ -1,6 +1,5 @@
 """Interventions are data in the study. This is what they share: when, and to whom."""
 
-import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +8,8 @@ from pydantic import Field, ValidationError, model_serializer
 from workbench.engine.clock import Clock, Moment
 from workbench.engine.registry import lookup
 from workbench.engine.section import Section, explain
-from workbench.errors import WorkbenchError, WorkbenchWarning, suggest
+from workbench.errors import WorkbenchError, suggest
+from workbench.progress import caution
 
 
 class Intervention(Section):
@@ -92,9 +92,7 @@ class Intervention(Section):
         order = np.argsort(world.noise_at(0).uniform(f"target {self.draw}", agents))
         chosen = np.sort(agents[order[: round(self.share * len(agents))]])
         if not len(chosen) and self.share > 0 and self.most_connected != 0:
-            warnings.warn(
-                f"{self} reaches no one. Widen its target, or use more agents.", WorkbenchWarning, stacklevel=1
-            )
+            caution(f"{self} reaches no one. Widen its target, or use more agents.")
         return chosen
 
     def begin(self, world: Any, agents: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Priors as plain data: a PyMC family's name and its parameters."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, Self
@@ -55,10 +56,14 @@ class Prior(Section):
         return f"{self.family}({', '.join(f'{name}={value:g}' for name, value in self.parameters.items())})"
 
     def scipy(self) -> Any:
-        from scipy import stats
+        return _frozen(*FAMILIES[self.family][1](**self.parameters))
 
-        name, *arguments = FAMILIES[self.family][1](**self.parameters)
-        return getattr(stats, name)(*arguments)
+
+@functools.lru_cache(maxsize=256)
+def _frozen(name: str, *arguments: float) -> Any:
+    from scipy import stats
+
+    return getattr(stats, name)(*arguments)
 
 
 def as_prior(given: Any) -> Any:

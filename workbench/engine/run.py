@@ -15,7 +15,7 @@ from workbench.errors import WorkbenchError
 from workbench.files.netcdf import FORMAT_VERSION
 
 _LISTS = ("event", "tie")
-_SHARED = ("group", "persona", "bot")
+_SHARED = ("group", "persona", "bot", "base_share")
 
 
 def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:

@@ -53,9 +53,9 @@ def run_replicate(study: Study, replicate: int) -> xr.Dataset:
     return running.dataset()
 
 
-def unfolding(study: Study) -> Iterator[loop.Replicate]:
-    """Replicate 0 at its start and after each step, for watching a run as it goes."""
-    running = loop.Replicate(checked(study, 1), 0)
+def unfolding(study: Study, replicate: int = 0) -> Iterator[loop.Replicate]:
+    """One replicate at its start and after each step, for watching a run as it goes."""
+    running = loop.Replicate(checked(study), replicate)
     yield running
     for _ in running.steps():
         yield running

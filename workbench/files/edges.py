@@ -1,14 +1,14 @@
 """Edge lists and node tables."""
 
-import warnings
 from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.errors import WorkbenchError
 from workbench.files.places import locate
 from workbench.files.surveys.cells import at, key, mapped
 from workbench.files.surveys.table import Table, read_table
+from workbench.progress import caution
 
 MAX_TIES = 1_000_000
 
@@ -52,7 +52,7 @@ def read_network(edges: Any, nodes: Any, *, directed: bool) -> dict[str, Any]:
 def _read(source: Any, columns: list[str]) -> Table:
     table = read_table(source if isinstance(source, pd.DataFrame) else locate(source, "networks", ".csv"), columns)
     for note in table.notes:
-        warnings.warn(f"{source}: {note}", WorkbenchWarning, stacklevel=4)
+        caution(f"{source}: {note}")
     return table
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ MODELS = {
     "smollm2-360m": Source("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"),
     "smollm2-1.7b": Source("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"),
 }
+_MEGABYTES = {"smollm2-135m": 145, "smollm2-360m": 229, "smollm2-1.7b": 991}
 _REPOSITORY = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w.-]+))?")
 
 
@@ -31,17 +33,33 @@ def model_file(name: str) -> Path:
 
     It is downloaded and converted on first use, and found without a connection after that.
     """
-    path = Path(name).expanduser()
-    if path.is_file():
-        return path
+    if present := present_file(name):
+        return present
     source = _source(name)
-    stem = "--".join([*source.repository.split("/"), (source.revision or "main")[:12], source.quantisation])
-    target = cache_folder("models") / f"{stem}.gguf"
-    if not target.is_file():
-        with FileLock(f"{hub.download_folder(source.repository)}.lock"):
-            if not target.is_file():
-                _obtain(source, target)
+    target = _place(source)
+    with FileLock(f"{hub.download_folder(source.repository)}.lock"):
+        if not target.is_file():
+            _obtain(source, target)
     return target
+
+
+def present_file(name: str) -> Path | None:
+    """The same, if it is already on this machine."""
+    path = Path(name).expanduser()
+    if not path.is_file() and not name.lower().endswith(".gguf"):
+        with suppress(WorkbenchError):
+            path = _place(_source(name))
+    return path if path.is_file() else None
+
+
+def approximate_bytes(name: str) -> int:
+    path = present_file(name)
+    return path.stat().st_size if path else _MEGABYTES.get(name, 1000) * 10**6
+
+
+def _place(source: Source) -> Path:
+    stem = "--".join([*source.repository.split("/"), (source.revision or "main")[:12], source.quantisation])
+    return cache_folder("models") / f"{stem}.gguf"
 
 
 def _source(name: str) -> Source:

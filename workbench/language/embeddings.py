@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.errors import WorkbenchError
-from workbench.language import hub
+from workbench.language import hub, packs
 from workbench.language.native import cpu_threads
 from workbench.language.store import AnswerStore, key_of
 from workbench.progress import progress
@@ -25,17 +25,35 @@ def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
     """One unit vector for each text. `embedder` is a hub repository or a folder laid out like one."""
     store = AnswerStore()
     keys = [key_of("embed", embedder, _REVISIONS.get(embedder), text) for text in texts]
-    known = store.get(keys)
+    known = store.recall(keys)
     new = sorted({(len(text), text, key) for key, text in zip(keys, texts, strict=True) if key not in known})
+    if new and not is_present(embedder) and any(embedder in pack.embedders for pack in packs.available()):
+        raise packs.outside_the_pack(f"the embedding of {new[-1][1][:120]!r}", embedder)
     with progress("Embedding texts", len(new)) as advance:
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
             vectors = _run(embedder, [text for _, text, _ in batch])
-            encoded = {key: base64.b64encode(v).decode() for (*_, key), v in zip(batch, vectors, strict=True)}
-            store.put(encoded)
-            known |= encoded
+            store.put({key: base64.b64encode(v).decode() for (*_, key), v in zip(batch, vectors, strict=True)})
             advance(len(batch))
+    known |= store.recall([key for *_, key in new])
+    for pack in packs.recordings:
+        pack.embedders = list({*pack.embedders, embedder})
     return np.array([np.frombuffer(base64.b64decode(known[key]), "<f4") for key in keys])
+
+
+def is_present(embedder: str) -> bool:
+    folder = Path(embedder).expanduser()
+    return folder.is_dir() or all((hub.download_folder(embedder) / file).is_file() for file in _FILES)
+
+
+def fetch(embedder: str) -> list[Path]:
+    """The tokenizer and the weights, downloaded if need be."""
+    folder = Path(embedder).expanduser()
+    if not folder.is_dir():
+        return [hub.fetch(embedder, file, _REVISIONS.get(embedder)) for file in _FILES]
+    if not all((folder / file).is_file() for file in _FILES):
+        raise WorkbenchError(f"The embedder in {folder} needs the files {' and '.join(_FILES)}.")
+    return [folder / file for file in _FILES]
 
 
 def _run(embedder: str, texts: list[str]) -> np.ndarray:
@@ -54,12 +72,7 @@ def _load(embedder: str) -> tuple[Any, Any]:
     import onnxruntime
     from tokenizers import Padding, Tokenizer, Truncation
 
-    folder = Path(embedder).expanduser()
-    if folder.is_dir() and not all((folder / file).is_file() for file in _FILES):
-        raise WorkbenchError(f"The embedder in {folder} needs the files {' and '.join(_FILES)}.")
-    vocabulary, weights = (
-        folder / file if folder.is_dir() else hub.fetch(embedder, file, _REVISIONS.get(embedder)) for file in _FILES
-    )
+    vocabulary, weights = fetch(embedder)
     tokenizer = Tokenizer.from_file(str(vocabulary))
     tokenizer.truncation, tokenizer.padding = Truncation(_MAX_TOKENS), Padding()
     options = onnxruntime.SessionOptions()

@@ -3,32 +3,50 @@
 import functools
 import hashlib
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from workbench.files.places import cache_folder
-from workbench.language.catalogue import model_file
+from workbench.language import packs
+from workbench.language.catalogue import model_file, present_file
 from workbench.language.protocol import Backend, Scoring, Writing
 from workbench.language.store import AnswerStore, key_of
 from workbench.progress import progress
 
 # Part of every key. Change it with anything that changes what a request means, such as the sampler.
 _SETTINGS = "top-k 40"
+_ENOUGH_TO_TIME = 16
+_turn = threading.Lock()
+_asking = ContextVar("asking", default=True)
+
+
+class NotStored(Exception):
+    """An answer was needed that only the model could give."""
+
+
+@contextmanager
+def stored_only() -> Iterator[None]:
+    """Raise NotStored in place of downloading or asking a model."""
+    token = _asking.set(False)
+    try:
+        yield
+    finally:
+        _asking.reset(token)
 
 
 class LanguageModel:
     """Answers batches from the store, and loads the backend only for what is new."""
 
-    def __init__(self, name: str, digest: str, load: Callable[[], Backend], store: AnswerStore) -> None:
+    def __init__(self, name: str, digest: str, load: Callable[[], Backend | None], store: AnswerStore) -> None:
         self.name, self.digest = name, digest
         self.builds: set[str] = set()
-        self._load = functools.cache(load)
-        self._store = store
-        self._turn = threading.Lock()
+        self._load, self._store = load, store
 
     def score(self, requests: Sequence[Scoring]) -> list[np.ndarray]:
         return [np.array(scores) for scores in self._answer("score", requests, "The model is reading")]
@@ -36,39 +54,81 @@ class LanguageModel:
     def write(self, requests: Sequence[Writing]) -> list[str]:
         return self._answer("write", requests, "The model is writing")
 
+    def pace(self, method: str) -> float | None:
+        """The seconds that this machine took for each request, the first time that it had many."""
+        key = key_of("pace", self.digest, method)
+        return self._store.get([key]).get(key)
+
     def _answer(self, method: str, requests: Sequence[Any], label: str) -> list[Any]:
         keys = [key_of(self.digest, _SETTINGS, method, request) for request in requests]
-        with self._turn:
-            known = self._store.get(keys)
-            new = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
-            if new:
-                backend, new_keys = self._load(), list(new)
-                answers = getattr(backend, method)(list(new.values()))
-                with progress(label, len(new)) as advance, closing(answers):
-                    for index, answer in answers:
-                        self._store.put({new_keys[index]: [answer, backend.build]})
-                        advance(1)
-                known |= self._store.get(new)
-            self.builds.update(build for _, build in known.values())
+        known = self._store.recall(keys)
+        if len(known) < len(set(keys)):
+            if not _asking.get():
+                raise NotStored
+            with _turn:
+                known = self._store.recall(keys)  # Another thread may have asked meanwhile.
+                self._ask(
+                    method, {k: request for k, request in zip(keys, requests, strict=True) if k not in known}, label
+                )
+            known = self._store.recall(keys)
+        self.builds.update(build for _, build in known.values())
         return [known[key][0] for key in keys]
+
+    def _ask(self, method: str, new: dict[str, Any], label: str) -> None:
+        if not new:
+            return
+        keys, requests, backend = list(new), list(new.values()), self._load()
+        if backend is None:
+            raise packs.outside_the_pack(f"the answer to {' '.join(requests[0][0].split())[:120]!r}", self.name)
+        started, answers = time.monotonic(), getattr(backend, method)(requests)
+        with progress(label, len(new)) as advance, closing(answers):
+            for index, answer in answers:
+                self._store.put({keys[index]: [answer, backend.build]})
+                advance(1)
+        if len(new) >= _ENOUGH_TO_TIME:
+            self._store.put({key_of("pace", self.digest, method): (time.monotonic() - started) / len(new)})
 
 
 def language_model(name: str) -> LanguageModel:
-    """The one shared instance of the model that `model.language` names."""
-    path = model_file(name).resolve()
-    status = path.stat()
-    return _open(path, status.st_size, status.st_mtime_ns, cache_folder())
+    """The model that `model.language` names. An answer pack stands in for one that is not on this machine."""
+    offers = packs.lent if present_file(name) else packs.available()
+    digest = next((pack.models[name] for pack in offers if name in pack.models), None)
+    if digest is None:
+        if not _asking.get() and not present_file(name):
+            raise NotStored
+        digest = digest_of(model_file(name))
+    for pack in packs.recordings:
+        pack.models[name] = digest
+    return _shared(name, digest, cache_folder(), (*packs.recordings, *packs.available()))
+
+
+@functools.lru_cache(maxsize=16)
+def _shared(name: str, digest: str, cache: Path, sources: tuple[packs.Pack, ...]) -> LanguageModel:
+    """One instance for each set of sources, since what is built on a model is remembered by its identity."""
+
+    def load() -> Backend | None:
+        path = present_file(name)
+        return _backend(path.resolve(), digest) if path and digest_of(path) == digest else None
+
+    return LanguageModel(name, digest, load, AnswerStore())
 
 
 @functools.cache
-def _open(path: Path, size: int, modified: int, cache: Path) -> LanguageModel:
-    def load() -> Backend:
-        from workbench.language.runtime import LlamaBackend
+def _backend(path: Path, digest: str) -> Backend:
+    from workbench.language.runtime import LlamaBackend
 
-        return LlamaBackend(path)
+    return LlamaBackend(path)
 
+
+def digest_of(path: Path) -> str:
+    status = path.stat()
+    return _digest(path.resolve(), status.st_size, status.st_mtime_ns)
+
+
+@functools.cache
+def _digest(path: Path, size: int, modified: int) -> str:
     store, key = AnswerStore(), key_of("digest", str(path), size, modified)
     if not store.get([key]):
         with path.open("rb") as file:
             store.put({key: hashlib.file_digest(file, "sha256").hexdigest()})
-    return LanguageModel(path.name, store.get([key])[key], load, store)
+    return store.get([key])[key]

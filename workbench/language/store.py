@@ -3,13 +3,14 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
+from workbench.language import packs
 
 STORE_VERSION = 1
 
@@ -23,6 +24,17 @@ class AnswerStore:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or cache_folder() / "answers.sqlite"
+
+    def recall(self, keys: Sequence[str]) -> dict[str, Any]:
+        """A model's answers: from packs first, so that a whole class sees the same, and else from the file."""
+        found: dict[str, Any] = {}
+        for pack in packs.available():
+            found = {key: pack.answers[key] for key in keys if key in pack.answers} | found
+        if missing := [key for key in keys if key not in found]:
+            found |= self.get(missing)
+        for pack in packs.recordings:
+            pack.answers |= found
+        return found
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         with self._connected() as database:
@@ -38,6 +50,13 @@ class AnswerStore:
                 "INSERT OR IGNORE INTO answers VALUES (?, ?)",
                 [(key, json.dumps(value)) for key, value in values.items()],
             )
+
+    def count(self) -> int:
+        """How many values it holds. Raises if the file is damaged anywhere."""
+        with self._connected() as database:
+            if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            return int(database.execute("SELECT count(*) FROM answers").fetchone()[0])
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

@@ -1,21 +1,29 @@
-"""HoloViews figures, shared by notebooks and reports."""
+"""HoloViews figures, shared by notebooks, the dashboard and reports."""
 
-from workbench.plots.effects import arms, effect, intervals
-from workbench.plots.forecasts import forecast, prior_predictive, sbc
+from workbench.plots.effects import arms, effect, intervals, worlds
+from workbench.plots.forecasts import forecast, posterior, prior_predictive, sbc
 from workbench.plots.measures import cascades, measure, opinions, sweep
+from workbench.plots.paper import save
+from workbench.plots.people import decisions, distribution, network
 from workbench.plots.texts import narratives, partisan_words
 
 __all__ = [
     "arms",
     "cascades",
+    "decisions",
+    "distribution",
     "effect",
     "forecast",
     "intervals",
     "measure",
     "narratives",
+    "network",
     "opinions",
     "partisan_words",
+    "posterior",
     "prior_predictive",
+    "save",
     "sbc",
     "sweep",
+    "worlds",
 ]

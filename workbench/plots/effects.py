@@ -7,6 +7,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
+from workbench.metrics.named import measure
 from workbench.plots import style
 
 
@@ -25,6 +26,16 @@ def effect(result: Effect, metric: str = "group_gap") -> Any:
         style.time_label(result.control),
         "Treated less control",
     )
+
+
+def worlds(result: Effect, metric: str = "group_gap") -> Any:
+    """A measure in both arms. Each band holds 90% of an arm's replicates."""
+    layers = []
+    for arm, run, colour in (("control", result.control, style.INK), ("treated", result.treated, style.PALETTE[2])):
+        values = measure(run, [metric])[metric]
+        layers += style.spread(values, colour, arm)
+    name = metric.replace("_", " ")
+    return style.figure(layers, f"The {name} in both worlds", style.time_label(result.control), name.capitalize())
 
 
 def arms(result: Comparison, metric: str = "group_gap") -> Any:

@@ -14,8 +14,8 @@ from workbench.metrics.polarization import polarization
 from workbench.plots import style
 
 
-def opinions(data: xr.Dataset) -> Any:
-    """Each group's mean opinion in a run or a history."""
+def opinions(data: xr.Dataset, *, rule: Any = None) -> Any:
+    """Each group's mean opinion in a run or a history. `rule` marks a time."""
     means = polarization(data, measures=["mean"])["group_mean"]
     colours = style.colours(list(means["group"].values))
     layers = [
@@ -23,6 +23,7 @@ def opinions(data: xr.Dataset) -> Any:
     ]
     ticks = style.scale_ticks(data)
     limits = (ticks[0][0], ticks[-1][0])
+    layers += style.marking(rule)
     return style.figure(layers, "Mean opinion of each group", style.time_label(data), "", yticks=ticks, ylim=limits)
 
 

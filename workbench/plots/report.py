@@ -2,16 +2,12 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import holoviews as hv
-import jinja2
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.embed import components
-from bokeh.resources import Resources
 
 from workbench import plots
 from workbench.calibration.fit import Fit
@@ -21,6 +17,7 @@ from workbench.files.atomic import write_text
 from workbench.metrics.narratives import narratives
 from workbench.metrics.polarization import polarization
 from workbench.plots.forecasts import mean_coverage
+from workbench.plots.html import offline_page
 
 _POSTS_SHOWN = 8
 
@@ -34,18 +31,10 @@ def write_report(path: str | os.PathLike[str], *, live: xr.Dataset, run: xr.Data
         "variance": plots.measure(run, "variance"),
         "narratives": plots.narratives(found),
     }
-    script, frames = components({name: hv.render(figure, backend="bokeh") for name, figure in figures.items()})
     ends = polarization(run)[["group_gap", "variance", "bimodality"]].mean("replicate").isel(step=[0, -1])
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    page = environment.get_template("report.html").render(
-        # Only the inline part: once Panel is imported, the full list points at files on its server.
-        bokeh=Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw,
-        script=script,
-        figures=frames,
+    page = offline_page(
+        "report.html",
+        {name: hv.render(figure, backend="bokeh") for name, figure in figures.items()},
         fit=fit,
         held_out=fit.forecast["time"].values,
         scores=fit.scores,

@@ -14,6 +14,8 @@ import xarray as xr
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A7A7A", "#000000")
 PARTIES = {"Democrat": "#0072B2", "Independent": "#7A7A7A", "Republican": "#D55E00"}
+# Paul Tol's muted colours, for whatever is drawn beside groups and is not one.
+THEMES = ("#44AA99", "#DDCC77", "#AA4499", "#88CCEE", "#999933", "#CC6677", "#332288", "#117733", "#882255")
 INK = "#333333"
 
 
@@ -36,25 +38,53 @@ def plain(text: Any) -> str:
     return str(text).replace("$$", "$ $").replace("\\", "\u29f5").replace("{", "(").replace("}", ")")
 
 
+def short(text: Any, length: int = 32) -> str:
+    """Plain text that leaves room for the plot beside it."""
+    text = plain(text)
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+@functools.lru_cache(maxsize=512)
+def _blank(kind: Any, values: tuple[str, ...], **look: Any) -> Any:
+    dimensions = {"kdims": "x", "vdims": list(values)} if values else {}
+    return kind([], datatype=["dictionary"], **dimensions).opts(backend="bokeh", **look)
+
+
+def _layer(kind: Any, columns: Sequence[Any], label: str, **look: Any) -> Any:
+    """Made from a styled blank, since setting options costs several times what an element does."""
+    values = {hv.Curve: ("y",), hv.Scatter: ("y",), hv.Area: ("y", "y2")}.get(kind, ())
+    return _blank(kind, values, **look).clone(tuple(map(np.asarray, columns)), label=short(label, 44), link=False)
+
+
 def line(x: Any, y: Any, colour: str, label: str = "", **options: Any) -> Any:
-    curve = hv.Curve((np.asarray(x), np.asarray(y)), "x", "y", label=plain(label))
-    return curve.opts(color=colour, line_width=2, backend="bokeh", **options)
+    return _layer(hv.Curve, (x, y), label, **{"color": colour, "line_width": 2} | options)
 
 
-def band(x: Any, low: Any, high: Any, colour: str, alpha: float = 0.18) -> Any:
-    area = hv.Area((np.asarray(x), np.asarray(low), np.asarray(high)), "x", ["y", "y2"])
-    return area.opts(color=colour, alpha=alpha, line_alpha=0, backend="bokeh")
+def band(x: Any, low: Any, high: Any, colour: str, alpha: float = 0.18, label: str = "") -> Any:
+    return _layer(hv.Area, (x, low, high), label, color=colour, alpha=alpha, line_alpha=0)
 
 
-def dots(x: Any, y: Any, colour: str, label: str = "", *, hollow: bool = False) -> Any:
-    points = hv.Scatter((np.asarray(x), np.asarray(y)), "x", "y", label=plain(label))
-    return points.opts(line_color=colour, fill_color="white" if hollow else colour, size=6, backend="bokeh")
+def dots(x: Any, y: Any, colour: str, label: str = "", *, hollow: bool = False, **options: Any) -> Any:
+    look = {"line_color": colour, "fill_color": "white" if hollow else colour, "size": 6}
+    return _layer(hv.Scatter, (x, y), label, **look | options)
+
+
+def boxes(left: Any, bottom: Any, right: Any, top: Any, colour: str, label: str = "") -> Any:
+    return _layer(hv.Rectangles, (left, bottom, right, top), label, color=colour, line_alpha=0, show_legend=True)
+
+
+def strokes(x0: Any, y0: Any, x1: Any, y1: Any, colour: str, label: str = "", **options: Any) -> Any:
+    return _layer(hv.Segments, (x0, y0, x1, y1), label, color=colour, show_legend=True, **options)
 
 
 def rule(value: Any, *, vertical: bool = False) -> Any:
     return (hv.VLine if vertical else hv.HLine)(value).opts(
         color=INK, line_width=1, line_dash="dotted", backend="bokeh"
     )
+
+
+def marking(time: Any) -> list[Any]:
+    return [] if time is None else [rule(time, vertical=True)]
 
 
 def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **options: Any) -> Any:
@@ -69,7 +99,7 @@ def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **option
         "toolbar": "above",
         "active_tools": [],
         "shared_axes": False,
-        "backend_opts": {"plot.toolbar.autohide": True, "plot.toolbar.logo": None},
+        "backend_opts": {"plot.toolbar.autohide": True, "plot.toolbar.logo": None, "plot.output_backend": "canvas"},
         "fontsize": {"title": "12pt", "labels": "10pt", "ticks": "9pt", "legend": "9pt"},
     }
     labels = {"title": plain(title), "xlabel": plain(xlabel), "ylabel": plain(ylabel)}
@@ -87,7 +117,8 @@ def time_label(data: xr.Dataset) -> str:
 
 def scale_ticks(data: xr.Dataset | xr.DataArray) -> list[tuple[float, str]]:
     labels = data.coords.get("label", data["answer"]).values
-    return [(float(code), plain(label)) for code, label in zip(data["answer"].values, labels, strict=True)]
+    ticks = [(float(code), short(label)) for code, label in zip(data["answer"].values, labels, strict=True)]
+    return ticks if len(ticks) <= 12 else [ticks[round(row)] for row in np.linspace(0, len(ticks) - 1, 6)]
 
 
 def spread(values: xr.DataArray, colour: str, label: str = "") -> list[Any]:

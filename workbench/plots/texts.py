@@ -1,5 +1,6 @@
 """What was said."""
 
+import itertools
 from typing import Any
 
 import holoviews as hv
@@ -10,21 +11,26 @@ import xarray as xr
 from workbench.plots import style
 
 
-def narratives(found: xr.Dataset) -> Any:
-    """Each narrative's share of the talk, stacked. Takes what `workbench.narratives` returns."""
-
+def narratives(found: xr.Dataset, *, rule: Any = None) -> Any:
+    """Each narrative's share of the talk, stacked. Takes what `workbench.narratives` returns. `rule` marks a time."""
     shares = found["prevalence"]
     if "replicate" in shares.dims:
         shares = (shares * found["n"]).sum("replicate") / found["n"].sum("replicate")
     shares = shares.dropna(shares.dims[0])
     layers, floor = [], np.zeros(len(shares))
-    for narrative, colour in style.colours(list(found["narrative"].values)).items():
+    for narrative, colour in zip(found["narrative"].values, itertools.cycle(style.THEMES)):
         top = floor + shares.sel(narrative=narrative).values
-        label = style.plain(f"{narrative}: {found['keywords'].sel(narrative=narrative).item()}")
+        label = style.short(f"{narrative}: {found['keywords'].sel(narrative=narrative).item()}", 38)
         area = hv.Area((shares["time"].values, floor, top), "x", ["y", "y2"], label=label)
         layers.append(area.opts(color=colour, alpha=0.85, line_color="white", backend="bokeh"))
         floor = top
-    return style.figure(layers[::-1], "The main narratives", style.time_label(found), "Share of texts", ylim=(0, 1))
+    return style.figure(
+        [*layers[::-1], *style.marking(rule)],
+        "The main narratives",
+        style.time_label(found),
+        "Share of texts",
+        ylim=(0, 1),
+    )
 
 
 def partisan_words(table: pd.DataFrame, count: int = 8) -> Any:

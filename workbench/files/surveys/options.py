@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError, suggest
 
-_CHOICES = {
+CHOICES = {
     "unit": ("share", "percent", "count"),
     "decimal": (".", ","),
     "dates": ("day-first", "month-first", "excel", "number"),
@@ -38,6 +38,6 @@ class Options:
         for name in ("time", "group", "answer", "share", "n", "weight", "id"):
             if isinstance(getattr(self, name), list | tuple | set):
                 raise WorkbenchError(f"`{name}` takes one column. To combine several, join them in a new column first.")
-        for name, choices in _CHOICES.items():
+        for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise WorkbenchError(f"--{name} cannot be {value!r}. {suggest(value, choices)}")

@@ -10,6 +10,7 @@ from workbench.engine.groups import resolved_groups
 from workbench.engine.registry import check_options, lookup
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
+from workbench.progress import caution
 from workbench.worlds.feed.settings import FeedSettings, Graph
 
 MAX_LIVE_DECISIONS = 200_000
@@ -28,6 +29,12 @@ def check(study: Study) -> None:
     if settings.graph is not None:
         _check_graph(study, settings.graph)
     _check_size(study, settings)
+    language = study.scenario.topic.language
+    if model.uses_language and language != "en" and "smollm2" in model.language.lower():
+        caution(
+            f"SmolLM2 was trained on English, and the topic is in {language!r}. Its leans and posts may "
+            "be meaningless. Set model.language to a model made for that language, and compare with coded."
+        )
 
 
 def _check_graph(study: Study, graph: Graph) -> None:

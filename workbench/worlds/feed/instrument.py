@@ -5,7 +5,6 @@ pairs, of log P(high statement) - log P(low statement) after a context.
 """
 
 import functools
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from workbench.engine.noise import Noise
 from workbench.engine.population import standardised
 from workbench.engine.topic import Frame, Topic
-from workbench.errors import WorkbenchError, WorkbenchWarning
+from workbench.errors import WorkbenchError
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Scoring
 from workbench.worlds.feed.pool import Pool, draft_posts, keep_those_that_measure_right
@@ -53,13 +52,6 @@ class Instrument:
         self._centre = (low + high) / 2
         self.post_nats = max(float((high - low).mean()) / 2, 1e-6)
         self.pool_leans = (shifts[self.pool.drafts] - self._centre) / self.post_nats
-        if topic.language != "en" and "smollm2" in model.name.lower():
-            warnings.warn(
-                f"SmolLM2 was trained on English, and the topic is in {topic.language!r}. Its leans and posts may "
-                "be meaningless. Set model.language to a model made for that language, and compare with coded.",
-                WorkbenchWarning,
-                stacklevel=2,
-            )
 
     def raw(self, contexts: Sequence[tuple[str, list[str]]]) -> np.ndarray:
         """The lean, in nats, of each persona after reading its posts."""

@@ -97,7 +97,7 @@ class CodedMind(Mind):
         fresh = (logits[rows] + world.noise.gumbel("choice", thinkers, len(self._points))).argmax(axis=1)
         stays_self = world.noise.chance("anchor", thinkers, model.anchor)
         agents.position[thinkers] = self._points[np.where(stays_self, anchored[rows], fresh)]
-        return {"persona_term": persona_term[rows], "peer_term": peer_term[rows]}
+        return {"drift_term": world.drift(thinkers), "persona_term": persona_term[rows], "peer_term": peer_term[rows]}
 
     def logits(self, agents: np.ndarray, terms: np.ndarray) -> np.ndarray:
         tilt = self.world.drift(agents) + terms

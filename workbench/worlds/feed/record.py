@@ -15,6 +15,7 @@ _MEANINGS = {
     "own_group_warmth": "warmth toward the agent's own group, 0 to 100",
     "other_group_warmth": "warmth toward other groups, 0 to 100",
     "expected_share": "share of each answer, averaged over the luck of each agent's latest choices",
+    "base_share": "the starting shares that every choice is tilted from",
     "group_share": "share of people in each group",
 }
 
@@ -72,6 +73,7 @@ class Recorder:
                 absent = -1 if name == "membership" else np.nan
                 variables[name] = (("step", "agent"), np.pad(np.array(steps), bots, constant_values=absent))
         if world.events.enabled:
+            variables["base_share"] = (("group_name", "answer"), population.base)
             variables |= {name: ("event", values) for name, values in world.events.columns().items()}
             variables |= {name: ("tie", values) for name, values in world.network.ties(len(self._shares) - 1).items()}
         described = {n: (*v, {"long_name": _MEANINGS[n]}) if n in _MEANINGS else v for n, v in variables.items()}

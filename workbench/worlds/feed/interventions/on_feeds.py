@@ -37,7 +37,7 @@ class Rerank(Intervention):
     kind = "rerank"
     main_field = "ranker"
     ranker: str
-    """Its name."""
+    """What orders their feeds from then on."""
     options: dict[str, JsonValue] = {}
     """Keyword arguments of the ranker."""
 

@@ -1,0 +1,228 @@
+"""Fork a society at a step, and see both worlds and their difference."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import panel as pn
+import xarray as xr
+
+import workbench as wb
+from widgets.parts import text
+from widgets.parts.chart import BELOW, Chart
+from widgets.parts.form import Field, Form, choices, from_json, grid, to_json
+from widgets.parts.job import Job
+from widgets.parts.plan_form import kinds, plan_code, plan_fields, plan_from
+from widgets.parts.source import call, literal, script, source_of
+from widgets.parts.view import View, side_by_side
+from widgets.parts.visit import WORKED_AGENT_STEPS
+from workbench import plots
+from workbench.api.caveats import caveats
+from workbench.calibration.fit import Fit
+from workbench.engine.intervention import Intervention
+from workbench.errors import WorkbenchError
+from workbench.experiments.comparison import Comparison
+from workbench.experiments.counterfactual import with_plan
+from workbench.experiments.effect import Effect
+from workbench.experiments.estimate import duration, estimate
+from workbench.experiments.simulate import checked
+from workbench.metrics.named import HEADLINE
+
+_MEASURES = {
+    "gap between groups": "group_gap",
+    "variance of opinion": "variance",
+    "bimodality": "bimodality",
+    "mean opinion": "mean",
+}
+
+
+class InterventionLab(View):
+    """Pick a step and an intervention, and press Fork. The result is in `effect`.
+
+    Parameters
+    ----------
+    source
+        A study or preset; a run, which is left as it is; a fit, whose uncertainty the effect carries; or a saved
+        file. An effect or a comparison is shown at once, and its control can be forked.
+    """
+
+    def __init__(self, source: Any = "echo-chamber") -> None:
+        super().__init__()
+        self._source = source_of(source)
+        given, self._study = self._source.value, self._source.recipe.study()
+        self._effect: Effect | None = None
+        self._effect_code: list[str] = []
+        steps, changed = self._study.simulator.steps, lambda: self._do(self._preview)
+        offered = kinds(self._study, for_visitor=self._visit is not None)
+        self._main = Form(
+            {
+                "kind": Field(
+                    "Intervention", "What to do to the treated world.", offered, next(iter(offered.values()))
+                ),
+                "step": Field("After step", f"Both worlds are the same up to here: 0 to {steps - 1}.", int, steps // 3),
+                "lasts": Field("For steps", "Leave it blank to go on to the end.", int, None, optional=True),
+                "pairs": Field("Pairs", "How many times both worlds are run. More narrow the interval.", int, 10),
+            },
+            changed,
+        )
+        self._kind: str | None = None
+        self._details, self._about = grid(), text.pane()
+        self._measure = pn.widgets.Select(label="Measure", options=_MEASURES, width=180)
+        arms = choices(list(given.arms)) if isinstance(given, Comparison) else {}
+        self._arm = pn.widgets.Select(label="Saved arm", options=arms, visible=bool(arms), width=180)
+        self._starters = [self._button("Fork", self.start, color="primary")]
+        self._charts = [Chart("Both worlds"), Chart("Difference")]
+        self._findings = text.pane()
+        self._watch(self._measure, self._draw)
+        self._watch(self._arm, self._show_saved)
+        self._layout = self._framed(
+            "What if?",
+            "Two copies of the society meet the same luck, and only one gets the intervention.",
+            grid(*self._main.boxes(list(self._main.fields))),
+            self._about,
+            self._details,
+            pn.Row(*self._starters, self._stop, self._measure, self._arm, self._bar),
+            self._status,
+            side_by_side(*self._charts),
+            self._findings,
+        )
+        self._do(self._show_saved)
+        self._do(self._preview)
+
+    @property
+    def effect(self) -> Effect | None:
+        return self._effect
+
+    @property
+    def code(self) -> str:
+        """For the effect, once there is one; until then, for the form."""
+        lines = self._effect_code or self._fork_code(self._plan())
+        return script(*lines, "print(effect.summary())", f"wb.plots.effect(effect, {literal(self._measure.value)})")
+
+    def start(self) -> None:
+        """Press Fork."""
+        plan, pairs, parent = self._plan(), self._main.values["pairs"], self._parent()[0]
+        self._check(plan)
+        code = self._fork_code(plan)
+
+        def work(job: Job) -> Effect:
+            effect = wb.counterfactual(parent, plan, replicates=pairs)
+            return _opinions_only(effect) if self._visit else effect
+
+        self._start(work, lambda job: self._finished(job, code))
+
+    def wait(self) -> Effect:
+        """The finished effect. If there is none and none was started, this presses Fork first."""
+        if self._job is None and self._effect is None:
+            self.start()
+        self._wait()
+        if self._effect is None:
+            raise WorkbenchError("The fork was stopped. Press Fork again.")
+        return self._effect
+
+    def _parent(self) -> tuple[Any, str, str]:
+        """What is forked, the line that defines it, and its name there."""
+        source = self._source
+        if isinstance(source.value, Effect | Comparison):
+            if "drawn" in source.value.control:
+                raise WorkbenchError("This effect comes from a fit. To try another intervention, open the fit.")
+            return source.value.control, source.defining("saved"), "saved.control"
+        name = "fit" if isinstance(source.value, Fit) else "run" if isinstance(source.value, xr.Dataset) else "study"
+        return source.value, source.defining(name), name
+
+    def _plan(self) -> Intervention:
+        step, lasts, steps = self._main.values["step"], self._main.values["lasts"], self._study.simulator.steps
+        if step is None or not 0 <= step < steps or not (lasts is None or lasts >= 1):
+            raise WorkbenchError(f"Choose a step from 0 to {steps - 1}, and let it last at least one step.")
+        clock = self._study.clock
+        times = {
+            "at": clock.moment(step),
+            "until": clock.moment(step + lasts) if lasts and step + lasts < steps else None,
+        }
+        return plan_from(self._main.values["kind"], self._form.values, times)
+
+    def _check(self, plan: Intervention) -> int:
+        """How many runs it takes."""
+        pairs, fitted = self._main.values["pairs"], isinstance(self._parent()[0], Fit)
+        if pairs is None or pairs < (4 if fitted else 2):
+            raise WorkbenchError(f"An interval needs at least {4 if fitted else 2} pairs. Raise Pairs.")
+        runs, treated = pairs * (4 if fitted else 2), with_plan(self._study, plan)
+        if self._visit:
+            self._visit.check(treated, runs, WORKED_AGENT_STEPS)
+        checked(treated, pairs)
+        return runs
+
+    def _fork_code(self, plan: Intervention) -> list[str]:
+        _, definition, name = self._parent()
+        forking = call("wb.counterfactual", name, "intervention", replicates=self._main.values["pairs"])
+        return [definition, f"intervention = {plan_code(plan)}", f"effect = {forking}"]
+
+    def _preview(self) -> None:
+        if self._kind != self._main.values["kind"]:
+            self._kind = self._main.values["kind"]
+            self._form = Form(plan_fields(self._kind, self._study), lambda: self._do(self._preview))
+            self._details.objects = self._form.boxes(list(self._form.fields))
+            meaning = (Intervention.kinds[self._kind].__doc__ or "").split(", as in")[0].replace("`", "")
+            self._about.object = str(text.tag("p", meaning.rstrip(".") + "."))
+        if self._finish is None:
+            runs = min(self._check(self._plan()), 100_000)
+            self._say(
+                f"This should take {duration(estimate(self._study.replace({'simulator.replicates': runs})).seconds)}."
+            )
+
+    def _show_saved(self) -> None:
+        given = self._source.value
+        if isinstance(given, Comparison):
+            self._effect = given[self._arm.value]
+            self._effect_code = [self._source.defining("arms"), f"effect = arms[{literal(self._arm.value)}]"]
+        elif isinstance(given, Effect):
+            self._effect, self._effect_code = given, [self._source.defining("effect")]
+        self._draw()
+
+    def _finished(self, job: Job, code: list[str]) -> None:
+        if job.result is None:
+            self._say("Stopped. An effect needs both worlds, so nothing new is shown.")
+            return
+        self._effect, self._effect_code = job.result, code
+        self._say(f"Forked: {job.result.description}, in {job.result.control.sizes['replicate']} pairs.")
+        self._draw()
+
+    def _draw(self) -> None:
+        if (effect := self._effect) is None:
+            return
+        metric = self._measure.value
+        self._charts[0].show(plots.worlds(effect, metric), **BELOW)
+        self._charts[1].show(plots.effect(effect, metric))
+        table = effect.summary(HEADLINE).rename(index={key: name for name, key in _MEASURES.items()})
+        row = table.iloc[HEADLINE.index(metric)]
+        verdict = "That interval excludes zero." if row["low"] > 0 or row["high"] < 0 else "That could be no effect."
+        finding = f"By the end, the {row.name} changes by {row['mean']:+.3f} ({row['low']:+.3f} to {row['high']:+.3f})."
+        shown = table.filter(["mean", "low", "high", "verdict"]).rename_axis("Measure").reset_index()
+        shown = shown.rename(columns={"mean": "Effect", "low": "95% from", "high": "to", "verdict": "It is"})
+        self._findings.object = str(
+            text.tag("h3", f"{finding} {verdict}")
+            + text.table(shown, "{:+.3f}")
+            + text.quiet(" ".join(caveats(effect)))
+        )
+
+    def _address(self) -> dict[str, str]:
+        arm = list(self._arm.values).index(self._arm.value) if self._arm.visible else 0
+        measure = "" if self._measure.value == HEADLINE[0] else self._measure.value
+        forms = {"fork": to_json(self._main.changes), "plan": to_json(self._form.changes)}
+        return forms | {"measure": measure, "saved": str(arm or "")}
+
+    def _go_to(self, address: Mapping[str, str]) -> None:
+        if address.get("measure") in HEADLINE:
+            self._measure.value = address["measure"]
+        for index, arm in enumerate(self._arm.values):
+            if str(index) == address.get("saved"):
+                self._arm.value = arm
+        self._main.fill(from_json(address, "fork"))
+        self._form.fill(from_json(address, "plan"))
+        self._preview()
+
+
+def _opinions_only(effect: Effect) -> Effect:
+    """Events are most of a run's memory, and the lab shows none."""
+    control, treated = (run.drop_dims(["event", "tie"], errors="ignore") for run in (effect.control, effect.treated))
+    return replace(effect, control=control, treated=treated)

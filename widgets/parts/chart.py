@@ -1,0 +1,110 @@
+"""A place for a figure that changes often.
+
+Rendering an overlay anew, or through a DynamicMap, costs 10 ms or more for each layer. So while a figure keeps
+its layers, only their data are sent.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import panel as pn
+import param
+from bokeh.events import Tap
+
+BELOW = {
+    "legend_position": "bottom",
+    "legend_opts": {
+        "border_line_alpha": 0,
+        "location": "top_left",
+        "margin": 0,
+        "padding": 2,
+        "spacing": 6,
+        "glyph_height": 12,
+        "label_height": 12,
+    },
+}
+_FREE_TO_CHANGE = ("title", "xlim", "ylim", "hooks")
+
+
+class Chart:
+    def __init__(self, name: str, height: int = 320, *, on_tap: Callable[[float, float], None] | None = None) -> None:
+        self.name, self.figure = name, None
+        self._height, self._on_tap = height, on_tap
+        self._shape: Any = None
+        self.pane = pn.pane.HoloViews(sizing_mode="stretch_width", height=height, linked_axes=False, visible=False)
+
+    def show(self, figure: Any, **options: Any) -> None:
+        self.pane.visible = figure is not None
+        if figure is None:
+            self.figure = self._shape = None
+            return
+        hooks = [self._listen] if self._on_tap else []
+        before = list(self.figure or ())
+        self.figure = figure = figure.opts(backend="bokeh", height=self._height, hooks=hooks, **options)
+        settings = hv.Store.lookup_options("bokeh", figure, "plot").kwargs
+        fixed = {name: value for name, value in settings.items() if name not in _FREE_TO_CHANGE}
+        shape = (repr(fixed), [(type(layer), layer.label) for layer in figure])
+        plots = [plot for plot, _ in self.pane._plots.values()]
+        if shape != self._shape or any(len(plot.subplots) != len(figure) for plot in plots):
+            self._shape, self.pane.object = shape, figure
+            return
+        with param.discard_events(self.pane):
+            self.pane.object = figure
+        for plot in plots:
+            _refill(plot, figure, before, settings)
+
+    def move_rule(self, place: Any) -> None:
+        """Move the figure's vertical line, and nothing else."""
+        for layer in self.figure or ():
+            if isinstance(layer, hv.VLine):
+                layer.data = place
+        for plot, _ in self.pane._plots.values():
+            for layer in plot.subplots.values():
+                if isinstance(layer.current_frame, hv.VLine):
+                    layer.handles["glyph"].location = _coordinate(place)
+
+    def _listen(self, plot: Any, element: Any) -> None:
+        plot.state.on_event(Tap, lambda event: self._on_tap(event.x, event.y))  # type: ignore[misc]
+
+
+def _refill(plot: Any, figure: Any, before: list[Any], settings: dict[str, Any]) -> None:
+    for drawn, layer, old in zip(plot.subplots.values(), figure, before, strict=True):
+        if layer is old:
+            continue
+        if isinstance(layer, hv.VLine | hv.HLine):
+            drawn.handles["glyph"].location = _coordinate(layer.data)
+            continue
+        source = drawn.handles["source"]
+        data = {name: np.asarray(values) for name, values in drawn.get_data(layer, {}, {})[0].items()}
+        if not all(_same(values, np.asarray(source.data.get(name, ()))) for name, values in data.items()):
+            source.data = data
+    plot.state.title.text = settings["title"]
+    for index, axis in enumerate("xy"):
+        start, end = map(_coordinate, settings.get(f"{axis}lim") or _extent(figure, index))
+        getattr(plot.state, f"{axis}_range").update(start=start, end=end, reset_start=start, reset_end=end)
+
+
+def _same(new: np.ndarray, old: np.ndarray) -> bool:
+    return np.array_equal(new, old, equal_nan=new.dtype.kind == old.dtype.kind == "f")
+
+
+def _extent(figure: Any, axis: int) -> tuple[float, float]:
+    values = [np.zeros(1)] * (axis == 1 and any(isinstance(layer, hv.HLine) for layer in figure))
+    for layer in figure:
+        if not isinstance(layer, hv.VLine | hv.HLine):
+            dimensions = layer.vdims if axis else layer.kdims[:1]
+            values += [_coordinate(layer.dimension_values(dimension)) for dimension in dimensions]
+    finite = np.concatenate(values)
+    finite = finite[np.isfinite(finite)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    margin = (high - low) * (0.08 if axis else 0.02) or 0.5
+    return low - margin, high + margin
+
+
+def _coordinate(value: Any) -> Any:
+    """Bokeh counts dates in milliseconds."""
+    value = np.asarray(value)
+    number = value.astype("datetime64[ms]").astype(float) if value.dtype.kind == "M" else value.astype(float)
+    return number if number.ndim else float(number)

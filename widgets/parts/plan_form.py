@@ -1,0 +1,91 @@
+"""The fields of an intervention, from its schema."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from widgets.parts.form import Field, choices, field_from
+from widgets.parts.settings_form import settings_fields
+from widgets.parts.source import call
+from workbench.engine import registry
+from workbench.engine.groups import resolved_groups
+from workbench.engine.intervention import Intervention
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+
+_LABELS = {
+    "rerank": "Change the feed's ranking",
+    "broadcast": "Broadcast a message",
+    "remove": "Remove posts",
+    "downrank": "Downrank posts",
+    "hide-counts": "Hide like counts",
+    "commit": "Commit a minority",
+    "bots": "Add bots",
+    "ban": "Ban accounts",
+    "rewire": "Rewire ties",
+    "contact": "Arrange contact",
+    "set": "Change a setting",
+    "custom": "Your own function",
+}
+_TARGETS = ("group", "most_connected", "share")
+
+
+def kinds(study: Study, *, for_visitor: bool) -> dict[str, str]:
+    own = bool(registry.names("intervention")) and not for_visitor
+    return {label: kind for kind, label in _LABELS.items() if kind != "custom" or own}
+
+
+def plan_fields(kind: str, study: Study) -> dict[str, Field]:
+    if kind == "set":
+        return {
+            "key": Field("Setting", "It changes for everyone.", choices(_changeable(study)), "model.peer_gain"),
+            "value": Field("New value", "See the Launcher for what each setting means.", float, 0.0),
+        }
+    groups, topic = choices([None, *resolved_groups(study.scenario)], "any"), study.scenario.topic
+    options = {"ranker": choices(registry.names("ranker")), "name": choices(registry.names("intervention"))}
+    options |= {"group": groups, "pose_as": groups}
+    schema, fields = Intervention.kinds[kind].model_fields, {}
+    first = _first_try(kind, study)
+    for name in [*(name for name in schema if name not in Intervention.model_fields), *_TARGETS]:
+        value = first.get(name, None if schema[name].is_required() else schema[name].default)
+        if field := field_from(schema[name], name, value, options.get(name)):
+            scale = f" {topic.first_code} is {topic.labels[0]}, and {topic.to_scale(1):g} is {topic.labels[-1]}."
+            fields[name] = Field(**vars(field) | {"help": field.help + scale * (name in ("opinion", "above"))})
+    return fields
+
+
+def _first_try(kind: str, study: Study) -> dict[str, Any]:
+    """Values with which Fork works straight away, and does something."""
+    topic: Any = study.scenario.topic
+    middle, high = float(topic.to_scale(0)), float(topic.to_scale(1))
+    message = {"message": "Both sides have some good ideas.", "opinion": None if study.model.uses_language else middle}
+    extremes = {"above": high - 0.5, "below": topic.first_code + 0.5}
+    return {
+        "rerank": {"ranker": "chronological"},
+        "broadcast": message,
+        "remove": extremes,
+        "downrank": extremes,
+        "commit": {"opinion": high, "share": 0.1},
+        "bots": {"count": 10, "opinion": high},
+        "ban": {"most_connected": 10},
+        "custom": {"name": next(iter(registry.names("intervention")), None)},
+    }.get(kind, {})
+
+
+def _changeable(study: Study) -> list[str]:
+    keys = []
+    for key, field in settings_fields(study, for_visitor=True).items():
+        if field.kind is float:
+            with suppress(WorkbenchError):
+                Intervention.kinds["set"]({key: field.value}, at=0).check(study)
+                keys.append(key)
+    return keys
+
+
+def plan_from(kind: str, values: Mapping[str, Any], times: Mapping[str, Any]) -> Intervention:
+    settings = {"settings": {values["key"]: values["value"]}} if kind == "set" else values
+    return Intervention.kinds[kind](**settings, **times)
+
+
+def plan_code(plan: Intervention) -> str:
+    return call(f"wb.interventions.{type(plan).__name__}", **dict(plan.__repr_args__()))

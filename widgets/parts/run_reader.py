@@ -1,0 +1,76 @@
+"""One replicate of a run, indexed so that any step or agent is quick to show. Visitors share these."""
+
+import threading
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import workbench as wb
+from workbench.engine.run import table_of
+from workbench.metrics.answers import answer_shares
+from workbench.plots.people import NetworkMap
+
+_KEPT = 8
+
+
+class RunReader:
+    def __init__(self, run: xr.Dataset, replicate: int) -> None:
+        self.whole, self.replicate = run, replicate
+        self.run = run.sel(replicate=[replicate])
+        self.shares = answer_shares(self.run)
+        self.has_events = "action" in run
+        self.has_words = self.has_events and any(run["text"].values[run["action"].values == "post"])
+
+    @cached_property
+    def network(self) -> NetworkMap | None:
+        return NetworkMap(self.whole, self.replicate) if "tie_source" in self.whole else None
+
+    @cached_property
+    def narratives(self) -> xr.Dataset | None:
+        return wb.narratives(self.run) if self.has_words else None
+
+    @cached_property
+    def _events(self) -> pd.DataFrame:
+        return table_of(self.run, "event").astype({"action": "category"})
+
+    @cached_property
+    def _posts(self) -> pd.DataFrame:
+        events = self._events
+        posts = events[events["action"].isin(["post", "reply", "broadcast"])].iloc[::-1]
+        return posts.assign(wording=pd.Categorical(posts["text"]))
+
+    def posts(self, step: int, search: str) -> pd.DataFrame:
+        """Those written by this step that hold these letters, newest first."""
+        posts, wordings = self._posts, self._posts["wording"].cat
+        matching = np.array([search.casefold() in words.casefold() for words in wordings.categories], bool)
+        return posts[(posts["step"] <= step) & matching[wordings.codes]]
+
+    def read_by(self, agent: int, step: int) -> pd.DataFrame:
+        events = self._events
+        return events[(events["agent"] == agent) & (events["step"] == step) & (events["action"] == "read")]
+
+    def described(self, posts: pd.DataFrame, author: str) -> pd.DataFrame:
+        groups = pd.Series(self.run["group"].values, self.run["agent"].values)
+        who = [f"{agent} ({groups[agent]})" if agent >= 0 else "the platform" for agent in posts[author]]
+        table = pd.DataFrame({"Step": posts["step"], "Agent": who, "Stance": list(map(self.label, posts["value"]))})
+        return table.assign(Post=posts["text"]) if self.has_words else table
+
+    def label(self, opinion: Any) -> str:
+        if np.isnan(opinion):
+            return ""
+        return str(self.run["label"].values[np.abs(self.run["answer"].values - opinion).argmin()])
+
+
+_readers: list[RunReader] = []
+_lock = threading.Lock()
+
+
+def reader_of(run: xr.Dataset, replicate: int) -> RunReader:
+    with _lock:
+        known = [reader for reader in _readers if reader.whole is run and reader.replicate == replicate]
+        reader = known[0] if known else RunReader(run, replicate)
+        _readers[:] = [reader, *(other for other in _readers if other is not reader)][:_KEPT]
+        return reader

@@ -1,0 +1,43 @@
+"""Which of a study's settings a form offers."""
+
+from widgets.parts.form import Field, choices, field_from
+from widgets.parts.source import topic_name
+from workbench.engine import registry
+from workbench.engine.study import Study
+from workbench.files.places import bundled_names
+from workbench.language.catalogue import MODELS
+
+SECTIONS = {
+    "model": "How agents think",
+    "environment": "Where they meet",
+    "scenario": "Who is there",
+    "simulator": "The run",
+}
+_NOT_FOR_VISITORS = ("model.language", "model.pool", "model.drafts", "simulator.order")
+_NEVER = ("simulator.workers", "environment.world")
+_HELP = {
+    "model.mind": "distilled: a language model, measured once. live: asked at each step. coded: no model.",
+    "scenario.topic": "The survey question that agents hold opinions on.",
+}
+
+
+def settings_fields(study: Study, *, for_visitor: bool) -> dict[str, Field]:
+    """Every number and choice. Free text is left out, so that no form can name a file."""
+    own_topic = topic_name(study) is None
+    named = {
+        "model.mind": choices(registry.names("mind")),
+        "model.language": choices(list(dict.fromkeys([*MODELS, study.model.language]))),
+        "environment.ranker": choices(registry.names("ranker")),
+        "scenario.topic": choices([*[None] * own_topic, *bundled_names("topics", ".yaml")], "the study's own"),
+    }
+    fields = {}
+    for section in SECTIONS:
+        for name, info in type(settings := getattr(study, section)).model_fields.items():
+            key = f"{section}.{name}"
+            if key in _NEVER or (for_visitor and key in _NOT_FOR_VISITORS):
+                continue
+            value = topic_name(study) if key == "scenario.topic" else getattr(settings, name)
+            field = field_from(info, name, value, named.get(key))
+            if field is not None and field.kind is not str:
+                fields[key] = Field(**vars(field) | {"help": _HELP.get(key, field.help)})
+    return fields

@@ -1,0 +1,129 @@
+"""What a view was given, and the code that would give it again."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import xarray as xr
+
+import workbench as wb
+from workbench.api.storage import runs_in
+from workbench.calibration.fit import Fit
+from workbench.engine.groups import resolved_groups
+from workbench.engine.study import Study
+from workbench.engine.topic import Topic
+from workbench.files.places import bundled_names
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A study as `wb.study(start, overrides)`, where `expression` is the code for `start`."""
+
+    start: Any
+    expression: str
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    def study(self) -> Study:
+        return wb.study(self.start, self.overrides)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+        overrides = dict(self.overrides)
+        if "scenario.topic" in changes:
+            # The old topic's starting opinions mean nothing for the new one.
+            overrides.pop("scenario.wave", None)
+            overrides |= {"scenario.groups": {}} if self.study().scenario.groups else {}
+        return Recipe(self.start, self.expression, overrides | dict(changes))
+
+    def code(self) -> str:
+        lines = "".join(f"    {literal(key)}: {literal(value)},\n" for key, value in self.overrides.items())
+        return f"wb.study({self.expression}, {{\n{lines}}})" if lines else f"wb.study({self.expression})"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A study, run, effect, comparison or fit. `code` is an expression for it, if one can be written."""
+
+    value: Any
+    code: str | None
+    recipe: Recipe
+    """Of its study, or of its control's."""
+
+    def defining(self, name: str) -> str:
+        return f"{name} = {self.code}" if self.code else f"# {name}: what you gave this widget"
+
+
+def source_of(given: Any, *, shown_as: str | None = None) -> Source:
+    if isinstance(given, Source):
+        return given
+    if isinstance(given, str | os.PathLike):
+        name = literal(shown_as or os.fspath(given))
+        if not os.fspath(given).endswith(".nc"):
+            recipe = Recipe(wb.study(given), name)
+            return Source(recipe.start, recipe.code(), recipe)
+        value, code = wb.load(given), f"wb.load({name})"
+        if isinstance(value, Fit):
+            return Source(value, code, Recipe(value.study, f"{code}.study"))
+        first = next(iter(runs_in(value).values()))
+        return Source(value, code, Recipe(wb.study(first), code if first is value else f"{code}.control"))
+    if isinstance(given, Study):
+        return Source(given, recipe_for(given).code(), recipe_for(given))
+    if isinstance(given, Fit):
+        return Source(given, None, recipe_for(given.study))
+    if given is None:
+        raise wb.WorkbenchError("There is no result yet. Press Run first, or pass launcher.wait().")
+    recipe = recipe_for(wb.study(next(iter(runs_in(given).values()))))
+    whole = isinstance(given, xr.Dataset) and "drawn" not in given
+    return Source(given, f"wb.simulate({recipe.code()})" if whole else None, recipe)
+
+
+def recipe_for(study: Study) -> Recipe:
+    """The nearest preset, with what differs from it."""
+    plain = study.replace({"scenario.groups": {}})
+    if study.scenario.groups and resolved_groups(plain.scenario) == study.scenario.groups:
+        study = plain  # A run spells out the groups that its topic would give anyway.
+    recipes = [Recipe(name, literal(name), _differences(study, name)) for name in bundled_names("presets", ".yaml")]
+    return min(recipes, key=lambda recipe: len(recipe.overrides))
+
+
+def _differences(study: Study, preset: str) -> dict[str, Any]:
+    own, usual = study.model_dump(mode="json"), wb.study(preset).model_dump(mode="json")
+    if own["environment"].keys() != usual["environment"].keys():
+        own["environment"], usual["environment"] = {"": own["environment"]}, {}
+    changes = {
+        f"{section}.{key}".rstrip("."): value
+        for section, settings in own.items()
+        for key, value in settings.items()
+        if value != usual[section].get(key)
+    }
+    if "scenario.topic" in changes:
+        changes["scenario.topic"] = topic_name(study) or changes["scenario.topic"]
+        changes.pop("scenario.wave", None)
+        changes |= {} if study.scenario.wave is None else {"scenario.wave": study.scenario.wave}
+    return changes
+
+
+def topic_name(study: Study) -> str | None:
+    names = bundled_names("topics", ".yaml")
+    return next((name for name in names if Topic.model_validate(name) == study.scenario.topic), None)
+
+
+def literal(value: Any) -> str:
+    """Python source for plain data."""
+    if isinstance(value, str) and value.isprintable():
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(key)}: {literal(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return repr(value)
+
+
+def call(function: str, *arguments: str, **keywords: Any) -> str:
+    """`arguments` are code already, and `keywords` are data."""
+    return f"{function}({', '.join([*arguments, *(f'{name}={literal(value)}' for name, value in keywords.items())])})"
+
+
+def script(*lines: str) -> str:
+    return "\n".join(["import workbench as wb", "", *lines, ""])

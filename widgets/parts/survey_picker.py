@@ -1,0 +1,99 @@
+"""Choose a bundled history, or upload a survey and say what its columns are."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import panel as pn
+import xarray as xr
+
+import workbench as wb
+from widgets.parts import text
+from widgets.parts.form import Form, grid
+from widgets.parts.job import Job
+from widgets.parts.source import call, literal
+from widgets.parts.survey_form import FIRST, survey_fields
+from widgets.parts.upload import Upload
+from widgets.parts.view import View
+from workbench.files.places import bundled_names
+from workbench.files.surveys.table import read_table
+
+_OWN = "your survey"
+
+
+class SurveyPicker:
+    """Part of a view, whose status line and jobs it uses. `code` is an expression for `history`, if there is one."""
+
+    def __init__(self, view: View, history: Any, on_history: Callable[[], None]) -> None:
+        self._view, self._on_history = view, on_history
+        self.names = bundled_names("histories", ".csv")
+        self._own: tuple[xr.Dataset, str | None] | None = None
+        if isinstance(history, xr.Dataset):
+            name = history.attrs.get("name")
+            if name in self.names and wb.history(name)["share"].equals(history["share"]):
+                history = name
+            else:
+                self._own = history, None
+        elif history not in self.names:
+            self._own = wb.history(history), call("wb.history", literal(str(history)))
+        options, value = ([*self.names, _OWN], _OWN) if self._own else (self.names, history)
+        self.select = pn.widgets.Select(label="History", options=options, value=value, width=205, margin=(4, 10))
+        self.upload = Upload(lambda: view._do(self._receive))
+        self._path: Path | None = None
+        self.form, self._fields = Form({}, lambda: None), grid()
+        self.read_button = view._button("Read the file", self.read, width=120)
+        self._more = pn.widgets.Toggle(label="More options", width=120)
+        self.mapping = pn.Column(
+            self._fields, pn.Row(self.read_button, self._more), visible=False, sizing_mode="stretch_width"
+        )
+        self.about = text.pane()
+        view._watch(self.select, self._choose)
+        view._watch(self._more, self._show_fields)
+        self._take()
+
+    def read(self) -> None:
+        path, options = self._path, {key: value for key, value in self.form.values.items() if value is not None}
+        code = call("wb.history", literal(self.upload.name), **options)
+
+        def finish(job: Job) -> None:
+            if job.result is not None:
+                self._own = job.result, code
+                self.select.param.update(options=[*self.names, _OWN], value=_OWN)
+                self._choose()
+
+        self._view._start(lambda job: wb.history(path or "", **options), finish)
+
+    def _receive(self) -> None:
+        self._view._say("Uploading.")
+        if (path := self.upload.take_piece()) is not None:
+            self._path = path
+            self._view._start(lambda job: read_table(path, ()).names, self._ask_about_columns)
+
+    def _ask_about_columns(self, job: Job) -> None:
+        self.form, self.mapping.visible = Form(survey_fields(job.result or ()), lambda: None), True
+        self._show_fields()
+        self._view._say(f"Say what the columns of {self.upload.name} are, then press Read the file.")
+
+    def _show_fields(self) -> None:
+        self._fields.objects = self.form.boxes(
+            [*FIRST, *(k for k in self.form.fields if k not in FIRST and self._more.value)]
+        )
+
+    def _choose(self) -> None:
+        self._take()
+        self._on_history()
+
+    def _take(self) -> None:
+        name = self.select.value
+        self.history, self.code = (
+            self._own if self._own and name == _OWN else (wb.history(name), f"wb.history({literal(name)})")
+        )
+        history, attrs = self.history, self.history.attrs
+        labels = history.coords.get("label", history["answer"]).values
+        # Only what is no secret: later waves may be held out, and the cautions can quote them.
+        facts = (
+            f"{attrs.get('question', '')} · {history.sizes['time']} waves · groups: "
+            f"{', '.join(map(str, history['group'].values))} · scale: {', '.join(map(str, labels))}"
+        )
+        notes = " ".join(attrs.get(key, "") for key in ("credit", "notes"))
+        self.about.object = str(text.tag("p", facts.strip(" ·")) + text.quiet(notes))

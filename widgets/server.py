@@ -1,0 +1,142 @@
+"""The process behind `workbench serve`."""
+
+import gc
+import json
+import os
+import secrets
+import sys
+import weakref
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import panel as pn
+
+import workbench as wb
+from widgets.dashboard import Dashboard
+from widgets.parts import text
+from widgets.parts.source import Recipe, Source, source_of
+from workbench.calibration import reweight
+from workbench.calibration.fit import Fit
+from workbench.cli.sharing import SETTINGS_VARIABLE
+from workbench.engine import dotted
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+
+MAX_VISITORS = 100
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_TITLE = "Society Workbench"
+_present: weakref.WeakSet[Dashboard] = weakref.WeakSet()
+
+
+def prepared(name: str, overrides: dict[str, Any]) -> Source:
+    """What every visitor starts from. A study is run once, here."""
+    source = source_of(name, shown_as=Path(name).name)
+    if isinstance(source.value, Study):
+        recipe = source.recipe.changed(overrides)
+        source = Source(wb.simulate(recipe.study()), f"wb.simulate({recipe.code()})", recipe)
+    elif overrides:
+        raise WorkbenchError(
+            f"{name} is a finished result, so it takes no overrides. Serve a study to change settings."
+        )
+    if isinstance(fit := source.value, Fit):
+        reweight.points_of(fit._problem)
+        typical = fit._typical_study()
+        centre = {key: round(float(fit.posterior[key].median()), 3) for key in typical.evaluation.priors}
+        centre = {key: dotted.fitting(typical, key, value) for key, value in centre.items()}
+        source = replace(source, recipe=Recipe(fit.study, source.recipe.expression, centre))
+    Dashboard(source, "", lambda query: None)  # Lays out the network and finds the narratives, for all.
+    return source
+
+
+def page_for(source: Source) -> Any:
+    page = pn.template.BootstrapTemplate(title=_TITLE, header_background=text.ACCENT, busy_indicator=None)
+    if len(_present) >= MAX_VISITORS:
+        page.main.append(text.pane(text.tag("p", f"This dashboard has its {MAX_VISITORS} visitors. Try again soon.")))
+        return page
+    location = pn.state.location
+    query = urlencode({key: values[0].decode("utf-8", "replace") for key, values in pn.state.session_args.items()})
+
+    dashboard = Dashboard(source, query, lambda search: location.param.update(reload=False, search=search))
+    _present.add(dashboard)
+
+    def leave(context: Any) -> None:
+        dashboard.leave()
+        _present.discard(dashboard)
+
+    pn.state.on_session_destroyed(leave)
+    page.main.append(dashboard.layout)
+    return page
+
+
+def _authentication(password_file: str | None, provider: str | None) -> dict[str, Any]:
+    secret = {"cookie_secret": os.environ.get("PANEL_COOKIE_SECRET") or secrets.token_hex(32)}
+    if password_file and provider:
+        raise WorkbenchError("Choose one of --password-file and --oauth-provider.")
+    if provider:
+        if not (os.environ.get("PANEL_OAUTH_KEY") and os.environ.get("PANEL_OAUTH_SECRET")):
+            raise WorkbenchError("--oauth-provider needs the variables PANEL_OAUTH_KEY and PANEL_OAUTH_SECRET.")
+        from panel.auth import AUTH_PROVIDERS
+
+        if provider not in AUTH_PROVIDERS:
+            raise WorkbenchError(f"Panel has no provider {provider!r}. Choose from: {', '.join(AUTH_PROVIDERS)}.")
+        return {"oauth_provider": provider, **secret}
+    if password_file is None:
+        return {}
+    try:
+        passwords = json.loads(Path(password_file).read_text(encoding="utf-8-sig"))
+        if not passwords or not all(isinstance(password, str) and password for password in passwords.values()):
+            raise ValueError("a password is missing")
+    except (OSError, ValueError, AttributeError) as error:
+        raise WorkbenchError(
+            f'Cannot read passwords from {password_file} ({error}). Write it as {{"name": "password"}}.'
+        ) from None
+    return {"basic_auth": passwords, **secret}
+
+
+def serve(
+    source: str,
+    overrides: dict[str, Any],
+    port: int,
+    address: str,
+    origins: list[str],
+    password_file: str | None,
+    oauth_provider: str | None,
+) -> None:
+    login = _authentication(password_file, oauth_provider)
+    if address not in _LOOPBACK:
+        if not origins and address in ("0.0.0.0", "::"):
+            raise WorkbenchError(f"Name the address that visitors will type, as in --origin my-laptop.local:{port}.")
+        if not login:
+            print("Warning: anyone who can reach this port can use the dashboard. See --password-file.", flush=True)
+    served = prepared(source, overrides)
+    gc.freeze()  # Or a full collection, over all that was imported, stalls a slider for a fifth of a second.
+    hosts = [*origins, *(f"{host}:{port}" for host in ("127.0.0.1", "localhost", address) if ":" not in host)]
+    try:
+        server = pn.serve(
+            lambda: page_for(served),
+            port=port,
+            address=address,
+            websocket_origin=hosts,
+            title=_TITLE,
+            show=False,
+            start=False,
+            verbose=False,
+            **login,
+        )
+    except OSError as error:
+        raise WorkbenchError(f"Cannot listen on {address}:{port} ({error.strerror}). Choose another --port.") from None
+    server.start()
+    print(f"Serving at http://{origins[0] if origins else f'{address}:{port}'}/ until Ctrl+C", flush=True)
+    server.io_loop.start()
+
+
+if __name__ == "__main__":
+    try:
+        serve(**json.loads(os.environ[SETTINGS_VARIABLE]))
+    except WorkbenchError as problem:
+        print(f"Error: {problem}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(0)

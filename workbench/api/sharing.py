@@ -1,0 +1,153 @@
+"""One offline HTML page of a result, for someone without Python. It holds figures for groups, never for people."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench import plots
+from workbench.api.caveats import caveats
+from workbench.api.storage import runs_in
+from workbench.calibration.fit import Fit
+from workbench.engine.clock import as_moment
+from workbench.engine.run import study_of
+from workbench.errors import WorkbenchError
+from workbench.experiments.comparison import Comparison
+from workbench.experiments.effect import Effect
+from workbench.files.atomic import write_text
+from workbench.files.spreadsheet import as_csv
+from workbench.metrics.answers import answer_shares
+from workbench.plots.forecasts import forecast_against
+from workbench.plots.html import offline_page
+from workbench.plots.people import answer_bars
+
+MAX_BYTES = 10_000_000
+SMALLEST_GROUP = 5
+_MAX_CELLS, _MAX_FRAMES = 40_000, 200
+
+
+@dataclass
+class _Content:
+    """`shares` and `reference` are over (time, group, answer)."""
+
+    question: str
+    summary: str
+    shares: dict[str, xr.DataArray]
+    reference: xr.DataArray
+    reference_name: str
+    figures: dict[str, list[Any]] = field(default_factory=dict)
+    """By arm; those under "" show with every arm."""
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def write_page(result: Any, path: str | os.PathLike[str]) -> None:
+    content = _of_fit(result) if isinstance(result, Fit) else _of_runs(result)
+    count, cells = content.reference.sizes["time"], sum(shares.size for shares in content.shares.values())
+    kept = _thinned(count, max(count / _MAX_FRAMES, cells / _MAX_CELLS))
+    if len(kept) < count:
+        content.notes.append(f"To keep this file small, the slider and the CSV hold {len(kept)} of {count} times.")
+    shares = {arm: values.isel(time=kept) for arm, values in content.shares.items()}
+    reference = content.reference.isel(time=kept)
+    top = 1.05 * max(np.nan_to_num(values).max() for values in (reference, *shares.values())) or 1
+    bars = answer_bars(reference[0], reference[0], content.reference_name, "Answers of each group", top)
+    figures = {"bars": hv.render(bars, backend="bokeh")}
+    for index, renderer in enumerate(figures["bars"].renderers):
+        renderer.name = f"bars {index}"
+    panels = [(arm, figure) for arm, drawn in content.figures.items() for figure in drawn]
+    figures |= {f"figure {index}": hv.render(figure, backend="bokeh") for index, (_, figure) in enumerate(panels)}
+    table = pd.concat({arm: values.to_series() for arm, values in shares.items()}, names=["arm"]).round(4)
+    page = offline_page(
+        "shared.html",
+        figures,
+        content=content,
+        panels=[arm for arm, _ in panels],
+        notes=[*caveats(result), *content.notes],
+        data={
+            "arms": [_listed(values) for values in shares.values()],
+            "reference": _listed(reference),
+            "times": [str(as_moment(time)).removesuffix(".0") for time in reference["time"].values],
+            "csv": as_csv(table.rename("share").reset_index()),
+        },
+    )
+    if (size := len(page.encode())) > MAX_BYTES:
+        raise WorkbenchError(
+            f"The page would be {size / 1e6:.0f} MB, and the limit is {MAX_BYTES / 1e6:.0f}. Export fewer arms or "
+            "groups, such as one effect of a comparison."
+        )
+    write_text(path, page)
+
+
+def _thinned(count: int, by: float) -> np.ndarray:
+    return np.unique(np.linspace(0, count - 1, min(count, max(2, math.floor(count / max(by, 1))))).round().astype(int))
+
+
+def _listed(values: xr.DataArray) -> list[Any]:
+    return np.where(np.isnan(values), None, values.values.astype(float).round(4)).tolist()  # type: ignore[call-overload]
+
+
+def _of_runs(result: Any) -> _Content:
+    runs = runs_in(result)
+    first = next(iter(runs.values()))
+    study, kept = study_of(first), _thinned(first.sizes["step"], first.sizes["step"] / _MAX_FRAMES)
+    sizes = first["group_share"].isel(replicate=0, step=0) * study.scenario.agents
+    small = sizes["group_name"].values[sizes.values.round() < SMALLEST_GROUP]
+    runs = {arm: _without(run, small) for arm, run in runs.items()}
+    shares = {arm: answer_shares(run).swap_dims(step="time") for arm, run in runs.items()}
+    control, times = next(iter(shares.values())), first["time"].values
+    content = _Content(
+        study.scenario.topic.question,
+        f"{study.scenario.agents:,} simulated people with the {study.model.mind} mind, over {len(times) - 1} steps "
+        f"and {first.sizes['replicate']} replicate{'s' * (first.sizes['replicate'] > 1)}.",
+        shares,
+        control if len(runs) > 1 else control.copy(data=np.broadcast_to(control[0], control.shape)),
+        "control" if len(runs) > 1 else "at the start",
+    )
+    if len(small):
+        content.notes.append(f"Groups of fewer than {SMALLEST_GROUP} are left out, since they could identify someone.")
+    if "opinion" not in first or len(small) == first.sizes["group_name"]:
+        return content
+    for arm, run in runs.items():
+        run = run.isel(step=kept)
+        content.figures[arm] = [plots.opinions(run), plots.measure(run, "variance")]
+        if arm != "control" and len(runs) > 1:
+            # Replacing keeps a fitted effect's own intervals.
+            effect = type(result) if isinstance(result, Effect) else Effect
+            content.figures[arm][1] = plots.effect(effect(runs["control"].isel(step=kept), run))
+    if isinstance(result, Effect) and not len(small):
+        content.summary += f" The treated arm had {result.description}."
+        content.tables["The effect at the end, with 95% intervals"] = result.summary()[["mean", "low", "high"]]
+    elif isinstance(result, Comparison) and not len(small):
+        content.tables["Each arm's effect on the group gap at the end, with 95% intervals"] = result.table()
+    return content
+
+
+def _without(run: xr.Dataset, groups: np.ndarray) -> xr.Dataset:
+    if not len(groups):
+        return run
+    run = run.assign(expected_share=run["expected_share"].where(~run["group_name"].isin(groups)))
+    return run.assign(opinion=run["opinion"].where(~run["group"].isin(groups))) if "opinion" in run else run
+
+
+def _of_fit(fit: Fit) -> _Content:
+    history = fit.history.assign(share=fit.history["share"].where(fit.history["n"] >= SMALLEST_GROUP))
+    trained = history["n"].sel(time=slice(None, fit.train_until)).where(lambda n: n > 0).min("time") >= SMALLEST_GROUP
+    observed, origin = answer_shares(history), str(as_moment(fit.train_until)).removesuffix(".0")
+    summary = f"A society of {fit.study.scenario.agents:,} agents, fitted to the survey's waves up to {origin}."
+    content = _Content(fit.study.scenario.topic.question, summary, {"survey": observed}, observed, "survey")
+    content.tables["Parameters, with 90% intervals"] = fit.summary()
+    # A baseline repeats the last wave, and so would give a small group's answers away.
+    content.figures[""] = [forecast_against(fit, history.sel(group=trained.values), reveal=True)]
+    if fit.forecast.size:
+        forecasts = {"society": fit.forecast, **fit.baselines}
+        content.shares = {f"{n} forecast": draws.mean("draw").where(trained) for n, draws in forecasts.items()}
+        content.reference = observed.sel(time=fit.forecast["time"])
+        content.tables = {"Scores on the held-out waves (a ratio below 1 beats no change)": fit.scores} | content.tables
+    if ((history["n"] > 0) & (history["n"] < SMALLEST_GROUP)).any():
+        content.notes.append(f"Waves with fewer than {SMALLEST_GROUP} respondents in a group are left out.")
+    return content

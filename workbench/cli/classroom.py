@@ -1,0 +1,62 @@
+"""Commands that get a machine, or a class, ready."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli.arguments import parsed
+from workbench.errors import WorkbenchError
+from workbench.files.atomic import check_writable
+
+
+def doctor() -> None:
+    """Check this installation, and say how to mend it. Exits with 1 if something will not work."""
+    from workbench.api.doctor import PROBLEM, examine
+
+    problems = 0
+    for finding in examine():
+        typer.echo(f"{finding.status:<8} {finding.subject}: {finding.text}")
+        problems += finding.status == PROBLEM
+    raise typer.Exit(1 if problems else 0)
+
+
+def fetch(model: Annotated[str, typer.Argument(help="As in model.language.")] = "smollm2-360m") -> None:
+    """Download a language model and the embedder now, so that later work needs no connection."""
+    from workbench.language import catalogue, embeddings
+
+    path = catalogue.model_file(model)
+    embeddings.fetch(embeddings.DEFAULT_EMBEDDER)
+    typer.echo(f"{model} is ready, at {path}")
+
+
+def pack(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE... [KEY=VALUE]...",
+            help="`labs` for the whole course; or presets, YAML files, saved results and notebooks.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The .pack file to write.")],
+) -> None:
+    """Write the model's answers and embeddings for some studies as one file, which stands in for the model."""
+    from workbench.api.packing import make_pack
+    from workbench.language.packs import SUFFIX, write_pack
+
+    if out.suffix != SUFFIX:
+        raise WorkbenchError(f"--out writes an answer pack, so end {out} in {SUFFIX}.")
+    check_writable(out)
+    overrides = [source for source in sources if "=" in source and not Path(source).is_file()]
+    made = make_pack([source for source in sources if source not in overrides], parsed(overrides), typer.echo)
+    write_pack(made, out)
+    typer.echo(f"Saved {len(made.answers):,} answers in {out} ({out.stat().st_size / 1e6:.1f} MB).")
+    typer.echo(f"To use it: workbench unpack {out.name}")
+
+
+def unpack(file: Annotated[Path, typer.Argument(help="A file from `workbench pack`.")]) -> None:
+    """Install an answer pack. Its studies then run with no model and no connection."""
+    from workbench.api.packing import install_pack
+
+    installed = install_pack(file)
+    typer.echo(f"Installed {len(installed.answers):,} answers of {' and '.join(installed.models) or 'the embedder'}.")

@@ -1,0 +1,60 @@
+"""Commands that show a result to other people."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import workbench as wb
+from workbench.cli.arguments import Overrides, parsed
+from workbench.files.atomic import check_writable
+
+SETTINGS_VARIABLE = "WORKBENCH_SERVE"
+
+
+def run_until_stopped(command: list[str], **variables: str) -> None:
+    with subprocess.Popen(command, env=os.environ | variables) as server:
+        try:
+            raise typer.Exit(server.wait())
+        finally:
+            server.terminate()
+
+
+def serve(
+    source: Annotated[str, typer.Argument(metavar="FILE_OR_STUDY", help="A saved result, a preset or a YAML file.")],
+    overrides: Overrides = None,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 5006,
+    address: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    origin: Annotated[
+        list[str] | None, typer.Option(help="A host[:port] that visitors type, if not this machine. Repeat for more.")
+    ] = None,
+    password_file: Annotated[
+        Path | None, typer.Option(help="Ask visitors to log in: a JSON file of user names and passwords.")
+    ] = None,
+    oauth_provider: Annotated[
+        str | None, typer.Option(help="Log in through one of Panel's providers, set up by PANEL_OAUTH_* variables.")
+    ] = None,
+) -> None:
+    """Serve a dashboard in which each visitor explores, runs, forks and calibrates on their own."""
+    settings = {"source": source, "overrides": parsed(overrides), "port": port, "address": address}
+    settings |= {"origins": origin or [], "password_file": password_file, "oauth_provider": oauth_provider}
+    run_until_stopped(
+        [sys.executable, "-P", "-m", "widgets.server"], **{SETTINGS_VARIABLE: json.dumps(settings, default=str)}
+    )
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="A saved run, effect, comparison or fit.")],
+    out: Annotated[Path | None, typer.Option(help="The .html file to write. By default, beside the result.")] = None,
+) -> None:
+    """Write one offline page for someone without Python. It holds no respondent's row."""
+    out = out or file.with_suffix(".html")
+    if out.suffix.lower() != ".html":
+        raise wb.WorkbenchError(f"--out writes a web page, so end {out} in .html. For tables, see wb.export.write.")
+    check_writable(out)
+    wb.export.write(wb.load(file), out)
+    typer.echo(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB)")

@@ -1,0 +1,108 @@
+"""Answer packs: a model's answers and embeddings as one file, which stands in for the model."""
+
+import functools
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import StrictFloat, StrictStr, TypeAdapter, ValidationError
+
+from workbench.errors import WorkbenchError
+from workbench.files.atomic import replacing
+from workbench.files.places import cache_folder
+
+PACK_VERSION = 1
+SUFFIX = ".pack"
+MAX_BYTES = 500 * 2**20
+# An embedding in base 64, or scores or text with the build that gave them.
+Answer = StrictStr | tuple[list[StrictFloat] | StrictStr, StrictStr]
+
+
+@dataclass(eq=False)
+class Pack:
+    models: dict[str, str] = field(default_factory=dict)
+    """Each model's SHA-256, by its name in `model.language`."""
+    embedders: list[str] = field(default_factory=list)
+    answers: dict[str, Answer] = field(default_factory=dict)
+
+
+# These hold for the whole process, so that they reach a widget's thread too.
+lent: list[Pack] = []
+recordings: list[Pack] = []
+
+
+@contextmanager
+def lending(pack: Pack) -> Iterator[None]:
+    """Answer from this pack before any other, and take its word for which models the names mean."""
+    lent.insert(0, pack)
+    try:
+        yield
+    finally:
+        lent.remove(pack)
+
+
+@contextmanager
+def recording() -> Iterator[Pack]:
+    """Yield a pack that fills with every answer used in the block."""
+    recordings.append(pack := Pack())
+    try:
+        yield pack
+    finally:
+        recordings.remove(pack)
+
+
+def installed_files() -> list[Path]:
+    """The user's own packs, newest first, and then those in the folder that `WORKBENCH_PACKS` names."""
+    own = sorted(cache_folder("packs").glob(f"*{SUFFIX}"), key=lambda path: -path.stat().st_mtime_ns)
+    shared = os.environ.get("WORKBENCH_PACKS")
+    return own + (sorted(Path(shared).expanduser().glob(f"*{SUFFIX}")) if shared else [])
+
+
+def available() -> list[Pack]:
+    return [*lent, *(_kept(path, path.stat().st_mtime_ns) for path in installed_files())]
+
+
+@functools.lru_cache(maxsize=64)
+def _kept(path: Path, modified: int) -> Pack:
+    return read_pack(path)
+
+
+def outside_the_pack(what: str, name: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"Your answer pack does not hold {what}, and {name} is not on this machine. A pack covers any gains, seeds, "
+        "sizes and rankers of its studies, but not new words: another topic, persona, message, feed size or memory, "
+        "or the live mind. Undo that change, set model.mind=coded, or download the models with `workbench fetch`."
+    )
+
+
+def write_pack(pack: Pack, path: Path) -> None:
+    content = json.dumps({"format_version": PACK_VERSION, "kind": "pack", **vars(pack)}, sort_keys=True)
+    with replacing(path) as temporary:
+        temporary.write_bytes(gzip.compress(content.encode(), mtime=0))
+
+
+def read_pack(path: Path) -> Pack:
+    if not path.is_file():
+        raise WorkbenchError(f"There is no file at {path}. Check the path.")
+    try:
+        with path.open("rb") as raw:
+            # Browsers and mail programs sometimes unzip a file on the way.
+            zipped = raw.peek(2)[:2] == b"\x1f\x8b"
+            content = (gzip.GzipFile(fileobj=raw) if zipped else raw).read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise WorkbenchError(f"{path} holds over {MAX_BYTES >> 20} MiB, the limit. Pack fewer studies at once.")
+        parts = json.loads(content)
+        if parts["format_version"] > PACK_VERSION:
+            raise WorkbenchError(f"{path} was packed by a newer society-workbench. Upgrade to use it.")
+        return TypeAdapter(Pack).validate_python({name: parts[name] for name in vars(Pack())})
+    except WorkbenchError:
+        raise
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError, RecursionError, ValidationError):
+        raise WorkbenchError(
+            f"{path} is damaged or is not an answer pack. Copy it again, or make it anew with `workbench pack`."
+        ) from None

@@ -1,0 +1,33 @@
+"""What each of an agent's decisions was made of."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import softmax
+
+from workbench.engine.run import require, table_of
+from workbench.errors import WorkbenchError
+
+PARTS = ("drift", "persona", "peers", "chance")
+
+
+def decisions(run: xr.Dataset, agent: int, *, replicate: int = 0) -> pd.DataFrame:
+    """One row for each time the agent reconsidered, in points of the scale.
+
+    `group` is the mean answer of their group at the start. `drift`, `persona` and `peers` are how far each,
+    added in that order, moves the expected answer. `chance` is the rest: their own lasting disposition, or
+    fresh luck. Together they add up to `opinion`. A rule mind has no such parts, so they are NaN.
+    """
+    require(run, "Taking decisions apart", "action", "base_share")
+    if agent not in run["agent"].values or replicate not in run["replicate"].values:
+        raise WorkbenchError(f"The run has no agent {agent} in replicate {replicate}. See run.agent and run.replicate.")
+    events = table_of(run.isel(event=run["event_agent"].values == agent), "event")
+    events = events[(events["replicate"] == replicate) & (events["action"] == "reconsider")]
+    base = run["base_share"].sel(group_name=run["group"].sel(agent=agent).item()).values
+    terms = events[["drift_term", "persona_term", "peer_term"]].to_numpy(float)
+    tilts = np.column_stack([np.zeros(len(terms)), terms.cumsum(axis=1)])
+    expected = softmax(np.log(base) + tilts[..., None] * np.linspace(-1, 1, len(base)), axis=-1) @ run["answer"].values
+    opinion = events["value"].to_numpy(float)
+    parts = np.diff(np.column_stack([expected, opinion]), axis=1)
+    columns = {"group": expected[:, 0], **dict(zip(PARTS, parts.T, strict=True)), "opinion": opinion}
+    return pd.DataFrame(columns, pd.Index(events["step"].to_numpy(), name="step"))

@@ -1,0 +1,145 @@
+"""A society at one step: its answers, its network, and one person's decisions."""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.engine.run import require, table_of
+from workbench.errors import WorkbenchError
+from workbench.metrics.answers import answer_shares
+from workbench.metrics.decisions import PARTS
+from workbench.plots import style
+
+MAX_NODES, MAX_TIES = 1000, 2500
+# Purple to green, so that an opinion is never taken for a group's colour. ColorBrewer's PRGn, with a visible middle.
+OPINION_COLOURS = ("#762A83", "#AF8DC3", "#BDBDBD", "#7FBF7B", "#1B7837")
+_PART_COLOURS = ("#332288", "#DDCC77", "#44AA99", "#CCCCCC")
+
+
+def distribution(run: xr.Dataset, step: int | None = None) -> Any:
+    """Each group's answers at a step (by default the last), with marks where they started."""
+    shares = answer_shares(run)
+    step = _step_in(run, step)
+    return answer_bars(shares.sel(step=step), shares.isel(step=0), "at the start", f"Answers at step {step}")
+
+
+def answer_bars(
+    shares: xr.DataArray, reference: xr.DataArray, reference_name: str, title: str, top: float | None = None
+) -> Any:
+    """Shares over (group, answer) as a row for each answer, with a mark for the reference."""
+    groups, codes = list(shares["group"].values), shares["answer"].values
+    width, layers = 0.84 / len(groups), []
+    lower = codes + 0.42 - width * (1 + np.arange(len(groups)))[:, None]
+    for row, (group, colour) in enumerate(style.colours(groups).items()):
+        layers.append(style.boxes(0 * codes, lower[row], shares.values[row], lower[row] + width, colour, group))
+    marks, lower = reference.values.ravel(), lower.ravel()
+    layers.append(style.strokes(marks, lower, marks, lower + width, style.INK, reference_name, line_width=2))
+    top = top or 1.05 * np.nanmax([*shares.values.ravel(), *marks, 0.1])
+    limits = {"xlim": (0, top), "ylim": (codes[0] - 0.6, codes[-1] + 0.6), "yticks": style.scale_ticks(shares)}
+    return style.figure(layers, title, "Share of the group", "", **limits)
+
+
+def network(
+    run: xr.Dataset, step: int | None = None, *, replicate: int = 0, colour: str = "opinion", agent: int | None = None
+) -> Any:
+    """Who follows whom at a step (by default the last). People keep the places that their first ties gave them.
+
+    Parameters
+    ----------
+    colour
+        "opinion" or "group".
+    agent
+        Ring this agent, and draw whom they follow in black.
+    """
+    return NetworkMap(run, replicate).at(_step_in(run, step), colour, agent)
+
+
+class NetworkMap:
+    """A layout, which is slow to find, and the quick drawing of any step on it."""
+
+    def __init__(self, run: xr.Dataset, replicate: int) -> None:
+        require(run, "The network", "tie_source", "opinion")
+        if replicate not in run["replicate"].values:
+            raise WorkbenchError(f"The run has no replicate {replicate}. It has {run['replicate'].values.tolist()}.")
+        self._run = run.sel(replicate=[replicate])
+        # Bots come last, and are what an experimenter wants to see.
+        self.agents = np.sort(run["agent"].values[np.argsort(~run["bot"].values, kind="stable")[:MAX_NODES]])
+        ties, rows = table_of(self._run, "tie"), pd.Index(self.agents)
+        ties = ties.assign(source=rows.get_indexer(ties["source"]), target=rows.get_indexer(ties["target"]))
+        self._ties = ties[(ties["source"] >= 0) & (ties["target"] >= 0)].sample(frac=1, random_state=0)
+        self._states = self._run[["opinion", "membership"]].sel(agent=self.agents, replicate=replicate)
+        self.places = self._layout()
+
+    def nearest(self, x: float, y: float) -> int:
+        return int(self.agents[np.hypot(*(self.places - [x, y]).T).argmin()])
+
+    def at(self, step: int, colour: str, agent: int | None) -> Any:
+        if colour not in ("opinion", "group"):
+            raise WorkbenchError(f"colour is 'opinion' or 'group'; got {colour!r}.")
+        ties, now, places = self._ties, self._states.sel(step=step), self.places
+        standing = ties[["source", "target"]].to_numpy()[(ties["first"] <= step) & (step <= ties["last"])]
+        picked = np.flatnonzero(self.agents == agent)
+        own = standing[np.isin(standing[:, 0], picked)]
+        layers = [
+            style.strokes(*places[standing[:MAX_TIES]].reshape(-1, 4).T, "#999999", alpha=0.18),
+            style.strokes(*places[own].reshape(-1, 4).T, "#000000", line_width=1.5),
+        ]
+        size = 7 if len(places) <= 400 else 5
+        for name, shade, members in self._classes(now, colour):
+            layers.append(style.dots(*places[members].T, shade, name, size=size))
+        layers.append(style.dots(*places[picked].T, "#000000", hollow=True, size=15, fill_alpha=0, line_width=2))
+        total = self._run.sizes["agent"]
+        part = f" ({len(places):,} of {total:,} people)" if total > len(places) else ""
+        bare = {"xaxis": None, "yaxis": None, "show_grid": False, "xlim": (-1.05, 1.05), "ylim": (-1.05, 1.05)}
+        return style.figure(layers, f"Who follows whom at step {step}{part}", "", "", **bare)
+
+    def _classes(self, now: xr.Dataset, colour: str) -> list[tuple[str, str, np.ndarray]]:
+        opinion, labels, codes = now["opinion"].values, self._run["label"].values, self._run["answer"].values
+        if colour == "group":
+            shades = style.colours(list(self._run["group_name"].values)).items()
+            classes = [(name, shade, now["membership"].values == row) for row, (name, shade) in enumerate(shades)]
+        else:
+            band = np.rint(((opinion - codes[0]) / (codes[-1] - codes[0]) - 0.5) * 3.4) + 2
+            names = [labels[0], "", "the middle", "", labels[-1]]
+            classes = [(names[row], shade, band == row) for row, shade in enumerate(OPINION_COLOURS)]
+        return classes + ([("bot", "#000000", np.isnan(opinion))] if self._run["bot"].any() else [])
+
+    def _layout(self) -> np.ndarray:
+        first = self._ties.groupby("target")["first"].transform("min") == self._ties["first"]
+        graph = nx.empty_graph(len(self.agents))
+        graph.add_edges_from(self._ties.loc[first, ["source", "target"]].to_numpy().tolist())
+        found = nx.spring_layout(graph, iterations=50 if len(graph) < 500 else 25, seed=0)
+        places = np.array([found[node] for node in graph])
+        # Loners drift far out, and would squeeze everyone else into a dot.
+        low, high = np.quantile(places, [0.01, 0.99], axis=0)
+        return np.clip((places - low) / np.maximum(high - low, 1e-9) * 1.9 - 0.95, -1, 1).astype(np.float32)
+
+
+def decisions(table: pd.DataFrame, *, rule: int | None = None) -> Any:
+    """The parts of each of one agent's decisions. Takes what `workbench.measures.decisions` returns.
+
+    `rule` marks a step.
+    """
+    steps, layers = table.index.to_numpy(float), []
+    ends = {True: np.zeros(len(table)), False: np.zeros(len(table))}
+    for part, colour in zip(PARTS, _PART_COLOURS, strict=True):
+        values = np.nan_to_num(table[part].to_numpy(float))
+        start = np.where(values > 0, ends[True], ends[False])
+        ends[True], ends[False] = ends[True] + values.clip(min=0), ends[False] + values.clip(max=0)
+        layers.append(style.boxes(steps - 0.4, start, steps + 0.4, start + values, colour, part))
+    reach = 1.1 * np.abs([*ends[True], *ends[False], 0.5]).max()
+    limits = {"ylim": (-reach, reach), "xlim": (0, steps.max(initial=1) + 1)}
+    label = "Points of the scale"
+    return style.figure(
+        [*layers, style.rule(0), *style.marking(rule)], "What each decision was made of", "Step", label, **limits
+    )
+
+
+def _step_in(run: xr.Dataset, step: int | None) -> int:
+    last = int(run["step"].max())
+    if step is not None and step not in run["step"].values:
+        raise WorkbenchError(f"The run has no step {step}. Its last is {last}.")
+    return last if step is None else step
