@@ -45,15 +45,15 @@ def served(path):
 async def redraws(browser, name):
     page = await browser.new_page(viewport={"width": 1280, "height": 1250})
     await page.goto(URL)
-    await page.locator(".noUi-handle").first.focus()
+    await (slider := page.locator(".noUi-handle").first).wait_for()
     await page.wait_for_timeout(3000)
     await page.evaluate(TIMER)
     times = []
     for move in range(MOVES):
-        await page.keyboard.press("ArrowLeft" if move < MOVES / 2 else "ArrowRight")
+        await slider.press("ArrowLeft" if move < MOVES / 2 else "ArrowRight")
         await page.wait_for_timeout(1200)
         times.append(await page.evaluate("window.last - window.pressed"))
-    assert min(times) > 0
+    assert min(times) > 0, times
     print(f"{name}: median {statistics.median(times):.0f} ms, slowest of {MOVES} {max(times):.0f} ms")
     await page.close()
 

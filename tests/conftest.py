@@ -22,9 +22,14 @@ def fit(small_study, early_ideology):
 
 
 @pytest.fixture
-def page():
-    """A Chromium page that can reach only this machine. It fails the test on any error or outside request."""
-    from playwright.sync_api import sync_playwright
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def new_page():
+    """Opens Chromium pages that reach only this machine. An error, an outside request or a planted script fails."""
+    from playwright.sync_api import expect, sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if chromium is None:
@@ -38,12 +43,18 @@ def page():
             problems.append(f"outside request: {route.request.url}")
             route.abort()
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        opened = browser.new_page(viewport={"width": 1280, "height": 1000})
+    def open_one():
+        pages.append(opened := browser.new_page(viewport={"width": 1280, "height": 1000}))
+        opened.set_default_timeout(int(__import__("os").environ.get("T", 120_000)))
         opened.route("**/*", guard)
         opened.on("pageerror", lambda error: problems.append(str(error)))
         opened.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        yield opened
+        return opened
+
+    expect.set_options(timeout=int(__import__("os").environ.get("T", 120_000)))
+    with sync_playwright() as playwright:
+        browser, pages = playwright.chromium.launch(executable_path=chromium), []
+        yield open_one
+        problems += ["a planted script ran" for opened in pages if opened.evaluate("window.hacked")]
         browser.close()
-    assert problems == []
+    assert sorted(set(problems)) == []

@@ -12,7 +12,7 @@ import xarray as xr
 import workbench as wb
 from widgets.parts import text
 from widgets.parts.chart import Chart
-from widgets.parts.form import from_json, grid, to_json
+from widgets.parts.form import Grid, from_json, to_json
 from widgets.parts.job import Job
 from widgets.parts.prior_sliders import PriorSliders
 from widgets.parts.source import call, literal, script, source_of
@@ -63,7 +63,7 @@ class Calibrator(View):
         self._stop.align = "end"
         self._reveal = self._button("Reveal the held-out waves", self.reveal, width=210, align="start", visible=False)
         self._charts = [Chart("Forecast", 340)]
-        self._priors, self._scores, self._cautions = grid(), text.pane(), text.pane()
+        self._priors, self._scores, self._cautions = Grid(), text.pane(), text.pane()
         self._watch(self._cut, self._preview)
         self._watch(self._mind, self._preview)
         self._layout = self._framed(
@@ -172,7 +172,7 @@ class Calibrator(View):
         self._seen_until[key] = max(self._seen_until[key], fit.train_until)
         self._first_fit, self._fit_code, self._applied = fit, code, {}
         self._sliders = PriorSliders(fit, lambda: self._do(self._move_priors))
-        self._priors.objects = self._sliders.cards
+        self._priors.hold(self._sliders.cards)
         self._show(fit)
         self._say("Fitted. Green is each posterior and dashes its prior: move a slider, and the forecast follows.")
         self._follow_link()

@@ -10,7 +10,7 @@ import xarray as xr
 import workbench as wb
 from widgets.parts import text
 from widgets.parts.chart import BELOW, Chart
-from widgets.parts.form import Field, Form, choices, from_json, grid, to_json
+from widgets.parts.form import Field, Form, Grid, choices, from_json, to_json
 from widgets.parts.job import Job
 from widgets.parts.plan_form import kinds, plan_code, plan_fields, plan_from
 from widgets.parts.source import call, literal, script, source_of
@@ -66,7 +66,7 @@ class InterventionLab(View):
             changed,
         )
         self._kind: str | None = None
-        self._details, self._about = grid(), text.pane()
+        self._details, self._about = Grid(), text.pane()
         self._measure = pn.widgets.Select(label="Measure", options=_MEASURES, width=180)
         arms = choices(list(given.arms)) if isinstance(given, Comparison) else {}
         self._arm = pn.widgets.Select(label="Saved arm", options=arms, visible=bool(arms), width=180)
@@ -78,7 +78,7 @@ class InterventionLab(View):
         self._layout = self._framed(
             "What if?",
             "Two copies of the society meet the same luck, and only one gets the intervention.",
-            grid(*self._main.boxes(list(self._main.fields))),
+            Grid(self._main.boxes(list(self._main.fields))),
             self._about,
             self._details,
             pn.Row(*self._starters, self._stop, self._measure, self._arm, self._bar),
@@ -161,7 +161,7 @@ class InterventionLab(View):
         if self._kind != self._main.values["kind"]:
             self._kind = self._main.values["kind"]
             self._form = Form(plan_fields(self._kind, self._study), lambda: self._do(self._preview))
-            self._details.objects = self._form.boxes(list(self._form.fields))
+            self._details.hold(self._form.boxes(list(self._form.fields)))
             meaning = (Intervention.kinds[self._kind].__doc__ or "").split(", as in")[0].replace("`", "")
             self._about.object = str(text.tag("p", meaning.rstrip(".") + "."))
         if self._finish is None:

@@ -8,7 +8,7 @@ import xarray as xr
 
 from widgets.parts import text
 from widgets.parts.chart import BELOW, Chart
-from widgets.parts.form import Form, from_json, grid, to_json
+from widgets.parts.form import Form, Grid, from_json, to_json
 from widgets.parts.job import Job
 from widgets.parts.settings_form import SECTIONS, settings_fields
 from widgets.parts.source import Recipe, Source, script, source_of
@@ -47,12 +47,12 @@ class Launcher(View):
         self._starters = [self._button("Run", self.start, color="primary")]
         self._charts = [Chart("Mean opinions"), Chart("Answers")]
         self._more = pn.widgets.Select(options={"More settings…": ""} | {v: k for k, v in SECTIONS.items()}, width=170)
-        self._others = grid()
+        self._others = Grid()
         self._watch(self._more, self._show_more)
         self._layout = self._framed(
             "Run a society",
             "Choose the settings and press Run. Stop keeps the steps done so far.",
-            grid(*self._form.boxes(_FIRST)),
+            Grid(self._form.boxes(_FIRST)),
             self._others,
             pn.Row(*self._starters, self._stop, self._more, self._bar),
             self._status,
@@ -106,7 +106,7 @@ class Launcher(View):
 
     def _show_more(self) -> None:
         keys = [key for key in self._form.fields if key.startswith(f"{self._more.value}.") and key not in _FIRST]
-        self._others.objects = self._form.boxes(keys)
+        self._others.hold(self._form.boxes(keys))
 
     def _while_running(self, job: Job) -> None:
         run = job.result

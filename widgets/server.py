@@ -92,7 +92,7 @@ def _authentication(password_file: str | None, provider: str | None) -> dict[str
         raise WorkbenchError(
             f'Cannot read passwords from {password_file} ({error}). Write it as {{"name": "password"}}.'
         ) from None
-    return {"basic_auth": passwords, **secret}
+    return {"basic_auth": passwords, "login_template": str(Path(__file__).with_name("login.html")), **secret}
 
 
 def serve(

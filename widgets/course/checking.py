@@ -1,1 +1,61 @@
-def self_check(): ...
+"""Tell a student whether an answer is right, and if not, where to look."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ipywidgets as ipw
+from markupsafe import Markup
+
+from widgets.course.exercises import EXERCISES
+from widgets.course.quizzes import QUIZZES, Quiz
+from workbench.errors import WorkbenchError, suggest
+
+_COLOURS = {True: "#009E73", False: "#D55E00", None: "#7A7A7A"}
+
+
+@dataclass(frozen=True, repr=False)
+class Feedback:
+    passed: bool | None
+    message: str
+
+    def __repr__(self) -> str:
+        return {True: "Right. ", False: "Not yet. ", None: ""}[self.passed] + self.message
+
+    def _repr_html_(self) -> str:
+        box = Markup('<div style="border-left: 3px solid {}; padding: 4px 10px; line-height: 1.5">{}</div>')
+        return str(box.format(_COLOURS[self.passed], repr(self)))
+
+
+def self_check(name: str, answer: Any = None, *given: Any) -> Any:
+    """Show a lab's question, or check the answer to one of its exercises.
+
+    Parameters
+    ----------
+    name
+        Such as "1.a" for a question or "1.2" for an exercise.
+    answer, given
+        Your answer, and the results that you worked it out from.
+    """
+    if name in QUIZZES:
+        return _asked(QUIZZES[name])
+    if name not in EXERCISES:
+        raise WorkbenchError(f"There is no self-check {name!r}. {suggest(name, [*QUIZZES, *EXERCISES])}")
+    exercise = EXERCISES[name]
+    if answer is None:
+        return Feedback(None, "Not answered yet. Put your answer in place of None, and run the cell again.")
+    try:
+        passed = bool(exercise.is_right(answer, *given))
+    except (TypeError, ValueError, AttributeError, KeyError, IndexError):
+        return Feedback(False, f"That is not the kind of answer asked for. {exercise.hint}")
+    return Feedback(passed, exercise.lesson if passed else exercise.hint)
+
+
+def _asked(quiz: Quiz) -> Any:
+    options = ipw.RadioButtons(options=list(quiz.replies), value=None, layout={"width": "auto"})
+    feedback = ipw.HTML()
+
+    def reply(change: Any) -> None:
+        feedback.value = Feedback(options.index == quiz.right, quiz.replies[options.value])._repr_html_()
+
+    options.observe(reply, "value")
+    return ipw.VBox([ipw.HTML(str(Markup("<b>{}</b>").format(quiz.question))), options, feedback])

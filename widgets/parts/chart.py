@@ -30,7 +30,8 @@ _FREE_TO_CHANGE = ("title", "xlim", "ylim", "hooks")
 
 class Chart:
     def __init__(self, name: str, height: int = 320, *, on_tap: Callable[[float, float], None] | None = None) -> None:
-        self.name, self.figure = name, None
+        self.name = name
+        self.figure: Any = None
         self._height, self._on_tap = height, on_tap
         self._shape: Any = None
         self.pane = pn.pane.HoloViews(sizing_mode="stretch_width", height=height, linked_axes=False, visible=False)

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 from widgets.parts import text
 from workbench.errors import WorkbenchError
 
-_WIDTH = 205
+_WIDTH = 188
 _LONGEST_TEXT = 2000
 
 
@@ -123,8 +123,16 @@ def _shown(field: Field, value: Any) -> Any:
     return "" if value is None and field.kind is str else value
 
 
-def grid(*boxes: Any) -> Any:
-    return pn.FlexBox(*boxes, sizing_mode="stretch_width")
+class Grid(pn.Column):
+    """Boxes that wrap into rows."""
+
+    def __init__(self, boxes: Sequence[Any] = ()) -> None:
+        super().__init__(sizing_mode="stretch_width")
+        self.hold(boxes)
+
+    def hold(self, boxes: Sequence[Any]) -> None:
+        # A new FlexBox each time: what is added to an old one fetches its styles from the internet.
+        self.objects = [pn.FlexBox(*boxes, sizing_mode="stretch_width")]
 
 
 def from_json(address: Mapping[str, str], key: str) -> Any:

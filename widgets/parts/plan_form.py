@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from widgets.parts.form import Field, choices, field_from
@@ -50,17 +51,17 @@ def plan_fields(kind: str, study: Study) -> dict[str, Field]:
         value = first.get(name, None if schema[name].is_required() else schema[name].default)
         if field := field_from(schema[name], name, value, options.get(name)):
             scale = f" {topic.first_code} is {topic.labels[0]}, and {topic.to_scale(1):g} is {topic.labels[-1]}."
-            fields[name] = Field(**vars(field) | {"help": field.help + scale * (name in ("opinion", "above"))})
+            fields[name] = replace(field, help=field.help + scale * (name in ("opinion", "above")))
     return fields
 
 
 def _first_try(kind: str, study: Study) -> dict[str, Any]:
     """Values with which Fork works straight away, and does something."""
-    topic: Any = study.scenario.topic
+    topic = study.scenario.topic
     middle, high = float(topic.to_scale(0)), float(topic.to_scale(1))
     message = {"message": "Both sides have some good ideas.", "opinion": None if study.model.uses_language else middle}
     extremes = {"above": high - 0.5, "below": topic.first_code + 0.5}
-    return {
+    values: dict[str, dict[str, Any]] = {
         "rerank": {"ranker": "chronological"},
         "broadcast": message,
         "remove": extremes,
@@ -69,7 +70,8 @@ def _first_try(kind: str, study: Study) -> dict[str, Any]:
         "bots": {"count": 10, "opinion": high},
         "ban": {"most_connected": 10},
         "custom": {"name": next(iter(registry.names("intervention")), None)},
-    }.get(kind, {})
+    }
+    return values.get(kind, {})
 
 
 def _changeable(study: Study) -> list[str]:

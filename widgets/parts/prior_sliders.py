@@ -29,11 +29,11 @@ class PriorSliders:
                     end=end,
                     step=(end - start) / 60,
                     value=value,
-                    width=160,
+                    width=145,
                 )
                 eager(slider).param.watch(lambda _: on_move(), "value")
             own = [self.sliders[name, part] for part in prior.parameters]
-            self.cards.append(pn.Column(self._captions[name], *own, width=185))
+            self.cards.append(pn.Column(self._captions[name], *own, width=165))
 
     @property
     def moved(self) -> dict[str, dict[str, Any]]:
@@ -50,7 +50,7 @@ class PriorSliders:
     def move_to(self, priors: Mapping[str, Any]) -> None:
         for (name, part), slider in self.sliders.items():
             value = priors[name].get(part) if isinstance(priors.get(name), dict) else None
-            if type(value) in (int, float) and slider.start - 1e-3 <= value <= slider.end + 1e-3:  # type: ignore[operator]
+            if type(value) in (int, float) and slider.start - 1e-3 <= value <= slider.end + 1e-3:
                 slider.value = value
 
     def show(self, fit: Fit) -> None:

@@ -1,5 +1,7 @@
 """Which of a study's settings a form offers."""
 
+from dataclasses import replace
+
 from widgets.parts.form import Field, choices, field_from
 from widgets.parts.source import topic_name
 from workbench.engine import registry
@@ -39,5 +41,5 @@ def settings_fields(study: Study, *, for_visitor: bool) -> dict[str, Field]:
             value = topic_name(study) if key == "scenario.topic" else getattr(settings, name)
             field = field_from(info, name, value, named.get(key))
             if field is not None and field.kind is not str:
-                fields[key] = Field(**vars(field) | {"help": _HELP.get(key, field.help)})
+                fields[key] = replace(field, help=_HELP.get(key, field.help))
     return fields

@@ -9,7 +9,7 @@ import xarray as xr
 
 import workbench as wb
 from widgets.parts import text
-from widgets.parts.form import Form, grid
+from widgets.parts.form import Form, Grid
 from widgets.parts.job import Job
 from widgets.parts.source import call, literal
 from widgets.parts.survey_form import FIRST, survey_fields
@@ -40,7 +40,7 @@ class SurveyPicker:
         self.select = pn.widgets.Select(label="History", options=options, value=value, width=205, margin=(4, 10))
         self.upload = Upload(lambda: view._do(self._receive))
         self._path: Path | None = None
-        self.form, self._fields = Form({}, lambda: None), grid()
+        self.form, self._fields = Form({}, lambda: None), Grid()
         self.read_button = view._button("Read the file", self.read, width=120)
         self._more = pn.widgets.Toggle(label="More options", width=120)
         self.mapping = pn.Column(
@@ -75,8 +75,8 @@ class SurveyPicker:
         self._view._say(f"Say what the columns of {self.upload.name} are, then press Read the file.")
 
     def _show_fields(self) -> None:
-        self._fields.objects = self.form.boxes(
-            [*FIRST, *(k for k in self.form.fields if k not in FIRST and self._more.value)]
+        self._fields.hold(
+            self.form.boxes([*FIRST, *(k for k in self.form.fields if k not in FIRST and self._more.value)])
         )
 
     def _choose(self) -> None:

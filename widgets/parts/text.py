@@ -25,9 +25,15 @@ pre { background: #F5F5F5; padding: 10px; margin: 0; white-space: pre-wrap; font
 """
 
 
+class _Text(pn.pane.HTML):
+    def _update(self, ref: str, model: Any) -> None:
+        # Panel would resend the styles too, as links that a notebook fetches from the internet.
+        model.text = self._get_properties(model.document)["text"]
+
+
 def pane(content: Markup | None = None, **layout: Any) -> Any:
     layout = {"sizing_mode": "stretch_width", "margin": (2, 10)} | layout
-    return pn.pane.HTML(str(content or ""), stylesheets=[_STYLE], disable_math=True, **layout)
+    return _Text(str(content or ""), stylesheets=[_STYLE], disable_math=True, **layout)
 
 
 def tag(name: str, content: Any, kind: str = "") -> Markup:
@@ -55,14 +61,14 @@ def table(rows: pd.DataFrame, number: str = "{:.3f}") -> Markup:
 
 def sketch(values: np.ndarray, prior: np.ndarray, posterior: np.ndarray) -> Markup:
     """Two densities in a small SVG, which redraws in a fraction of the time that a chart takes."""
-    across, top = np.linspace(0, 165, len(values)), max(prior.max(), posterior.max())
+    across, top = np.linspace(0, 150, len(values)), max(prior.max(), posterior.max())
     lines = [
         " ".join(f"{x:.0f},{58 - 56 * y / top:.1f}" for x, y in zip(across, ys, strict=True))
         for ys in (prior, posterior)
     ]
     return Markup(
-        '<svg width="165" height="72" font-size="11" fill="#595959">'
-        '<polygon points="0,58 {1} 165,58" fill="{2}" opacity="0.6"/>'
+        '<svg width="150" height="72" font-size="11" fill="#595959">'
+        '<polygon points="0,58 {1} 150,58" fill="{2}" opacity="0.6"/>'
         '<polyline points="{0}" fill="none" stroke="#333" stroke-dasharray="4 3" stroke-width="1.5"/>'
-        '<text y="71">{3:.2g}</text><text x="165" y="71" text-anchor="end">{4:.2g}</text></svg>'
+        '<text y="71">{3:.2g}</text><text x="150" y="71" text-anchor="end">{4:.2g}</text></svg>'
     ).format(*lines, PALETTE[2], *values[[0, -1]].round(2))

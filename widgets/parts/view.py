@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -28,6 +29,7 @@ class View:
         self._job: Job | None = None
         self._finish: Callable[[Job], None] | None = None
         self._poller: Any = None
+        self._rest_until = 0.0
         self._charts: list[Chart] = []
         self._layout: Any = None
         self._starters: list[Any] = []
@@ -140,8 +142,11 @@ class View:
         if job.running:
             self._bar.value = round(100 * job.fraction)
             self._say("Stopping." if job.stopped else f"{job.activity}.")
-            self._while_running(job)
-            job.wanted.set()
+            # Drawing holds the interpreter's lock, so it gets no more than a quarter of the time.
+            if (now := time.monotonic()) > self._rest_until:
+                self._while_running(job)
+                self._rest_until = now + 4 * (time.monotonic() - now)
+                job.wanted.set()
             return
         self._finish = None
         if self._poller is not None:
@@ -171,6 +176,7 @@ class View:
         from IPython.display import display
 
         # Inline and with every view, so that it works with no connection and after reloading the page.
+        pn.config.inline = True
         hv.extension("bokeh", inline=True, logo=False)
         display(self._layout)
 

@@ -27,7 +27,8 @@ COURSE = "labs"
 
 def make_pack(sources: Sequence[str], overrides: Mapping[str, Any], say: Callable[[str], None]) -> packs.Pack:
     """Run each source, and keep every answer that it used."""
-    notebooks, studies = {}, []
+    notebooks: dict[str, tuple[Any, Path | None]] = {}
+    studies = []
     for source in sources:
         if source == COURSE:
             notebooks |= {path.name: (lab_with_solutions(path), None) for path in labs()}

@@ -44,7 +44,8 @@ def study(
     for key, value in (overrides or {}).items():
         # The topic goes first, so that other keys can change its parts. The old one's wave means nothing for it.
         if key == "scenario.topic":
-            result = result.replace({key: value, "scenario.wave": None})
+            regrouped: dict[str, Any] = {"scenario.groups": {}} if "scenario.groups" in (overrides or {}) else {}
+            result = result.replace({key: value, "scenario.wave": None, **regrouped})
     rest = {k: v for k, v in (overrides or {}).items() if k != "scenario.topic"}
     result = result.replace(rest)
     result.extensions()

@@ -48,7 +48,7 @@ class Topic(Section):
         """Where the answers stand, from -1 to 1."""
         return np.linspace(-1, 1, len(self.labels))
 
-    def to_scale(self, position: np.ndarray) -> np.ndarray:
+    def to_scale(self, position: Any) -> Any:
         return self.first_code + (position + 1) / 2 * (len(self.labels) - 1)
 
     def to_position(self, opinion: Any) -> np.ndarray:

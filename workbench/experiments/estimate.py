@@ -51,7 +51,7 @@ def estimate(study: Study) -> Estimate:
     """From a few timed steps of a small society, and the requests that the model has yet to answer."""
     simulator, agents = study.simulator, study.scenario.agents
     tried = min(agents, _TRIAL_AGENTS if simulator.order == "simultaneous" else 20)
-    small = {"scenario.agents": tried, "environment.graph": None, "scenario.interventions": []}
+    small: dict[str, Any] = {"scenario.agents": tried, "environment.graph": None, "scenario.interventions": []}
     small |= {"simulator.steps": _TRIAL_STEPS, "simulator.replicates": 1, "simulator.seed": 0}
     trial = study.replace(small | ({"model.mind": "coded"} if study.model.uses_language else {}))
     steps = simulator.steps * simulator.replicates

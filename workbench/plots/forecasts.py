@@ -37,8 +37,9 @@ def forecast_against(fit: Fit, history: xr.Dataset, *, reveal: bool) -> Any:
     layers += _background(fit, history, reveal)
     ticks = style.scale_ticks(history)
     ends = f"{ticks[0][0]:g} = {ticks[0][1]}, {ticks[-1][0]:g} = {ticks[-1][1]}"
+    ends = "Mean answer" if ticks[0][1] == f"{ticks[0][0]:g}" else ends
     xlabel = style.time_label(history.assign_attrs(study=fit.study.model_dump_json()))
-    return style.figure(layers, "Mean answer: forecast and survey", xlabel, ends, height=440)
+    return style.figure(layers, "Mean answer: forecast and survey", xlabel, ends, height=440, padding=(0.02, 0.1))
 
 
 def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:

@@ -83,14 +83,16 @@ class NetworkMap:
         standing = ties[["source", "target"]].to_numpy()[(ties["first"] <= step) & (step <= ties["last"])]
         picked = np.flatnonzero(self.agents == agent)
         own = standing[np.isin(standing[:, 0], picked)]
-        layers = [
-            style.strokes(*places[standing[:MAX_TIES]].reshape(-1, 4).T, "#999999", alpha=0.18),
-            style.strokes(*places[own].reshape(-1, 4).T, "#000000", line_width=1.5),
-        ]
-        size = 7 if len(places) <= 400 else 5
+
+        def lines(pairs: np.ndarray, shade: str, **look: Any) -> Any:
+            x0, y0, x1, y1 = places[pairs].reshape(-1, 4).T
+            return style.strokes(x0, y0, x1, y1, shade, **look)
+
+        layers = [lines(standing[:MAX_TIES], "#999999", alpha=0.18), lines(own, "#000000", line_width=1.5)]
+        (x, y), size = places.T, 7 if len(places) <= 400 else 5
         for name, shade, members in self._classes(now, colour):
-            layers.append(style.dots(*places[members].T, shade, name, size=size))
-        layers.append(style.dots(*places[picked].T, "#000000", hollow=True, size=15, fill_alpha=0, line_width=2))
+            layers.append(style.dots(x[members], y[members], shade, name, size=size))
+        layers.append(style.dots(x[picked], y[picked], "#000000", hollow=True, size=15, fill_alpha=0, line_width=2))
         total = self._run.sizes["agent"]
         part = f" ({len(places):,} of {total:,} people)" if total > len(places) else ""
         bare = {"xaxis": None, "yaxis": None, "show_grid": False, "xlim": (-1.05, 1.05), "ylim": (-1.05, 1.05)}

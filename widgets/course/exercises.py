@@ -1,0 +1,126 @@
+"""How each exercise is checked. The right answer is worked out from the student's own results."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import workbench as wb
+
+
+class Exercise(NamedTuple):
+    is_right: Callable[..., Any]
+    hint: str
+    lesson: str
+
+
+def _near(answer: Any, truth: Any, within: float = 0.011) -> bool:
+    return abs(float(np.asarray(answer).item()) - float(truth)) <= within
+
+
+def _gap(run: Any) -> Any:
+    return wb.polarization(run, measures=["group_gap"])["group_gap"]
+
+
+def _growth(history: Any, measure: str) -> float:
+    first, last = wb.polarization(history, measures=[measure])[measure].sel(time=[1974, 2018])
+    return float(last / first)
+
+
+def _only_changes(answer: Any, study: Any, changes: dict[str, Any]) -> bool:
+    return bool(answer.replace({}) == study.replace(changes))
+
+
+def _is_narrow_and_high(answer: Any, fit: Any) -> bool:
+    prior = answer.priors["model.peer_gain"].scipy()
+    return answer.train_until == fit.train_until and _near(prior.mean(), 1, 0.05) and prior.std() <= 0.15
+
+
+EXERCISES = {
+    "1.1": Exercise(
+        lambda answer, run: _near(answer, (_gap(run).isel(step=-1) - _gap(run).isel(step=0)).mean()),
+        "Give one number, to two decimals: the gap at the last step less the gap at step 0.",
+        "That is in points of the scale. But it is one run, with one run's luck.",
+    ),
+    "1.2": Exercise(
+        lambda answer, runs: _near(answer, np.ptp(_gap(runs).isel(step=-1).values)),
+        "Give one number: the largest of the final gaps less the smallest.",
+        "Any difference between two single runs that is smaller than this could be luck alone.",
+    ),
+    "1.3": Exercise(
+        lambda answer, study: _only_changes(answer, study, {"model.peer_gain": 0}),
+        "Give a study that differs in one setting only. Which says how far the feed moves an opinion?",
+        "Whatever growth is left in this society cannot be the echo chamber's doing.",
+    ),
+    "2.1": Exercise(
+        lambda answer, history: (
+            _near(answer[0], _growth(history, "group_gap"), 0.051)
+            and _near(answer[1], _growth(history, "variance"), 0.051)
+        ),
+        "Give two numbers in brackets, the gap's first. Each is its value in 2018 divided by its value in 1974.",
+        "The gap grew far more than the variance: people sorted into parties more than they moved to the ends.",
+    ),
+    "2.2": Exercise(
+        lambda answer, history: (
+            answer == max(("variance", "bimodality", "sorting", "leik"), key=lambda name: _growth(history, name))
+        ),
+        'Give one of the four names, in quotes, such as "leik". Compare ratios, not differences.',
+        "A paper that reported only this measure would tell another story than one that reported only the variance.",
+    ),
+    "2.3": Exercise(
+        lambda answer, found: answer == found["carriers"].sel(group="Republican").idxmax("narrative").item(),
+        "Give a narrative's number: the row in which the Republican column is highest.",
+        "Read its example. A cluster is a theme, and need not be a side.",
+    ),
+    "3.1": Exercise(
+        lambda answer: answer == wb.interventions.Rerank(ranker="bridging", at=10),
+        "Give an intervention. Choose it in the lab above, press Fork, and then Show code.",
+        "An intervention is data: it is saved with the result, so anyone can see what was done.",
+    ),
+    "3.2": Exercise(
+        lambda answer, effect: _near(answer, effect.replicates_needed(0.05)["paired"], 0.5),
+        "Give a whole number: the paired figure from effect.replicates_needed, for an effect of 0.05.",
+        "The unpaired figure beside it is what you would need if the two worlds did not share their luck.",
+    ),
+    "3.3": Exercise(
+        lambda answer, arms: _near(answer, arms.contrast("message", "placebo").summary().loc["group_gap", "mean"]),
+        "Give one number: the effect on the group gap of the message less that of the placebo.",
+        "That part is due to the words. The rest came from pushing another post out of the feed.",
+    ),
+    "4.1": Exercise(
+        lambda answer, fit: answer == fit.summary()["contraction"].idxmin(),
+        "Give a parameter's whole name, in quotes: the one with the lowest contraction.",
+        "Its posterior is nearly its prior, so whatever rests on it is an assumption of yours.",
+    ),
+    "4.2": Exercise(
+        lambda answer, fit: answer == fit.scores["crps"].idxmin(),
+        'Give "society", "persistence" or "trend". A lower CRPS is better.',
+        "Report it whichever it is. A simulator that loses to a ruler has still told you something.",
+    ),
+    "4.3": Exercise(
+        _is_narrow_and_high,
+        "Give the reweighted fit. Its prior on model.peer_gain should have mu 1 and sigma 0.1.",
+        "Compare the two forecasts. The survey can hardly tell these societies apart, though their feeds differ.",
+    ),
+    "5.1": Exercise(
+        lambda answer: (
+            answer["label"].values.tolist() == ["Oppose", "Unsure", "Support"]
+            and bool((answer["n_eff"] < answer["n"] - 1).all())
+        ),
+        "Give a history with the scale Oppose, Unsure, Support, with Refused as missing, and with the weights.",
+        "Read its notes too. They say what was dropped, which belongs in your methods section.",
+    ),
+    "5.2": Exercise(
+        lambda answer, history: _near(answer, (history["n_eff"] / history["n"]).mean()),
+        "Give one number: the mean of n_eff divided by n.",
+        "Weights cost precision. The fit trusts each wave by its n_eff, and not by its n.",
+    ),
+    "5.3": Exercise(
+        lambda answer: (
+            len(pairs := wb.study("echo-chamber", {"scenario.topic": answer}).scenario.topic.pairs) >= 2
+            and all(len(set(low.split()) ^ set(high.split())) <= 2 for low, high in pairs)
+        ),
+        "Give a topic with at least two pairs, in each of which the statements differ by one word.",
+        "With one word changed, the difference in likelihood is about that word, and not about length or style.",
+    ),
+}

@@ -1,0 +1,103 @@
+"""The labs' multiple-choice questions. Each option has a reply that says why."""
+
+from typing import NamedTuple
+
+
+class Quiz(NamedTuple):
+    question: str
+    right: int
+    replies: dict[str, str]
+
+
+QUIZZES = {
+    "1.a": Quiz(
+        "Which part of a single decision is usually the largest?",
+        2,
+        {
+            "Persona": "It pushes the same way every time, but only a little. Look at the bars again.",
+            "Peers": "It adds up over a whole society, but compare its bars with the grey ones.",
+            "Chance": "Small steady pushes move a group's mean, while individuals stay hard to predict.",
+        },
+    ),
+    "1.b": Quiz(
+        "The gap grows more with peers than without. What has that shown?",
+        1,
+        {
+            "Echo chambers polarize Americans": "No American was observed. The peer gain of 1 was assumed.",
+            "If feeds move people this much, an echo chamber widens the gap": "The 'if' is what lab 4 tests.",
+            "The language model is politically biased": "The coded mind has no language model. Try it.",
+        },
+    ),
+    "2.a": Quiz(
+        "No one changes their opinion, but conservative Democrats become Republicans. What rises?",
+        0,
+        {
+            "The gap between the parties": "That is sorting. Repeated surveys cannot tell it from persuasion.",
+            "The variance": "The variance of everyone's answers does not know about parties.",
+            "Both": "One of them depends only on the answers, and those did not change.",
+        },
+    ),
+    "2.b": Quiz(
+        "Could a narrative that no one had thought of appear in this distilled run?",
+        1,
+        {
+            "Yes, if the run is long enough": "Search the posts for one sentence. How often does it come up?",
+            "No": "Its posts come from a fixed pool, so narratives can shift but none can be invented.",
+            "Yes, with another seed": "Another seed draws other posts, from the same pool.",
+        },
+    ),
+    "3.a": Quiz(
+        "An effect's interval runs from -0.04 to +0.09. What do you report?",
+        2,
+        {
+            "The feed has no effect": "An effect of +0.08 fits these runs as well as zero does.",
+            "The feed widens the gap a little": "An effect of -0.03 fits them too.",
+            "In this model any effect is probably between -0.04 and +0.09": "More pairs would narrow it.",
+        },
+    ),
+    "3.b": Quiz(
+        "At a peer gain of 0, the effect is exactly zero in every pair. Why?",
+        0,
+        {
+            "Feeds then move no one, and both worlds meet the same luck": "So every feed effect rests on that gain.",
+            "The luck averaged out": "Averages are near zero. They are not exactly zero in every pair.",
+            "The feed no longer changes": "It does change. What do agents do with it?",
+        },
+    ),
+    "4.a": Quiz(
+        "You reveal the later waves, move a prior until the forecast fits, and report the score. What is wrong?",
+        1,
+        {
+            "Nothing, since the fit saw only the early waves": "The fit did not see them. But you did.",
+            "The later waves helped to choose the model, so the score flatters it": "That is why reveals are counted.",
+            "Priors may never be changed": "They may. The question is what you looked at when you chose.",
+        },
+    ),
+    "4.b": Quiz(
+        "A forecast's 90% bands hold 60% of the later shares. The forecast is",
+        0,
+        {
+            "too sure of itself": "Its bands should be wider, or it has missed something that happened.",
+            "too cautious": "A cautious forecast would hold more than 90%.",
+            "fine, since most are inside": "It promised nine in ten.",
+        },
+    ),
+    "5.a": Quiz(
+        "A 1-to-5 question has the code 98 for 'don't know', and you leave it in. What happens to the mean?",
+        2,
+        {
+            "Little, if only 3% gave it": "Work it out: 0.03 times 98.",
+            "It falls": "98 is far above the top of the scale.",
+            "It can rise past the top of the scale": "That is why the workbench stops and asks about such codes.",
+        },
+    ),
+    "5.b": Quiz(
+        "Which of these can go to a co-author who may not see respondents' answers?",
+        1,
+        {
+            "The notebook's folder": "The survey file is in it.",
+            "The exported HTML page": "It holds shares of groups only, and leaves out groups of fewer than five.",
+            "A dashboard of a study with personas from respondents": "The Explorer shows each agent's persona.",
+        },
+    ),
+}
