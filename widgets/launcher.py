@@ -147,13 +147,8 @@ def _run(study: Study, job: Job) -> xr.Dataset | None:
         for step, replicate in enumerate(unfolding(study, number)):
             job.report(f"Replicate {number + 1} of {replicates}, step" if replicates > 1 else "Step", step, steps)
             stopping = job.stopped
-            # A step that asks the model can be stopped halfway, so each one that finishes is kept.
-            due = (
-                job.wanted.is_set()
-                or stopping
-                or study.model.mind == "live"
-                or (study.scenario.interventions and study.model.uses_language)
-            )
+            # A live step can be stopped halfway, so each one that finishes is kept.
+            due = job.wanted.is_set() or stopping or study.model.mind == "live"
             if step == steps:
                 finished.append(replicate.dataset())
                 job.result = assemble(study, finished)

@@ -104,7 +104,7 @@ class Form:
             control = pn.widgets.IntInput(placeholder="", **shared)
         else:
             control = pn.widgets.FloatInput(step=0.1, placeholder="", **shared)
-        control.param.watch(lambda event: self._take(key, event.new), "value")
+        eager(control).param.watch(lambda event: self._take(key, event.new), "value")
         self.controls[key] = control
         return pn.Column(control, text.pane(text.quiet(field.help), width=_WIDTH, sizing_mode=None), width=_WIDTH + 20)
 
@@ -146,7 +146,7 @@ def to_json(values: Mapping[str, Any]) -> str:
     return json.dumps(values, separators=(",", ":")) if values else ""
 
 
-def eager(slider: Any) -> Any:
+def eager(control: Any) -> Any:
     """Without the 50 ms that Panel's server waits for further moves. Moves during a redraw are still merged."""
-    slider._debounce = 0
-    return slider
+    control._debounce = 0
+    return control
