@@ -45,13 +45,13 @@ def new_page():
 
     def open_one():
         pages.append(opened := browser.new_page(viewport={"width": 1280, "height": 1000}))
-        opened.set_default_timeout(int(__import__("os").environ.get("T", 120_000)))
+        opened.set_default_timeout(120_000)
         opened.route("**/*", guard)
         opened.on("pageerror", lambda error: problems.append(str(error)))
         opened.on("console", lambda message: message.type == "error" and problems.append(message.text))
         return opened
 
-    expect.set_options(timeout=int(__import__("os").environ.get("T", 120_000)))
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         browser, pages = playwright.chromium.launch(executable_path=chromium), []
         yield open_one
