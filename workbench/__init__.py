@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
     from workbench.experiments.comparison import compare as compare
+    from workbench.experiments.execution import on_cluster as on_cluster
     from workbench.experiments.simulate import simulate as simulate
     from workbench.experiments.sweep import sensitivity as sensitivity
     from workbench.experiments.sweep import sweep as sweep
@@ -51,6 +52,7 @@ _HOMES = {
     "history": "api.histories",
     "load": "api.storage",
     "narratives": "metrics.narratives",
+    "on_cluster": "experiments.execution",
     "on_network": "api.networks",
     "personas": "api.histories",
     "polarization": "metrics.polarization",

@@ -56,7 +56,7 @@ def test_a_version_1_store_replays(tmp_path):
 
 def test_a_damaged_or_newer_store_says_what_to_do(tmp_path):
     (tmp_path / "damaged").write_text("not a database " * 100)
-    with pytest.raises(WorkbenchError, match="move it away"):
+    with pytest.raises(WorkbenchError, match="clear answers"):
         AnswerStore(tmp_path / "damaged").get(["a"])
     with closing(sqlite3.connect(tmp_path / "newer")) as database:
         database.execute("PRAGMA user_version = 99")

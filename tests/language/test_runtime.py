@@ -25,7 +25,7 @@ def in_order(answers):
 
 
 def test_tree_scores_match_the_librarys_token_by_token_evaluation(backend):
-    plain = llama().Llama(str(model_file("smollm2-135m")), n_ctx=64, logits_all=True, verbose=False)
+    plain = llama().Llama(str(model_file("smollm2-135m")), n_ctx=64, logits_all=True, flash_attn=True, verbose=False)
     expected = np.zeros((len(CONTEXTS), len(OPTIONS)))
     for row, column in np.ndindex(expected.shape):
         prompt, rest = (plain.tokenize(text.encode(), add_bos=False) for text in (CONTEXTS[row], OPTIONS[column]))
@@ -34,7 +34,7 @@ def test_tree_scores_match_the_librarys_token_by_token_evaluation(backend):
         after = log_softmax(plain.scores[len(prompt) - 1 : len(prompt) + len(rest) - 1], axis=1)
         expected[row, column] = after[np.arange(len(rest)), rest].sum()
     scores = in_order(backend.score([Scoring(context, OPTIONS) for context in CONTEXTS]))
-    np.testing.assert_allclose(scores, expected, atol=0.4)
+    np.testing.assert_allclose(scores, expected, atol=0.01)
     assert np.ptp(expected) > 10
 
 

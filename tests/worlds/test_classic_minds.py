@@ -59,3 +59,21 @@ def test_deffuant_leaves_about_one_cluster_for_each_two_confidences_and_keeps_th
 def test_hegselmann_krause_reaches_consensus_only_above_its_threshold():
     assert clusters(ends(well_mixed("hegselmann-krause", 0.15, 15))) > 1
     assert clusters(ends(well_mixed("hegselmann-krause", 0.3, 15))) == 1
+
+
+@pytest.mark.parametrize("mind", ["deffuant", "degroot", "voter"])
+def test_skipping_empty_feeds_changes_nothing(mind):
+    plans = [wb.interventions.Ban(share=0.2, at=2), wb.interventions.Commit(7, share=0.1, draw=1, posting=1, at=6)]
+    study = coded(**TEXTBOOK | {"model.mind": mind, "model.openness": 1, "scenario.interventions": plans})
+    quick, full = (wb.simulate(study.replace({"simulator.record": record})) for record in ("opinions", "everything"))
+    assert quick["opinion"].equals(full["opinion"])
+    answers = np.clip(((quick["opinion"][0, -1] - 1) / 6 * 7).astype(int), 0, 6)[quick["group"] == "Democrat"]
+    assert quick["expected_share"][0, -1, 0].values == pytest.approx(np.bincount(answers, minlength=7) / len(answers))
+
+
+def test_sweeps_shrink_the_variance_as_theory_says():
+    """Each meeting halves a person's variance. In a sweep they have 1 + Poisson(1), which leaves 1 / (2 root e)."""
+    options = {"confidence": 1.1, "sweeps": 3}
+    study = coded(**TEXTBOOK | {"model.mind": "deffuant", "model.options": options, "environment.network": "complete"})
+    variance = wb.simulate(study.replace({"scenario.agents": 1500, "simulator.steps": 1}))["opinion"][0].var("agent")
+    assert float(variance[1] / variance[0]) ** (1 / 3) == pytest.approx(0.5 / np.exp(0.5), abs=0.03)

@@ -6,15 +6,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from typing import NamedTuple
-
-import psutil
 
 from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
+from workbench.machine import cpu_threads, memory_bytes
 
 OK, NOTE, WARNING, PROBLEM = "ok", "note", "warning", "problem"
 _PACKAGES = ("numba", "xarray", "h5netcdf", "panel", "holoviews", "ipywidgets", "jupyterlab", "onnxruntime", "pymc")
@@ -57,9 +54,7 @@ def _packages() -> tuple[str, str]:
 
 
 def _machine() -> tuple[str, str]:
-    from workbench.language.native import cpu_threads
-
-    memory = psutil.virtual_memory().total / 2**30
+    memory = memory_bytes() / 2**30
     text = f"{cpu_threads()} threads for the model, {memory:.0f} GiB of memory."
     return (OK, text) if memory >= 3 else (WARNING, f"{text} The labs need 3; use an answer pack and small societies.")
 
@@ -112,7 +107,7 @@ def missing_instructions(build: str, processor: Mapping[str, bool]) -> list[str]
 def _build() -> tuple[str, str]:
     from llvmlite.binding import get_host_cpu_features
 
-    from workbench.language.native import llama
+    from workbench.language.native import device, llama
 
     build = llama().llama_print_system_info().decode()
     if missing := missing_instructions(build, get_host_cpu_features()):
@@ -121,25 +116,22 @@ def _build() -> tuple[str, str]:
             "several times as long. Use an answer pack, or with a C++ compiler run "
             "`pip install --force-reinstall --no-deps --no-binary llama-cpp-python llama-cpp-python`."
         )
-    return OK, f"llama-cpp-python {llama().__version__}, built for this processor."
+    return OK, f"llama-cpp-python {llama().__version__}, built for this processor, running on {device()}."
 
 
 def _speed() -> tuple[str, str]:
     from workbench.engine.study import Model
     from workbench.language.catalogue import present_file
-    from workbench.language.native import Context, Token, Weights, cpu_threads
+    from workbench.language.runtime import LlamaBackend, reading_rate
 
-    name, tokens, threads = Model().language, 128, cpu_threads()
+    name, threads = Model().language, cpu_threads()
     if (path := present_file(name)) is None:
         return NOTE, f"Not measured, since {name} is not on this machine."
-    batch = [Token(100 + at, at, (0,), at == tokens - 1) for at in range(tokens)]
-    with closing(Context(Weights(path), length=256, sequences=1, shared=True, threads=threads)) as context:
-        context.decode(batch[:4])
-        context.clear()
-        started = time.perf_counter()
-        context.decode(batch)
-        rate = tokens / (time.perf_counter() - started)
+    backend = LlamaBackend(path)
+    rate = reading_rate(backend._weights)
     text = f"{name} reads {rate:.0f} tokens a second."
+    if not backend.shares_work:
+        text += " To keep runs exact on this build, requests go through one at a time."
     if rate < _SLOW_TOKENS_A_THREAD * min(threads, 4):
         return WARNING, f"{text} That is slow: close other programs, see the line above, or use an answer pack."
     return OK, text

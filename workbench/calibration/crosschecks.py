@@ -15,7 +15,7 @@ from workbench.calibration.space import Space
 from workbench.calibration.target import Series
 from workbench.engine.priors import Prior
 from workbench.errors import WorkbenchError
-from workbench.experiments.execution import Portable
+from workbench.experiments.remote import Portable
 
 
 def _whitener(series: Series, discrepancy: float) -> np.ndarray:

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from workbench.cli import classroom, lab, sharing, studies, surveys
+from workbench.cli import classroom, lab, sharing, studies, surveys, upkeep
 from workbench.errors import WorkbenchError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     *(studies.demo, studies.run, studies.log, studies.compare, studies.calibrate, surveys.history),
     *(lab.lab, sharing.serve, sharing.export),
     *(classroom.doctor, classroom.fetch, classroom.pack, classroom.unpack),
+    *(upkeep.verify, upkeep.cache, upkeep.speed),
 ):
     app.command()(command)
 

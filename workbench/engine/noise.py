@@ -18,14 +18,19 @@ def _mix(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
+@numba.njit(cache=True, inline="always")
+def bits_for(key: np.uint64, index: int) -> np.uint64:
+    """64 random bits, for compiled loops that cannot afford an array of draws."""
+    return _mix(key + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15))
+
+
 @numba.njit(cache=True)
 def _uniform(key: np.uint64, agents: np.ndarray, options: int) -> np.ndarray:
     draws = np.empty((len(agents), options))
-    stride = np.uint64(0x9E3779B97F4A7C15)
     for row in range(len(agents)):
-        stream = _mix(key + np.uint64(agents[row] + 1) * stride)
+        stream = bits_for(key, agents[row])
         for option in range(options):
-            bits = _mix(stream + np.uint64(option + 1) * stride) >> np.uint64(12)
+            bits = bits_for(stream, option) >> np.uint64(12)
             draws[row, option] = (bits + 0.5) / 2.0**52
     return draws
 
@@ -38,11 +43,13 @@ class Noise:
     replicate: int = 0
     step: int = 0
 
+    def key(self, purpose: str) -> np.uint64:
+        name = f"{self.seed}/{self.replicate}/{self.step}/{purpose}".encode()
+        return np.uint64(int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), "little"))
+
     def uniform(self, purpose: str, agents: np.ndarray, options: int | None = None) -> np.ndarray:
         """Draws strictly inside (0, 1): one for each agent, or a row of `options` for each."""
-        name = f"{self.seed}/{self.replicate}/{self.step}/{purpose}".encode()
-        key = np.uint64(int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), "little"))
-        draws = _uniform(key, np.ascontiguousarray(agents, np.int64), 1 if options is None else options)
+        draws = _uniform(self.key(purpose), np.ascontiguousarray(agents, np.int64), 1 if options is None else options)
         return draws[:, 0] if options is None else draws
 
     def gumbel(self, purpose: str, agents: np.ndarray, options: int) -> np.ndarray:
@@ -54,6 +61,8 @@ class Noise:
         return (self.uniform(purpose, agents, options) * below).astype(np.int64)
 
     def chance(self, purpose: str, agents: np.ndarray, probability: float | np.ndarray) -> np.ndarray:
+        if isinstance(probability, float | int) and not 0 < probability < 1:
+            return np.full(len(agents), probability >= 1)
         return self.uniform(purpose, agents) < probability
 
 

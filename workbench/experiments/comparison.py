@@ -78,6 +78,6 @@ def compare(
             'Pass arms as {"name": intervention, ...}, or one intervention with doses={"share": [...]}.'
         )
     study = checked(study)
-    study = checked(study, pairs_for(study, replicates))
+    study = checked(study, pairs_for(study, replicates), arms=len(plans) + 1)
     studies = {name: checked(with_plan(study, plan)) for name, plan in plans.items()}
     return Comparison(simulate(study), {name: simulate(arm) for name, arm in studies.items()}, dose)

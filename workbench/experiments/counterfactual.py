@@ -25,5 +25,5 @@ def pairs_for(study: Study, replicates: int | None) -> int:
 
 def paired(study: Study, plan: Plan, replicates: int | None) -> Effect:
     study = checked(study)
-    treated = checked(with_plan(study, plan), pairs_for(study, replicates))
+    treated = checked(with_plan(study, plan), pairs_for(study, replicates), arms=2)
     return Effect(simulate(study, replicates=treated.simulator.replicates), simulate(treated))

@@ -10,7 +10,7 @@ from workbench.engine.population import populate
 from workbench.engine.study import Study
 from workbench.language.catalogue import approximate_bytes, present_file
 from workbench.language.model import NotStored, language_model, stored_only
-from workbench.language.native import cpu_threads
+from workbench.machine import cpu_threads
 from workbench.worlds.feed.instrument import PROBES
 
 _TRIAL_AGENTS, _TRIAL_STEPS = 2000, 3

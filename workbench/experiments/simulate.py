@@ -33,7 +33,8 @@ def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
     return assemble(study, list(each(run_replicate, jobs, workers=study.simulator.workers, label="Replicates")))
 
 
-def checked(study: Study, replicates: int | None = None) -> Study:
+def checked(study: Study, replicates: int | None = None, *, arms: int = 1) -> Study:
+    """The study, if it can run, and if that many arms of it fit in memory together."""
     if not isinstance(study, Study):
         raise WorkbenchError(
             f"Expected a study and got a {type(study).__name__}. Make one with wb.study(name or run), take fit.study, "
@@ -41,7 +42,9 @@ def checked(study: Study, replicates: int | None = None) -> Study:
         )
     if replicates is not None:
         study = study.replace({"simulator.replicates": replicates})
-    loop.check(study)
+    loop.check(
+        study.replace({"simulator.replicates": min(arms * study.simulator.replicates, 100_000)}) if arms > 1 else study
+    )
     return study
 
 

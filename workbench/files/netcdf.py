@@ -26,9 +26,9 @@ def write_groups(groups: Mapping[str, xr.Dataset], path: str | os.PathLike[str])
             if name == ROOT:
                 packed.attrs["format_version"] = FORMAT_VERSION
             encoding = {
-                key: {"zlib": True, "complevel": 1}
-                for key, variable in packed.data_vars.items()
-                if variable.dtype.kind in "biuf" and variable.size > _COMPRESS_ABOVE
+                key: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if variable.size > _COMPRESS_ABOVE else {})
+                for key, variable in packed.variables.items()
+                if variable.dtype.kind in "biuf" and variable.ndim and variable.size
             }
             packed.to_netcdf(
                 temporary, mode="w" if name == ROOT else "a", group=name, engine="h5netcdf", encoding=encoding

@@ -13,7 +13,8 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
-from workbench.language.native import cpu_threads, last_error, llama
+from workbench.language.native import last_error, llama
+from workbench.machine import cpu_threads
 from workbench.progress import progress
 
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "model.safetensors")

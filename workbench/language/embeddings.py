@@ -10,8 +10,8 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.language import hub, packs
-from workbench.language.native import cpu_threads
 from workbench.language.store import AnswerStore, key_of
+from workbench.machine import cpu_threads
 from workbench.progress import progress
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
@@ -27,7 +27,8 @@ def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
     keys = [key_of("embed", embedder, _REVISIONS.get(embedder), text) for text in texts]
     known = store.recall(keys)
     new = sorted({(len(text), text, key) for key, text in zip(keys, texts, strict=True) if key not in known})
-    if new and not is_present(embedder) and any(embedder in pack.embedders for pack in packs.available()):
+    packed = any(embedder in pack.embedders for pack in packs.available())
+    if new and (packs.alone.get() or packs.lent or (packed and not is_present(embedder))):
         raise packs.outside_the_pack(f"the embedding of {new[-1][1][:120]!r}", embedder)
     with progress("Embedding texts", len(new)) as advance:
         for start in range(0, len(new), _BATCH):

@@ -77,7 +77,7 @@ class LanguageModel:
     def _ask(self, method: str, new: dict[str, Any], label: str) -> None:
         if not new:
             return
-        keys, requests, backend = list(new), list(new.values()), self._load()
+        keys, requests, backend = list(new), list(new.values()), None if packs.alone.get() else self._load()
         if backend is None:
             raise packs.outside_the_pack(f"the answer to {' '.join(requests[0][0].split())[:120]!r}", self.name)
         started, answers = time.monotonic(), getattr(backend, method)(requests)
@@ -91,9 +91,11 @@ class LanguageModel:
 
 def language_model(name: str) -> LanguageModel:
     """The model that `model.language` names. An answer pack stands in for one that is not on this machine."""
-    offers = packs.lent if present_file(name) else packs.available()
+    offers = packs.lent if not packs.alone.get() and present_file(name) else packs.available()
     digest = next((pack.models[name] for pack in offers if name in pack.models), None)
     if digest is None:
+        if packs.alone.get():
+            raise packs.outside_the_pack("any answer of this model", name)
         if not _asking.get() and not present_file(name):
             raise NotStored
         digest = digest_of(model_file(name))

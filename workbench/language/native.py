@@ -2,8 +2,10 @@
 
 import ctypes
 import functools
+import itertools
 import math
 import os
+import re
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,11 +13,13 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
 from workbench.errors import WorkbenchError
 
-BATCH_TOKENS = 512
+# On a CPU, flash attention adds up each token's row by itself, in the order of the cache, whatever else is in the
+# batch. It switches to other sums from 64 tokens a batch, and for a lone token from 512 in the cache.
+EXACT_BATCH, _FAST_BATCH, _LONG_CACHE = 60, 512, 512
+CPU = "CPU"
 _log: deque[bytes] = deque(maxlen=20)
 _callbacks: list[Any] = []  # llama.cpp keeps only a pointer to each.
 
@@ -36,19 +40,19 @@ def last_error() -> str:
     return next((line for line in lines if "error" in line or "failed" in line), "no reason given")
 
 
-def cpu_threads() -> int:
-    """Physical cores that this process may use: threads beyond a container's quota are ruinous."""
-    if os.environ.get("WORKBENCH_THREADS", "").isdigit():
-        return max(1, int(os.environ["WORKBENCH_THREADS"]))
-    limits = [max(psutil.cpu_count(logical=False) or 1, min(2, os.cpu_count() or 1))]
-    if hasattr(os, "sched_getaffinity"):
-        limits.append(len(os.sched_getaffinity(0)))
-    quota = Path("/sys/fs/cgroup/cpu.max")
-    if quota.is_file():
-        allowed, period = quota.read_text(encoding="ascii").split()
-        if allowed != "max":
-            limits.append(math.ceil(int(allowed) / int(period)))
-    return min(limits)
+def device() -> str:
+    """Where the model runs: "CPU", or the build's GPU backend, unless `WORKBENCH_DEVICE` is cpu."""
+    lib = llama()
+    if os.environ.get("WORKBENCH_DEVICE", "").lower() == "cpu" or not lib.llama_supports_gpu_offload():
+        return CPU
+    backends = re.findall(r"(\w+) : ", lib.llama_print_system_info().decode())
+    return next((name for name in backends if name not in (CPU, "BLAS")), "GPU")
+
+
+def build_name() -> str:
+    """All that can change a model's logits, besides its file."""
+    features = llama().llama_print_system_info().decode().replace(" = 1", "").replace(" |", "")
+    return f"llama-cpp-python {llama().__version__} ({features.strip()}) on {device()}"
 
 
 class Token(NamedTuple):
@@ -66,7 +70,7 @@ class Weights:
     def __init__(self, path: Path) -> None:
         lib = llama()
         settings = lib.llama_model_default_params()
-        settings.n_gpu_layers = 0
+        settings.n_gpu_layers = 0 if device() == CPU else 999
         _log.clear()
         self.handle = lib.llama_model_load_from_file(os.fsencode(path), settings)
         if not self.handle:
@@ -95,30 +99,35 @@ class Weights:
 class Context:
     """A key-value cache of `length` tokens: one shared by all sequences, or one for each."""
 
-    def __init__(self, weights: Weights, *, length: int, sequences: int, shared: bool, threads: int) -> None:
+    def __init__(
+        self, weights: Weights, *, length: int, sequences: int, shared: bool, threads: int, exact: bool = True
+    ) -> None:
         lib = llama()
         settings = lib.llama_context_default_params()
         settings.n_ctx = length if shared else length * sequences
-        settings.n_batch = settings.n_ubatch = BATCH_TOKENS
+        self._batch_size = EXACT_BATCH if exact and device() == CPU else _FAST_BATCH
+        settings.n_batch = settings.n_ubatch = self._batch_size
         settings.n_seq_max = sequences
         settings.kv_unified = shared
         settings.n_threads = settings.n_threads_batch = threads
-        # Flash attention lets batch mates move each other's logits. ctypes ignores unknown fields, so look.
+        settings.op_offload = settings.offload_kqv = device() != CPU
+        # ctypes ignores unknown fields, so look. On a GPU, llama.cpp decides whether it has flash attention.
         fields = {field[0] for field in settings._fields_}
-        setattr(settings, "flash_attn_type" if "flash_attn_type" in fields else "flash_attn", 0)
+        if device() == CPU:
+            setattr(settings, "flash_attn_type" if "flash_attn_type" in fields else "flash_attn", 1)
         self._handle = lib.llama_init_from_model(weights.handle, settings)
         if not self._handle:
             raise WorkbenchError(f"The model does not fit in memory ({last_error()}). Use a smaller one.")
-        self.length = length
+        self.needs_company = exact and length >= _LONG_CACHE
         self._vocabulary_size = weights.vocabulary_size
         self._memory = lib.llama_get_memory(self._handle)
-        self._batch = lib.llama_batch_init(BATCH_TOKENS, 0, sequences)
+        self._batch = lib.llama_batch_init(self._batch_size, 0, sequences)
 
     def decode(self, tokens: Sequence[Token]) -> list[np.ndarray]:
         """Evaluate the tokens, and return the logits after each one that wants them."""
         lib, batch, logits = llama(), self._batch, []
-        for start in range(0, len(tokens), BATCH_TOKENS):
-            chunk = tokens[start : start + BATCH_TOKENS]
+        for start, end in itertools.pairwise(_cuts(len(tokens), self._batch_size)):
+            chunk = tokens[start:end]
             batch.n_tokens = len(chunk)
             for row, token in enumerate(chunk):
                 batch.token[row], batch.pos[row], batch.logits[row] = (
@@ -150,3 +159,15 @@ class Context:
     def close(self) -> None:
         llama().llama_batch_free(self._batch)
         llama().llama_free(self._handle)
+
+
+def _cuts(count: int, most: int) -> list[int]:
+    """Even batches, so that none is a lone token, in fours, which is how the matrix kernels take rows.
+
+    Examples
+    --------
+    >>> _cuts(61, 60), _cuts(120, 60), _cuts(0, 60)
+    ([0, 32, 61], [0, 60, 120], [0])
+    """
+    fours, batches = math.ceil(count / 4), math.ceil(count / most)
+    return [min(count, 4 * (fours * index // max(batches, 1))) for index in range(batches + 1)]

@@ -7,6 +7,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,6 +35,21 @@ class Pack:
 # These hold for the whole process, so that they reach a widget's thread too.
 lent: list[Pack] = []
 recordings: list[Pack] = []
+alone: ContextVar[Pack | None] = ContextVar("alone", default=None)
+
+
+class OutsideThePack(WorkbenchError):
+    """An answer was needed that no pack holds, and there is no model to ask."""
+
+
+@contextmanager
+def only(pack: Pack) -> Iterator[None]:
+    """Answer from this pack and from nothing else: no other pack, no stored answer and no model."""
+    token = alone.set(pack)
+    try:
+        yield
+    finally:
+        alone.reset(token)
 
 
 @contextmanager
@@ -64,6 +80,8 @@ def installed_files() -> list[Path]:
 
 
 def available() -> list[Pack]:
+    if pack := alone.get():
+        return [pack]
     return [*lent, *(_kept(path, path.stat().st_mtime_ns) for path in installed_files())]
 
 
@@ -72,8 +90,8 @@ def _kept(path: Path, modified: int) -> Pack:
     return read_pack(path)
 
 
-def outside_the_pack(what: str, name: str) -> WorkbenchError:
-    return WorkbenchError(
+def outside_the_pack(what: str, name: str) -> OutsideThePack:
+    return OutsideThePack(
         f"Your answer pack does not hold {what}, and {name} is not on this machine. A pack covers any gains, seeds, "
         "sizes and rankers of its studies, but not new words: another topic, persona, message, feed size or memory, "
         "or the live mind. Undo that change, set model.mind=coded, or download the models with `workbench fetch`."

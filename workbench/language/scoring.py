@@ -23,12 +23,16 @@ def score_all(
         prompt, continuations = requests[index]
         scores: list[float] = []
         for start in range(0, len(continuations), BRANCHES):
-            # The prompt's last token is always evaluated: its logits score the first word.
-            reused = min(shared_length(held, prompt), len(prompt) - 1)
+            reused = reusable(held, prompt)
             context.forget(0, reused)
             scores += _score_tree(context, prompt, reused, continuations[start : start + BRANCHES])
             held = prompt
         yield index, scores
+
+
+def reusable(held: Tokens, prompt: Tokens) -> int:
+    """The last token is always evaluated, for its logits; and the one before, so that it is not alone in its batch."""
+    return max(0, min(shared_length(held, prompt), len(prompt) - 2))
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

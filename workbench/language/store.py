@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
 from workbench.language import packs
 
-STORE_VERSION = 1
+STORE_VERSION = 2
 
 
 def key_of(*parts: object) -> str:
@@ -30,7 +31,7 @@ class AnswerStore:
         found: dict[str, Any] = {}
         for pack in packs.available():
             found = {key: pack.answers[key] for key in keys if key in pack.answers} | found
-        if missing := [key for key in keys if key not in found]:
+        if not packs.alone.get() and (missing := [key for key in keys if key not in found]):
             found |= self.get(missing)
         for pack in packs.recordings:
             pack.answers |= found
@@ -39,17 +40,19 @@ class AnswerStore:
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         with self._connected() as database:
             rows = database.execute(
-                "SELECT key, value FROM answers WHERE key IN (SELECT value FROM json_each(?))",
+                "SELECT key, value, checksum FROM answers WHERE key IN (SELECT value FROM json_each(?))",
                 (json.dumps(list(keys)),),
-            )
-            return {key: json.loads(value) for key, value in rows}
+            ).fetchall()
+            # SQLite notices damage to its own structure, but not to what it holds.
+            if any(checksum != _checksum(key, value) for key, value, checksum in rows):
+                raise sqlite3.DatabaseError("an answer does not match its checksum")
+            return {key: json.loads(value) for key, value, _ in rows}
 
     def put(self, values: Mapping[str, Any]) -> None:
+        texts = {key: json.dumps(value) for key, value in values.items()}
         with self._connected() as database:
-            database.executemany(
-                "INSERT OR IGNORE INTO answers VALUES (?, ?)",
-                [(key, json.dumps(value)) for key, value in values.items()],
-            )
+            rows = [(key, text, _checksum(key, text)) for key, text in texts.items()]
+            database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", rows)
 
     def count(self) -> int:
         """How many values it holds. Raises if the file is damaged anywhere."""
@@ -68,12 +71,27 @@ class AnswerStore:
                         f"{self.path} was written by a newer society-workbench. Upgrade, or point "
                         "WORKBENCH_CACHE at another folder."
                     )
-                if version == 0:
-                    database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, value TEXT)")
-                    database.execute(f"PRAGMA user_version = {STORE_VERSION}")
+                if version < STORE_VERSION:
+                    _upgrade(database)
                 yield database
         except sqlite3.Error as error:
             raise WorkbenchError(
                 f"Cannot use the stored answers in {self.path}: {error}. If the disk is full, free some space. "
-                "If the file is damaged, move it away, and the model will be asked again."
+                "If the file is damaged, run `workbench cache --clear answers`, and the model will be asked again."
             ) from error
+
+
+def _checksum(key: str, value: object) -> int:
+    return zlib.crc32(f"{key}{value}".encode())
+
+
+def _upgrade(database: sqlite3.Connection) -> None:
+    """From nothing, or from version 1, which had no checksums. Another process may be doing the same."""
+    database.execute("BEGIN IMMEDIATE")
+    if database.execute("PRAGMA user_version").fetchone()[0] < STORE_VERSION:
+        database.create_function("checksum_of", 2, _checksum)
+        database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, value TEXT)")
+        database.execute("ALTER TABLE answers ADD COLUMN checksum INTEGER")
+        database.execute("UPDATE answers SET checksum = checksum_of(key, value)")
+        database.execute(f"PRAGMA user_version = {STORE_VERSION}")
+    database.commit()

@@ -1,5 +1,6 @@
 """Write many lines at once, each in its own cache and with its own seed."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from workbench.language.native import Context, Token, Weights
 from workbench.language.protocol import Writing
-from workbench.language.scoring import Tokens, shared_length
+from workbench.language.scoring import Tokens, reusable
 
 TOP_K = 40
 
@@ -16,7 +17,7 @@ TOP_K = 40
 class _Draft:
     index: int
     request: Writing
-    position: int
+    prompt: Tokens
     logits: np.ndarray
     random: np.random.Generator
     pieces: list[bytes] = field(default_factory=list)
@@ -27,24 +28,42 @@ class _Draft:
 def write_all(
     weights: Weights, context: Context, slots: int, requests: Sequence[tuple[Tokens, Writing]]
 ) -> Iterator[tuple[int, str]]:
-    order = sorted(range(len(requests)), key=lambda index: requests[index][0])
-    for start in range(0, len(order), slots):
-        drafts = _read_prompts(context, [(index, *requests[index]) for index in order[start : start + slots]])
-        while drafts:
-            for draft in drafts:
-                _extend(draft, weights)
-            for slot in reversed(range(len(drafts))):
-                if (text := drafts[slot].finished) is not None:
-                    yield drafts[slot].index, text
-                    # llama.cpp evaluates only consecutive slots together, so close the gap.
-                    last = drafts.pop()
-                    if slot < len(drafts):
-                        context.copy(len(drafts), slot)
-                        drafts[slot] = last
-            batch = [Token(d.token, d.position, (slot,), True) for slot, d in enumerate(drafts)]
-            for draft, logits in zip(drafts, context.decode(batch), strict=True):
-                draft.logits = logits
-                draft.position += 1
+    """A finished draft's slot goes to the next request, so that batches stay full. `context` has a slot to spare."""
+    waiting = deque(sorted(range(len(requests)), key=lambda index: requests[index][0]))
+    drafts: list[_Draft] = []
+    while waiting or drafts:
+        while waiting and len(drafts) < slots:
+            index = waiting.popleft()
+            drafts.append(_begin(context, drafts, index, *requests[index]))
+        for draft in drafts:
+            _extend(draft, weights)
+        for slot in reversed(range(len(drafts))):
+            if (text := drafts[slot].finished) is not None:
+                yield drafts[slot].index, text
+                # llama.cpp evaluates only consecutive slots together, so close the gap.
+                last = drafts.pop()
+                if slot < len(drafts):
+                    context.copy(len(drafts), slot)
+                    drafts[slot] = last
+        batch = [Token(d.token, len(d.prompt) + len(d.pieces) - 1, (slot,), True) for slot, d in enumerate(drafts)]
+        if len(batch) == 1 and context.needs_company:
+            context.forget(1)
+            batch.append(Token(batch[0].id, 0, (1,), False))
+        for draft, logits in zip(drafts, context.decode(batch), strict=True):
+            draft.logits = logits
+
+
+def _begin(context: Context, others: Sequence[_Draft], index: int, prompt: Tokens, request: Writing) -> _Draft:
+    """Read a prompt into the first free slot, starting from a copy of the one that begins most like it."""
+    slot = len(others)
+    reused, source = max(((reusable(other.prompt, prompt), row) for row, other in enumerate(others)), default=(0, 0))
+    if reused:
+        context.copy(source, slot)
+    context.forget(slot, reused)
+    (logits,) = context.decode(
+        [Token(prompt[at], at, (slot,), at == len(prompt) - 1) for at in range(reused, len(prompt))]
+    )
+    return _Draft(index, request, prompt, logits, np.random.default_rng(request.seed))
 
 
 def _extend(draft: _Draft, weights: Weights) -> None:
@@ -54,23 +73,6 @@ def _extend(draft: _Draft, weights: Weights) -> None:
     stops = [text.index(stop) for stop in draft.request.stops if stop in text]
     if stops or weights.ends_text(draft.token) or len(draft.pieces) >= draft.request.max_tokens:
         draft.finished = text[: min(stops, default=len(text))]
-
-
-def _read_prompts(context: Context, requests: Sequence[tuple[int, Tokens, Writing]]) -> list[_Draft]:
-    """Fill one slot for each prompt, starting from a copy of the slot before where they begin alike."""
-    context.clear()
-    drafts = []
-    previous: Tokens = ()
-    for slot, (index, prompt, request) in enumerate(requests):
-        reused = min(shared_length(previous, prompt), len(prompt) - 1)
-        if reused:
-            context.copy(slot - 1, slot)
-            context.forget(slot, reused)
-        batch = [Token(prompt[at], at, (slot,), at == len(prompt) - 1) for at in range(reused, len(prompt))]
-        (logits,) = context.decode(batch)
-        drafts.append(_Draft(index, request, len(prompt), logits, np.random.default_rng(request.seed)))
-        previous = prompt
-    return drafts
 
 
 def _sample(draft: _Draft) -> int:

@@ -4,12 +4,12 @@ import inspect
 from typing import cast
 
 import numpy as np
-import psutil
 
 from workbench.engine.groups import resolved_groups
 from workbench.engine.registry import check_options, lookup
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
+from workbench.machine import memory_bytes
 from workbench.progress import caution
 from workbench.worlds.feed.settings import FeedSettings, Graph
 
@@ -68,8 +68,8 @@ def _check_size(study: Study, settings: FeedSettings) -> None:
     recorded = {"everything": 500, "opinions": 15, "shares": 0}[simulator.record]
     needed = agents * (600 + 60 * len(study.scenario.topic.labels) + 40 * width)
     needed += agent_steps * (25 + recorded * simulator.replicates)
-    if needed > (available := psutil.virtual_memory().total * 0.8):
+    if needed > (available := memory_bytes() * 0.8):
         raise WorkbenchError(
-            f"This study needs about {needed / 2**30:,.0f} GiB of memory, and this machine can spare "
-            f"{available / 2**30:.0f}. Use fewer agents, steps or replicates, or simulator.record=opinions or shares."
+            f"This study needs about {needed / 2**30:,.1f} GiB of memory, and this machine can spare "
+            f"{available / 2**30:.1f}. Use fewer agents, steps or replicates, or simulator.record=opinions or shares."
         )

@@ -65,6 +65,9 @@ class DistilledMind(CodedMind):
         return {
             "model_sha256": self.instrument.model.digest,
             "llama_build": "; ".join(sorted(self.instrument.model.builds)),
+            "device": "; ".join(
+                sorted({b.rpartition(") on ")[2] if ") on " in b else "CPU" for b in self.instrument.model.builds})
+            ),
             "fidelity": json.dumps(fidelity),
             "caveat": (
                 f"Distilled mind: on {fidelity['feeds']} test feeds its leans correlate {fidelity['correlation']:.2f} "

@@ -17,6 +17,14 @@ class Network:
         self.following = following.astype(np.int32)
         self._since = np.zeros(following.shape, np.int32)
         self._ended: list[np.ndarray] = []
+        self._lists: tuple[np.ndarray, np.ndarray] | None = None
+
+    def lists(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each agent's accounts start, and all of them end to end, with no free places."""
+        if self._lists is None:
+            held = self.following >= 0
+            self._lists = np.concatenate([[0], held.sum(axis=1).cumsum()]), self.following[held]
+        return self._lists
 
     def followers(self) -> np.ndarray:
         return np.bincount(self.following[self.following >= 0], minlength=len(self.following))
@@ -33,6 +41,7 @@ class Network:
         if not (self.following[agents] == NONE).any(axis=1).all():
             self.following = np.pad(self.following, ((0, 0), (0, 2)), constant_values=NONE)
             self._since = np.pad(self._since, ((0, 0), (0, 2)))
+        self._lists = None
         places = (self.following[agents] == NONE).argmax(axis=1)
         self.following[agents, places], self._since[agents, places] = others, step
         return new
@@ -41,9 +50,10 @@ class Network:
         rows, places = np.nonzero(self.following[agents] == others[:, None])
         agents, others = agents[rows], others[rows]
         self._ended.append(np.stack([agents, others, self._since[agents, places], np.full(len(rows), step - 1)]))
-        self.following[agents, places] = NONE
+        self.following[agents, places], self._lists = NONE, None
 
     def grow(self, count: int) -> None:
+        self._lists = None
         self.following = np.pad(self.following, ((0, count), (0, 0)), constant_values=NONE)
         self._since = np.pad(self._since, ((0, count), (0, 0)))
 

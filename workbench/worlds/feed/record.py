@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numba
 import numpy as np
 import xarray as xr
 
@@ -30,10 +31,11 @@ class Recorder:
     def note_step(self) -> None:
         world, people = self._world, slice(self._world.humans)
         agents, topic = world.agents, world.study.scenario.topic
-        sizes = np.bincount(agents.group[people], minlength=len(world.population.groups))
-        totals = np.stack(
-            [np.bincount(agents.group[people], column, len(sizes)) for column in agents.expected[people].T], 1
-        )
+        totals = np.zeros(world.population.base.shape)
+        if world.mind.continuous:
+            sizes = _count_answers(agents.group[people], agents.position[people], totals)
+        else:
+            sizes = _add_rows(agents.group[people], agents.expected[people], totals)
         self._shares.append(totals / np.where(sizes > 0, sizes, np.nan)[:, None])
         self._sizes.append(sizes / world.humans)
         level = world.study.simulator.record
@@ -78,3 +80,26 @@ class Recorder:
             variables |= {name: ("tie", values) for name, values in world.network.ties(len(self._shares) - 1).items()}
         described = {n: (*v, {"long_name": _MEANINGS[n]}) if n in _MEANINGS else v for n, v in variables.items()}
         return xr.Dataset(described, coords, world.mind.provenance())
+
+
+@numba.njit(cache=True)
+def _count_answers(group: np.ndarray, position: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Fill `totals` by group and answer, cut as `answer_of` does. Returns the groups' sizes."""
+    answers = totals.shape[1]
+    counts = np.zeros(totals.size, np.int64)
+    for agent in range(len(group)):
+        counts[
+            np.uint64(group[agent] * answers + min(max(int((position[agent] + 1) / 2 * answers), 0), answers - 1))
+        ] += 1
+    totals += counts.reshape(totals.shape)
+    return totals.sum(axis=1)
+
+
+@numba.njit(cache=True)
+def _add_rows(group: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    sizes = np.zeros(len(totals))
+    for agent in range(len(group)):
+        sizes[group[agent]] += 1
+        for answer in range(rows.shape[1]):
+            totals[group[agent], answer] += rows[agent, answer]
+    return sizes

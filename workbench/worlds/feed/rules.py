@@ -4,14 +4,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numba
 import numpy as np
 
 from workbench.engine.registry import register
 from workbench.errors import WorkbenchError
+from workbench.worlds.feed.meetings import meet_in_pairs
 from workbench.worlds.feed.minds import Mind
 from workbench.worlds.feed.state import Feeds
-from workbench.worlds.feed.turnover import set_positions
 
 if TYPE_CHECKING:
     from workbench.worlds.feed.world import FeedWorld
@@ -65,21 +64,22 @@ class RuleMind(Mind):
         self._rule = rule
 
     def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
-        world, thinkers = self.world, feeds.readers[reconsidering]
+        self.reconsider(feeds.readers[reconsidering], posts[reconsidering])
+        return {}
+
+    def reconsider(self, thinkers: np.ndarray, posts: np.ndarray) -> None:
+        world = self.world
         model, agents = world.study.model, world.agents
-        moved = thinkers
         if self._rule is deffuant and model.hears == "neighbours":
-            moved = _meet_in_pairs(world, thinkers, **model.options)
+            meet_in_pairs(world, thinkers, **model.options)
         elif len(thinkers):
-            result = np.asarray(self._rule(View(world, thinkers, posts[reconsidering]), **model.options), float)
+            result = np.asarray(self._rule(View(world, thinkers, posts), **model.options), float)
             if result.shape != thinkers.shape or not np.isfinite(result).all():
                 raise WorkbenchError(
                     f"The mind {model.mind!r} must return one finite position for each of view.position. "
                     "Note that view.heard is padded with NaN; view.mean_heard is not."
                 )
             agents.position[thinkers] = np.clip(result, -1, 1)
-        set_positions(world, moved, agents.position[moved])
-        return {}
 
 
 @register("mind")
@@ -95,8 +95,13 @@ def friedkin_johnsen(view: View, susceptibility: float = 0.5) -> np.ndarray:
 
 
 @register("mind")
-def deffuant(view: View, confidence: float = 0.2, convergence: float = 0.5) -> np.ndarray:
-    """Move toward one speaker, if within `confidence`, a share of the whole scale. Neighbours move too."""
+def deffuant(view: View, confidence: float = 0.2, convergence: float = 0.5, sweeps: int = 1) -> np.ndarray:
+    """Move toward one speaker, if within `confidence`, a share of the whole scale.
+
+    Neighbours move too, and can meet `sweeps` times in a step.
+    """
+    if sweeps != 1:
+        raise WorkbenchError("A feed is read once in a step. For several sweeps, set model.hears=neighbours.")
     gap = view.one_heard - view.position
     return view.position + convergence * gap * (np.abs(gap) < 2 * confidence)
 
@@ -112,46 +117,3 @@ def hegselmann_krause(view: View, confidence: float = 0.2) -> np.ndarray:
 def voter(view: View) -> np.ndarray:
     """Copy one speaker."""
     return view.one_heard
-
-
-def _meet_in_pairs(
-    world: "FeedWorld", thinkers: np.ndarray, confidence: Any = 0.2, convergence: Any = 0.5
-) -> np.ndarray:
-    """Deffuant's own rule moves both partners, one meeting after another. Returns who met."""
-    thinkers = thinkers[np.argsort(world.noise.uniform("meeting order", thinkers))]
-    partners = _meet(
-        world.agents.position,
-        thinkers,
-        world.network.following,
-        world.noise.uniform("partner", thinkers),
-        world.conditions.silenced,
-        world.conditions.committed,
-        2.0 * confidence,
-        float(convergence),
-    )
-    return np.concatenate([thinkers, partners])
-
-
-@numba.njit(cache=True)
-def _meet(
-    position: np.ndarray,
-    thinkers: np.ndarray,
-    following: np.ndarray,
-    luck: np.ndarray,
-    silenced: np.ndarray,
-    committed: np.ndarray,
-    bound: float,
-    convergence: float,
-) -> np.ndarray:
-    partners = thinkers.copy()
-    for row, agent in enumerate(thinkers):
-        accounts = following[agent][following[agent] >= 0]
-        if len(accounts) == 0:
-            continue
-        partner = partners[row] = accounts[int(luck[row] * len(accounts))]
-        gap = position[partner] - position[agent]
-        if abs(gap) < bound and not silenced[partner]:
-            position[agent] += convergence * gap
-            if not committed[partner]:
-                position[partner] -= convergence * gap
-    return partners

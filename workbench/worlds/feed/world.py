@@ -87,18 +87,39 @@ class FeedWorld:
         self.conditions.silenced[self.agents.bot] = True
 
     def advance(self) -> None:
-        active = np.flatnonzero(~self.conditions.silenced | ~self.agents.bot)
-        if self.study.simulator.order == "simultaneous":
-            self._turn(active)
+        scenario = self.study.scenario
+        if self._is_quiet():
+            self._think_without_feeds()
         else:
-            for agent in active[np.argsort(self.noise.uniform("order", active))]:
-                self._turn(np.array([agent]))
-        free = np.flatnonzero(~self.conditions.committed[: self.humans])
-        if self.study.scenario.replacement:
-            turnover.replace_cohorts(self, free)
-        if self.study.scenario.switching:
-            turnover.switch_groups(self, free)
+            active = np.flatnonzero(~self.conditions.silenced | ~self.agents.bot)
+            if self.study.simulator.order == "simultaneous":
+                self._turn(active)
+            else:
+                for agent in active[np.argsort(self.noise.uniform("order", active))]:
+                    self._turn(np.array([agent]))
+        if scenario.replacement:
+            turnover.replace_cohorts(self, self._free())
+        if scenario.switching:
+            turnover.switch_groups(self, self._free())
         self._recorder.note_step()
+
+    def _free(self) -> np.ndarray:
+        return np.flatnonzero(~self.conditions.committed[: self.humans])
+
+    def _is_quiet(self) -> bool:
+        """A textbook society, in which no feed can show anything, so that none need be built."""
+        settings, simultaneous = self.settings_now, self.study.simulator.order == "simultaneous"
+        if settings.posting or settings.visiting or self.posts.count or self.events.enabled or not simultaneous:
+            return False
+        made_to_post = bool(self.planned.scenario.interventions) and (self.conditions.posting > 0).any()
+        return isinstance(self.mind, RuleMind) and not made_to_post
+
+    def _think_without_feeds(self) -> None:
+        thinkers, chance = self._free(), self.clock.chance(self.study.model.openness)
+        if chance < 1:
+            thinkers = thinkers[self.noise.chance("reconsider", thinkers, chance)]
+        nothing = np.broadcast_to(NONE, (len(thinkers), self.settings_now.memory + self.settings_now.feed_size))
+        cast(RuleMind, self.mind).reconsider(thinkers, nothing)
 
     def dataset(self) -> xr.Dataset:
         return self._recorder.dataset()

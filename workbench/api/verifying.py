@@ -1,0 +1,80 @@
+"""Run a saved result again, and say whether it comes out the same."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import xarray as xr
+
+from workbench.api.storage import load, runs_in
+from workbench.engine import dotted
+from workbench.engine.run import assemble, study_of
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.difference import first_difference
+from workbench.experiments.simulate import checked, run_replicate
+from workbench.language import packs
+from workbench.progress import progress
+
+_CAUSES = {
+    "model_sha256": "the model's file",
+    "llama_build": "the build of llama.cpp",
+    "workbench_version": "the workbench's release",
+    "extensions": "a registered function",
+}
+
+
+class Verdict(NamedTuple):
+    same: bool
+    text: str
+
+
+def verify(path: Path, pack: Path | None = None) -> Iterator[Verdict]:
+    """One verdict for each arm. With a pack, it alone answers for the model."""
+    runs = runs_in(load(path))
+    with packs.only(packs.read_pack(pack)) if pack else nullcontext():
+        for arm, saved in runs.items():
+            try:
+                replay = _replay(saved)
+            except packs.OutsideThePack:
+                if pack is None:
+                    raise
+                raise WorkbenchError(
+                    f"{pack} lacks an answer that this run needs. Make its own with `workbench pack {path.name}`."
+                ) from None
+            yield _verdict(arm, saved, replay)
+
+
+def _replay(saved: xr.Dataset) -> xr.Dataset:
+    study, numbers = checked(study_of(saved)), saved["replicate"].values.reshape(-1).tolist()
+    replicates = []
+    with progress("Replaying", len(numbers)) as advance:
+        for number in numbers:
+            replicates.append(run_replicate(_as_drawn(study, saved, number), number))
+            advance(1)
+    replay = assemble(study, replicates).assign_coords(replicate=numbers)
+    for name in {"event_replicate", "tie_replicate"} & set(replay.data_vars):
+        replay[name] = replay[name].copy(data=replay["replicate"].values[replay[name].values])
+    return replay.sel(step=saved["step"].values.reshape(-1))
+
+
+def _as_drawn(study: Study, saved: xr.Dataset, replicate: int) -> Study:
+    """An effect from a fit has other parameters in each replicate."""
+    if "drawn" not in saved:
+        return study
+    values = saved["drawn"].sel(replicate=replicate).to_series()
+    return study.replace({key: dotted.fitting(study, key, value) for key, value in values.to_dict().items()})
+
+
+def _verdict(arm: str, saved: xr.Dataset, replay: xr.Dataset) -> Verdict:
+    saved = saved.drop_vars("drawn", errors="ignore")
+    if difference := first_difference(saved, replay):
+        changed = [cause for name, cause in _CAUSES.items() if saved.attrs.get(name) != replay.attrs.get(name)]
+        why = f"Since it was saved, {' and '.join(changed)} changed." if changed else "Was the file edited?"
+        if saved.attrs.get("model_sha256"):
+            why += " Its answer pack, with --pack, rules out the model."
+        return Verdict(False, f"{arm}: differs first {difference}. {why}")
+    if first_difference(saved, replay, exactly=True):
+        return Verdict(True, f"{arm}: the same actions and opinions; some sums differ in their last digits.")
+    return Verdict(True, f"{arm}: identical, bit for bit.")

@@ -1,0 +1,60 @@
+"""Commands about repeating results, speed and the cache."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(help="A saved run, effect or comparison.")],
+    pack: Annotated[Path | None, typer.Option(help="Take the model's answers from this pack alone.")] = None,
+) -> None:
+    """Run a saved result again, and name the first difference. Exits with 1 if there is one."""
+    from workbench.api import verifying
+
+    same = True
+    for verdict in verifying.verify(file, pack):
+        typer.echo(verdict.text)
+        same &= verdict.same
+    raise typer.Exit(0 if same else 1)
+
+
+def cache(
+    clear: Annotated[
+        list[str] | None, typer.Option(help="Delete answers, banks, models, packs or all. No saved result is lost.")
+    ] = None,
+) -> None:
+    """Show what is stored, or clear some of it."""
+    from workbench.api import cache as stored
+    from workbench.files.places import cache_folder
+
+    for part in clear or ():
+        typer.echo(f"Cleared {part}: {stored.clear(part) / 1e6:,.1f} MB")
+    typer.echo(f"In {cache_folder()}:")
+    for name, part in stored.PARTS.items():
+        typer.echo(f"  {name:<8}{stored.size_of(name) / 1e6:>9,.1f} MB   If cleared, {part.cost}.")
+        for file in stored.files_of(name):
+            if file.suffix in (".gguf", ".pack") and not file.name.startswith("."):
+                typer.echo(f"  {'':<8}{file.stat().st_size / 1e6:>9,.1f} MB     {file.name}")
+
+
+def speed(
+    only: Annotated[
+        list[str] | None, typer.Option(help="live, writing, scoring, deffuant, distilled, million or import.")
+    ] = None,
+    model: Annotated[str, typer.Option(help="As in model.language.")] = "smollm2-360m",
+    llama_server: Annotated[Path | None, typer.Option(help="The llama-server program, if not on the PATH.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Time the workbench beside its peers, on this machine. It takes about ten minutes."""
+    from workbench.speed import hardware, measure
+
+    about, rows = hardware(model), []
+    typer.echo("; ".join(f"{name}: {value}" for name, value in about.items()), err=as_json)
+    for row in measure(only or (), model, llama_server):
+        typer.echo(str(row), err=as_json)
+        rows.append(row.as_dict())
+    if as_json:
+        typer.echo(json.dumps({"format_version": 1, "hardware": about, "results": rows}, indent=2))

@@ -1,0 +1,102 @@
+"""The engine's own speed, with no model in the loop."""
+
+import multiprocessing
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import networkx as nx
+import psutil
+
+from workbench.api.networks import on_network
+from workbench.api.studies import study
+from workbench.engine.loop import Replicate
+from workbench.experiments.simulate import simulate
+from workbench.machine import memory_bytes
+from workbench.speed import society_peers
+from workbench.speed.ratio import Ratio, in_turns, seconds
+
+_GIB = 2**30
+
+
+def deffuant(agents: int = 10_000) -> Iterator[Ratio]:
+    """All on one random graph, with nothing recorded by the peers. Setting up is not timed."""
+    graph, confidence, sweeps = nx.random_regular_graph(8, agents, seed=1), 0.2, 20
+    rates = {}
+    for name, peer, count in (("ndlib", society_peers.in_ndlib, 2), ("Mesa", society_peers.in_mesa, sweeps)):
+        with suppress(ImportError):
+            sweep = peer(graph, confidence)
+            rates[name] = agents * count / in_turns(partial(_repeat, sweep, count))[0]
+    textbook = {"model.mind": "deffuant", "model.hears": "neighbours", "model.openness": 100, "simulator.steps": 1000}
+    textbook |= {"environment.posting": 0, "environment.visiting": 0, "simulator.record": "shares"}
+    fastest = max(rates, key=rates.__getitem__, default=None) if len(rates) == 2 else None
+    note = "; ".join(f"{name} {rate:,.0f}" for name, rate in rates.items()) + "."
+    for each_step, target in ((1, 100), (sweeps, None)):
+        options = {"model.options": {"confidence": confidence, "sweeps": each_step}}
+        steps = Replicate(on_network(study("echo-chamber", textbook | options), graph), 0).steps()
+        next(steps)
+        rate = agents * each_step * 100 / in_turns(partial(_repeat, steps.__next__, 100))[0]
+        yield Ratio(
+            f"Deffuant, {agents:,} agents, shares recorded every {f'{each_step} sweeps' if each_step > 1 else 'sweep'}",
+            fastest or "ndlib and Mesa",
+            "updates a second",
+            rate,
+            rates[fastest] if fastest else None,
+            target,
+            note=note if fastest else "Install them with `pip install mesa ndlib six`.",
+        )
+
+
+def _repeat(work: Any, count: int) -> None:
+    for _ in range(count):
+        work()
+
+
+def distilled(model: str, live_rate: float, agents: int = 10_000) -> Iterator[Ratio]:
+    """A decision is one agent reconsidering. Both minds' times include the rest of the step."""
+    society = study("echo-chamber", {"model.language": model, "scenario.agents": agents})
+    decisions = int((simulate(society)["action"] == "reconsider").sum())
+    (taken,) = in_turns(lambda: simulate(society))
+    yield Ratio("Distilled mind", "the live mind", "decisions a second", decisions / taken, live_rate, 100_000)
+
+
+def million(model: str, agents: int = 1_000_000) -> Iterator[Ratio]:
+    work = f"{agents:,} distilled agents for 50 steps"
+    if memory_bytes() < agents * 4000:
+        yield Ratio(work, "a tenth as many", "seconds", 0, None, note="This machine has too little memory to try.")
+        return
+    sizes, results = (agents // 10, agents, agents // 10), []
+    for size in sizes:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            results.append(fresh.submit(_timed_run, model, size).result())
+    (before, _), (taken, peak), (after, _) = results
+    yield Ratio(work, "a tenth as many", "seconds", taken, (before + after) / 2, at_most=12)
+    yield Ratio("Its peak memory, with every opinion recorded", "4 GiB", "GiB", peak / _GIB, 4, at_most=1)
+
+
+def _timed_run(model: str, agents: int) -> tuple[float, int]:
+    society = study("echo-chamber", {"model.language": model, "simulator.record": "opinions", "simulator.steps": 50})
+    simulate(society)
+    process, peaks, done = psutil.Process(), [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            peaks[0] = max(peaks[0], process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    taken = seconds(lambda: simulate(society.replace({"scenario.agents": agents})))
+    done.set()
+    return taken, peaks[0]
+
+
+def importing() -> Iterator[Ratio]:
+    programs = ("import workbench", "import workbench; workbench.study()", "import xarray")
+    runs = [partial(subprocess.run, [sys.executable, "-c", program], check=True) for program in programs]
+    bare, with_study, theirs = in_turns(*runs, rounds=5)
+    yield Ratio("import workbench", "import xarray", "seconds", bare, theirs, at_most=1.5)
+    yield Ratio("The same and a first study, which loads the engine", "import xarray", "seconds", with_study, theirs)
