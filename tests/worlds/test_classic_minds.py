@@ -71,9 +71,9 @@ def test_skipping_empty_feeds_changes_nothing(mind):
     assert quick["expected_share"][0, -1, 0].values == pytest.approx(np.bincount(answers, minlength=7) / len(answers))
 
 
-def test_sweeps_shrink_the_variance_as_theory_says():
+def test_meetings_shrink_the_variance_as_theory_says():
     """Each meeting halves a person's variance. In a sweep they have 1 + Poisson(1), which leaves 1 / (2 root e)."""
-    options = {"confidence": 1.1, "sweeps": 3}
+    options = {"confidence": 1.1}
     study = coded(**TEXTBOOK | {"model.mind": "deffuant", "model.options": options, "environment.network": "complete"})
-    variance = wb.simulate(study.replace({"scenario.agents": 1500, "simulator.steps": 1}))["opinion"][0].var("agent")
-    assert float(variance[1] / variance[0]) ** (1 / 3) == pytest.approx(0.5 / np.exp(0.5), abs=0.03)
+    variance = wb.simulate(study.replace({"scenario.agents": 1500, "simulator.steps": 3}))["opinion"][0].var("agent")
+    assert float(variance[3] / variance[0]) ** (1 / 3) == pytest.approx(0.5 / np.exp(0.5), abs=0.03)

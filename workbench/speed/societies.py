@@ -25,31 +25,28 @@ _GIB = 2**30
 
 
 def deffuant(agents: int = 10_000) -> Iterator[Ratio]:
-    """All on one random graph, with nothing recorded by the peers. Setting up is not timed."""
-    graph, confidence, sweeps = nx.random_regular_graph(8, agents, seed=1), 0.2, 20
-    rates = {}
-    for name, peer, count in (("ndlib", society_peers.in_ndlib, 2), ("Mesa", society_peers.in_mesa, sweeps)):
-        with suppress(ImportError):
-            sweep = peer(graph, confidence)
-            rates[name] = agents * count / in_turns(partial(_repeat, sweep, count))[0]
-    textbook = {"model.mind": "deffuant", "model.hears": "neighbours", "model.openness": 100, "simulator.steps": 1000}
-    textbook |= {"environment.posting": 0, "environment.visiting": 0, "simulator.record": "shares"}
-    fastest = max(rates, key=rates.__getitem__, default=None) if len(rates) == 2 else None
-    note = "; ".join(f"{name} {rate:,.0f}" for name, rate in rates.items()) + "."
-    for each_step, target in ((1, 100), (sweeps, None)):
-        options = {"model.options": {"confidence": confidence, "sweeps": each_step}}
-        steps = Replicate(on_network(study("echo-chamber", textbook | options), graph), 0).steps()
-        next(steps)
-        rate = agents * each_step * 100 / in_turns(partial(_repeat, steps.__next__, 100))[0]
-        yield Ratio(
-            f"Deffuant, {agents:,} agents, shares recorded every {f'{each_step} sweeps' if each_step > 1 else 'sweep'}",
-            fastest or "ndlib and Mesa",
-            "updates a second",
-            rate,
-            rates[fastest] if fastest else None,
-            target,
-            note=note if fastest else "Install them with `pip install mesa ndlib six`.",
-        )
+    """All on one random graph, and we alone record the shares after each sweep. Setting up is not timed."""
+    graph, confidence = nx.random_regular_graph(8, agents, seed=1), 0.2
+    textbook = {"model.mind": "deffuant", "model.hears": "neighbours", "model.options": {"confidence": confidence}}
+    textbook |= {"model.openness": 100, "environment.posting": 0, "environment.visiting": 0}
+    society = on_network(
+        study("echo-chamber", textbook | {"simulator.steps": 9999, "simulator.record": "shares"}), graph
+    )
+    steps = Replicate(society, 0).steps()
+    next(steps)
+    sweeps = {"ours": (steps.__next__, 1000)}
+    with suppress(ImportError):
+        sweeps |= {
+            "ndlib": (society_peers.in_ndlib(graph, confidence), 2),
+            "Mesa": (society_peers.in_mesa(graph, confidence), 20),
+        }
+    times = in_turns(*(partial(_repeat, *each) for each in sweeps.values()), rounds=5)
+    rates = {name: agents * count / taken for (name, (_, count)), taken in zip(sweeps.items(), times, strict=True)}
+    ours, faster = rates.pop("ours"), max(rates, key=rates.__getitem__, default="ndlib and Mesa")
+    note = "; ".join(f"{name} {rate:,.0f}" for name, rate in rates.items()) or "Run `pip install mesa ndlib six`"
+    yield Ratio(
+        f"Deffuant, {agents:,} agents", faster, "updates a second", ours, rates.get(faster), 100, note=f"{note}."
+    )
 
 
 def _repeat(work: Any, count: int) -> None:

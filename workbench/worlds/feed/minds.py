@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import softmax
 
+from workbench.engine.memory import in_blocks
 from workbench.engine.registry import register
 from workbench.errors import WorkbenchError
 from workbench.worlds.feed.state import NONE, Feeds
@@ -78,11 +79,18 @@ class CodedMind(Mind):
         return (self.post_leans(readers, posts) * shown).sum(axis=1) / np.maximum(shown.sum(axis=1), 1)
 
     def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
-        world, agents = self.world, self.world.agents
-        model, rows = world.study.model, reconsidering
-        readers = feeds.readers
         if not self.knows_every_pull:
-            readers, posts, rows = readers[rows], posts[rows], np.arange(len(rows))
+            terms = self._choose(feeds.readers[reconsidering], posts[reconsidering], np.arange(len(reconsidering)))
+        else:
+            thinking = np.zeros(len(posts), bool)
+            thinking[reconsidering] = True
+            terms = in_blocks(
+                lambda rows: self._choose(feeds.readers[rows], posts[rows], np.flatnonzero(thinking[rows])), len(posts)
+            )
+        return dict(zip(("drift_term", "persona_term", "peer_term"), terms, strict=True))
+
+    def _choose(self, readers: np.ndarray, posts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        world, agents, model = self.world, self.world.agents, self.world.study.model
         persona_term, peer_term = self._persona_term(readers), self._peer_term(readers, posts)
         logits = self.logits(readers, persona_term + peer_term)
         anchored = (logits + agents.anchors[readers]).argmax(axis=1)
@@ -97,7 +105,7 @@ class CodedMind(Mind):
         fresh = (logits[rows] + world.noise.gumbel("choice", thinkers, len(self._points))).argmax(axis=1)
         stays_self = world.noise.chance("anchor", thinkers, model.anchor)
         agents.position[thinkers] = self._points[np.where(stays_self, anchored[rows], fresh)]
-        return {"drift_term": world.drift(thinkers), "persona_term": persona_term[rows], "peer_term": peer_term[rows]}
+        return world.drift(thinkers), persona_term[rows], peer_term[rows]
 
     def logits(self, agents: np.ndarray, terms: np.ndarray) -> np.ndarray:
         tilt = self.world.drift(agents) + terms

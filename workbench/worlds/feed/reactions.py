@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit
 
-from workbench.worlds.feed.state import NEUTRAL_WARMTH, Feeds
+from workbench.engine.memory import in_blocks
+from workbench.worlds.feed.state import LIKES, NEUTRAL_WARMTH, REPLIES, REPOSTS, Feeds
 
 if TYPE_CHECKING:
     from workbench.worlds.feed.world import FeedWorld
@@ -18,17 +19,10 @@ _DEGREES_PER_LOGIT = 25.0
 
 def visit(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
     """Like, repost, follow and unfollow. Returns the rows of those who reply, and the posts they answer."""
-    settings, agents, posts, noise = world.settings_now, world.agents, world.posts, world.noise
-    readers, shown = feeds.readers, feeds.posts >= 0
-    agreement = _TOLERANCE - np.abs(posts.position[feeds.posts] - agents.position[readers, None])
-    author_group = posts.group[feeds.posts]
-    foreign = author_group != agents.group[readers, None]
-    warmth = np.where(
-        author_group >= 0, np.take_along_axis(world.warmth(readers), foreign.astype(int), 1), NEUTRAL_WARMTH
+    settings, posts, noise, readers = world.settings_now, world.posts, world.noise, feeds.readers
+    appeal, agreement, liked, authors, strangers, offenders = in_blocks(
+        lambda rows: _take_in(world, feeds.of(rows)), len(readers)
     )
-    counts = np.log1p(posts.likes[feeds.posts]) * ~world.conditions.counts_hidden[readers, None]
-    appeal = _STEEPNESS * agreement + (warmth - NEUTRAL_WARMTH) / _DEGREES_PER_LOGIT + settings.social_proof * counts
-    liked = shown & (noise.uniform("like", readers, shown.shape[1]) < settings.liking * expit(appeal))
 
     def picks(purpose: str, probability: float, allowed: np.ndarray, rank: np.ndarray) -> tuple[np.ndarray, ...]:
         rows = np.flatnonzero(noise.chance(purpose, readers, probability) & allowed.any(axis=1))
@@ -36,30 +30,46 @@ def visit(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
 
     _like(world, feeds, *np.nonzero(liked))
     _repost(world, feeds, *picks("repost", settings.reposting, liked, appeal))
-    authors, followed = posts.author[feeds.posts], world.network.following[readers, None, :]
-    strangers = liked & (authors >= 0) & ~(followed == authors[..., None]).any(axis=2)
-    offenders = shown & (appeal < 0) & (feeds.via >= 0) & (followed == feeds.via[..., None]).any(axis=2)
     rows, slots = picks("unfollow", settings.unfollowing, offenders, -appeal)
     world.unfollow(readers[rows], feeds.via[rows, slots])
     rows, slots = picks("follow", settings.following, strangers, appeal)
     world.follow(readers[rows], authors[rows, slots])
 
-    _learn(world, feeds, agreement, foreign, author_group >= 0)
-    rows, slots = picks("reply", settings.replying, shown, -agreement)
-    np.add.at(posts.replies, feeds.posts[rows, slots], np.int32(1))
+    rows, slots = picks("reply", settings.replying, feeds.posts >= 0, -agreement)
+    np.add.at(posts.counts[:, REPLIES], feeds.posts[rows, slots], np.int32(1))
     return rows, feeds.posts[rows, slots]
+
+
+def _take_in(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, ...]:
+    """What each reader makes of each post, and learns from it. No one else is touched yet."""
+    settings, agents, posts = world.settings_now, world.agents, world.posts
+    readers, shown = feeds.readers, feeds.posts >= 0
+    agreement = _TOLERANCE - np.abs(posts.position[feeds.posts] - agents.position[readers, None])
+    author_group = posts.group[feeds.posts]
+    foreign = author_group != agents.group[readers, None]
+    warmth = np.where(
+        author_group >= 0, np.take_along_axis(world.warmth(readers), foreign.astype(int), 1), NEUTRAL_WARMTH
+    )
+    counts = np.log1p(posts.counts[feeds.posts, LIKES]) * ~world.conditions.counts_hidden[readers, None]
+    appeal = _STEEPNESS * agreement + (warmth - NEUTRAL_WARMTH) / _DEGREES_PER_LOGIT + settings.social_proof * counts
+    liked = shown & (world.noise.uniform("like", readers, shown.shape[1]) < settings.liking * expit(appeal))
+    authors, followed = posts.author[feeds.posts], world.network.following[readers, None, :]
+    strangers = liked & (authors >= 0) & ~(followed == authors[..., None]).any(axis=2)
+    offenders = shown & (appeal < 0) & (feeds.via >= 0) & (followed == feeds.via[..., None]).any(axis=2)
+    _learn(world, feeds, agreement, foreign, author_group >= 0)
+    return appeal, agreement, liked, authors, strangers, offenders
 
 
 def _like(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
     readers, liked = feeds.readers[rows], feeds.posts[rows, slots]
-    np.add.at(world.posts.likes, liked, np.int32(1))
+    np.add.at(world.posts.counts[:, LIKES], liked, np.int32(1))
     np.add.at(world.posts.likes_by_group, (liked, world.agents.group[readers]), np.int32(1))
     world.log("like", readers, post=liked, other=world.posts.author[liked])
 
 
 def _repost(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
     readers, reposted = feeds.readers[rows], feeds.posts[rows, slots]
-    np.add.at(world.posts.reposts, reposted, np.int32(1))
+    np.add.at(world.posts.counts[:, REPOSTS], reposted, np.int32(1))
     world.put_on_timeline(readers, reposted, slot=1)
     world.log_posts("repost", readers, reposted, other=feeds.via[rows, slots])
 

@@ -25,19 +25,17 @@ class Recorder:
     def __init__(self, world: "FeedWorld") -> None:
         self._world = world
         self._by_agent: dict[str, list[np.ndarray]] = {}
-        self._shares: list[np.ndarray] = []
-        self._sizes: list[np.ndarray] = []
+        self._totals: list[np.ndarray] = []
 
     def note_step(self) -> None:
         world, people = self._world, slice(self._world.humans)
         agents, topic = world.agents, world.study.scenario.topic
         totals = np.zeros(world.population.base.shape)
         if world.mind.continuous:
-            sizes = _count_answers(agents.group[people], agents.position[people], totals)
+            _count_answers(agents.group[people], agents.position[people], totals)
         else:
-            sizes = _add_rows(agents.group[people], agents.expected[people], totals)
-        self._shares.append(totals / np.where(sizes > 0, sizes, np.nan)[:, None])
-        self._sizes.append(sizes / world.humans)
+            _add_rows(agents.group[people], agents.expected[people], totals)
+        self._totals.append(totals)
         level = world.study.simulator.record
         if level == "shares":
             return
@@ -54,12 +52,17 @@ class Recorder:
     def dataset(self) -> xr.Dataset:
         world, population, topic = self._world, self._world.population, self._world.study.scenario.topic
         groups = np.array(population.groups, dtype=object)
+        totals = np.array(self._totals)
+        sizes = totals.sum(axis=-1).round()
         variables: dict[str, Any] = {
-            "expected_share": (("step", "group_name", "answer"), np.array(self._shares)),
-            "group_share": (("step", "group_name"), np.array(self._sizes)),
+            "expected_share": (
+                ("step", "group_name", "answer"),
+                totals / np.where(sizes > 0, sizes, np.nan)[..., None],
+            ),
+            "group_share": (("step", "group_name"), sizes / world.humans),
         }
         coords = {
-            "step": np.arange(len(self._shares)),
+            "step": np.arange(len(totals)),
             "group_name": groups,
             "answer": topic.first_code + np.arange(len(topic.labels)),
             "label": ("answer", np.array(topic.labels, dtype=object)),
@@ -77,29 +80,27 @@ class Recorder:
         if world.events.enabled:
             variables["base_share"] = (("group_name", "answer"), population.base)
             variables |= {name: ("event", values) for name, values in world.events.columns().items()}
-            variables |= {name: ("tie", values) for name, values in world.network.ties(len(self._shares) - 1).items()}
+            variables |= {name: ("tie", values) for name, values in world.network.ties(len(totals) - 1).items()}
         described = {n: (*v, {"long_name": _MEANINGS[n]}) if n in _MEANINGS else v for n, v in variables.items()}
         return xr.Dataset(described, coords, world.mind.provenance())
 
 
 @numba.njit(cache=True)
-def _count_answers(group: np.ndarray, position: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Fill `totals` by group and answer, cut as `answer_of` does. Returns the groups' sizes."""
-    answers = totals.shape[1]
+def _count_answers(group: np.ndarray, position: np.ndarray, totals: np.ndarray) -> None:
+    """Fill `totals` by group and answer, cut as `answer_of` does."""
+    answers, cells = totals.shape[1], np.empty(len(group), np.uint32)
+    for agent in range(len(group)):  # Apart from the counting, so that it runs on several agents at once.
+        cells[agent] = np.int32(group[agent] * answers) + np.int32(
+            min(max((position[agent] + 1) / 2 * answers, 0.0), answers - 1.0)
+        )
     counts = np.zeros(totals.size, np.int64)
-    for agent in range(len(group)):
-        counts[
-            np.uint64(group[agent] * answers + min(max(int((position[agent] + 1) / 2 * answers), 0), answers - 1))
-        ] += 1
+    for cell in cells:
+        counts[cell] += 1
     totals += counts.reshape(totals.shape)
-    return totals.sum(axis=1)
 
 
 @numba.njit(cache=True)
-def _add_rows(group: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    sizes = np.zeros(len(totals))
+def _add_rows(group: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
     for agent in range(len(group)):
-        sizes[group[agent]] += 1
         for answer in range(rows.shape[1]):
             totals[group[agent], answer] += rows[agent, answer]
-    return sizes

@@ -10,7 +10,7 @@ from workbench.engine.registry import register
 from workbench.errors import WorkbenchError
 from workbench.worlds.feed.meetings import meet_in_pairs
 from workbench.worlds.feed.minds import Mind
-from workbench.worlds.feed.state import Feeds
+from workbench.worlds.feed.state import NONE, Feeds
 
 if TYPE_CHECKING:
     from workbench.worlds.feed.world import FeedWorld
@@ -73,6 +73,7 @@ class RuleMind(Mind):
         if self._rule is deffuant and model.hears == "neighbours":
             meet_in_pairs(world, thinkers, **model.options)
         elif len(thinkers):
+            posts = posts if posts.shape[1] else np.full((len(thinkers), 1), NONE)
             result = np.asarray(self._rule(View(world, thinkers, posts), **model.options), float)
             if result.shape != thinkers.shape or not np.isfinite(result).all():
                 raise WorkbenchError(
@@ -95,13 +96,8 @@ def friedkin_johnsen(view: View, susceptibility: float = 0.5) -> np.ndarray:
 
 
 @register("mind")
-def deffuant(view: View, confidence: float = 0.2, convergence: float = 0.5, sweeps: int = 1) -> np.ndarray:
-    """Move toward one speaker, if within `confidence`, a share of the whole scale.
-
-    Neighbours move too, and can meet `sweeps` times in a step.
-    """
-    if sweeps != 1:
-        raise WorkbenchError("A feed is read once in a step. For several sweeps, set model.hears=neighbours.")
+def deffuant(view: View, confidence: float = 0.2, convergence: float = 0.5) -> np.ndarray:
+    """Move toward one speaker, if within `confidence`, a share of the whole scale. Neighbours move too."""
     gap = view.one_heard - view.position
     return view.position + convergence * gap * (np.abs(gap) < 2 * confidence)
 

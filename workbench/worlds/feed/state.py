@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 NONE = -1
+LIKES, REPOSTS, REPLIES = range(3)
 NEUTRAL_WARMTH = 50.0
 OWN_GROUP_WARMTH = 70.0
 
@@ -26,7 +27,7 @@ class Agents:
         self.perceived = np.zeros(count)
         self.warmth = np.tile([OWN_GROUP_WARMTH, NEUTRAL_WARMTH], (count, 1))  # Own group, other groups.
         self.memory = np.full((count, memory), NONE)
-        self.timeline = np.full((count, 2), NONE)  # Their latest post or reply, and their latest repost.
+        self.timeline = np.full((count, 2), NONE, np.int32)  # Their latest post or reply, and their latest repost.
         self.timeline_time = np.full((count, 2), -np.inf)
 
     def __len__(self) -> int:
@@ -50,10 +51,8 @@ class Posts:
         self.group = np.full(1, NONE, np.int32)
         self.text = np.full(1, NONE, np.int32)
         self.position = np.zeros(1, np.float32)
-        self.likes = np.zeros(1, np.int32)
+        self.counts = np.zeros((1, 4), np.int32)  # Side by side, since a ranker reads them together.
         self.likes_by_group = np.zeros((1, groups), np.int32)
-        self.reposts = np.zeros(1, np.int32)
-        self.replies = np.zeros(1, np.int32)
 
     def add(self, author: np.ndarray, group: Any, position: Any, text: Any) -> np.ndarray:
         ids = np.arange(self.count, self.count + len(author))
@@ -102,5 +101,5 @@ class Feeds:
     via: np.ndarray
     """The account whose timeline brought each post."""
 
-    def of(self, rows: np.ndarray) -> "Feeds":
+    def of(self, rows: np.ndarray | slice) -> "Feeds":
         return Feeds(self.readers[rows], self.posts[rows], self.via[rows])

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 import numba
 import numpy as np
 
+from workbench.engine.memory import in_blocks, prefetch
 from workbench.engine.registry import lookup
 from workbench.errors import WorkbenchError
-from workbench.worlds.feed.state import NONE, Feeds
+from workbench.worlds.feed.state import LIKES, NONE, REPLIES, REPOSTS, Feeds
 
 if TYPE_CHECKING:
     from workbench.worlds.feed.world import FeedWorld
 
-_CHUNK = 8192
+_AHEAD = 6
 
 
 class Candidates:
@@ -29,16 +30,20 @@ class Candidates:
         self.followed = np.broadcast_to(np.arange(posts.shape[1]) < world.settings_now.candidates, posts.shape)
 
     @cached_property
+    def _counts(self) -> np.ndarray:
+        return self._world.posts.counts.take(self._posts, axis=0)
+
+    @property
     def likes(self) -> np.ndarray:
-        return self._world.posts.likes[self._posts]
+        return self._counts[..., LIKES]
 
-    @cached_property
+    @property
     def reposts(self) -> np.ndarray:
-        return self._world.posts.reposts[self._posts]
+        return self._counts[..., REPOSTS]
 
-    @cached_property
+    @property
     def replies(self) -> np.ndarray:
-        return self._world.posts.replies[self._posts]
+        return self._counts[..., REPLIES]
 
     @cached_property
     def likes_by_group(self) -> np.ndarray:
@@ -64,8 +69,7 @@ class Candidates:
 
 
 def observe(world: "FeedWorld", readers: np.ndarray) -> Feeds:
-    parts = [_feeds(world, readers[start : start + _CHUNK]) for start in range(0, max(len(readers), 1), _CHUNK)]
-    posts, via = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    posts, via = in_blocks(lambda rows: _feeds(world, readers[rows]), len(readers))
     for audience, pinned in world.conditions.pinned:
         _, rows, matches = np.intersect1d(readers, audience, assume_unique=True, return_indices=True)
         posts[rows] = np.column_stack([pinned[matches], posts[rows, :-1]])
@@ -83,6 +87,7 @@ def _feeds(world: "FeedWorld", readers: np.ndarray) -> tuple[np.ndarray, np.ndar
         agents.timeline,
         agents.timeline_time,
         conditions.silenced,
+        bool(world.planned.scenario.interventions),
         world.posts.author,
         world.now - settings.post_lifetime,
         settings.candidates,
@@ -90,7 +95,7 @@ def _feeds(world: "FeedWorld", readers: np.ndarray) -> tuple[np.ndarray, np.ndar
     candidates = Candidates(world, readers, posts, world.now - times)
     scores = _scores(candidates, settings.ranker, settings.ranker_options)
     for audience, name, options in conditions.rankers:
-        scores = np.where(np.isin(readers, audience)[:, None], _scores(candidates, name, options), scores)
+        scores = np.where(_among(readers, audience)[:, None], _scores(candidates, name, options), scores)
     for flagged, penalty in conditions.penalties:
         # Posts written since the flags were set take the last entry, which is blank.
         hit = flagged[np.minimum(posts, len(flagged) - 1)]
@@ -100,6 +105,11 @@ def _feeds(world: "FeedWorld", readers: np.ndarray) -> tuple[np.ndarray, np.ndar
             places = np.argsort(np.argsort(-np.where(posts >= 0, scores, -np.inf), axis=1, kind="stable"), axis=1)
             scores = np.where(scores > -np.inf, -(places + hit * (penalty + 0.5)), -np.inf)
     return _best(scores, posts, via, settings.feed_size)
+
+
+def _among(readers: np.ndarray, audience: np.ndarray) -> np.ndarray:
+    """`np.isin` for a sorted audience, which need not be read whole for each block of readers."""
+    return np.searchsorted(audience, readers, "right") > np.searchsorted(audience, readers, "left")
 
 
 def _scores(candidates: Candidates, name: str, options: dict) -> np.ndarray:
@@ -120,6 +130,7 @@ def _gather(
     timeline: np.ndarray,
     timeline_time: np.ndarray,
     silenced: np.ndarray,
+    may_silence: bool,
     author: np.ndarray,
     oldest: float,
     limit: int,
@@ -128,14 +139,24 @@ def _gather(
     shape = (len(readers), limit + strangers.shape[1])
     posts, via, times = np.full(shape, NONE), np.full(shape, NONE), np.full(shape, oldest)
     for row, reader in enumerate(readers):
+        # In a large society these are all far apart in memory, and waiting for each in turn takes most of a step.
+        later, soon = min(row + _AHEAD, len(readers) - 1), min(row + _AHEAD // 2, len(readers) - 1)
+        for column in range(following.shape[1] + strangers.shape[1]):
+            extra = column - following.shape[1]
+            account = following[readers[later], column] if extra < 0 else strangers[later, extra]
+            prefetch(timeline_time, 2 * account)
+            prefetch(timeline, 2 * account)
+        for account in following[readers[soon]]:
+            prefetch(author, timeline[account, 1])
         for account in following[reader]:
-            if account < 0 or silenced[account]:
+            if account < 0 or (may_silence and silenced[account]):
                 continue
             for slot in range(2):
                 post, time = timeline[account, slot], timeline_time[account, slot]
-                if time <= times[row, limit - 1] or author[post] == reader:
+                if time <= times[row, limit - 1]:
                     continue
-                if author[post] >= 0 and silenced[author[post]]:
+                writer = author[post] if slot else account  # Only a repost is by someone else.
+                if writer == reader or (may_silence and writer >= 0 and silenced[writer]):
                     continue
                 place = limit - 1
                 while place > 0 and times[row, place - 1] < time:
@@ -144,7 +165,7 @@ def _gather(
                     place -= 1
                 posts[row, place], via[row, place], times[row, place] = post, account, time
         for extra, account in enumerate(strangers[row]):
-            if account != reader and not silenced[account] and timeline_time[account, 0] > oldest:
+            if account != reader and not (may_silence and silenced[account]) and timeline_time[account, 0] > oldest:
                 posts[row, limit + extra], via[row, limit + extra] = timeline[account, 0], account
                 times[row, limit + extra] = timeline_time[account, 0]
     return posts, via, times

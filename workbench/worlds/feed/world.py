@@ -39,6 +39,7 @@ class FeedWorld:
             answers = answer_of(topic.to_position(graph.opinions), len(topic.labels))
             self.population = self.population.starting_from(answers, topic.points)
         self.humans = study.scenario.agents
+        self._everyone = np.arange(self.humans)
         self.agents = Agents(self.humans, answers=len(study.scenario.topic.labels), memory=self.settings_now.memory)
         self.agents.group[:] = self.agents.home[:] = self.population.group
         self.agents.persona[:] = self.population.persona
@@ -83,8 +84,9 @@ class FeedWorld:
     def prepare(self) -> None:
         self.step += 1
         self.study, self.noise = self.planned, self.noise_at(self.step)
-        self.conditions = Conditions(len(self.agents))
-        self.conditions.silenced[self.agents.bot] = True
+        if self.planned.scenario.interventions:
+            self.conditions = Conditions(len(self.agents))
+            self.conditions.silenced[self.agents.bot] = True
 
     def advance(self) -> None:
         scenario = self.study.scenario
@@ -104,7 +106,8 @@ class FeedWorld:
         self._recorder.note_step()
 
     def _free(self) -> np.ndarray:
-        return np.flatnonzero(~self.conditions.committed[: self.humans])
+        committed = self.conditions.committed[: self.humans]
+        return np.flatnonzero(~committed) if committed.any() else self._everyone
 
     def _is_quiet(self) -> bool:
         """A textbook society, in which no feed can show anything, so that none need be built."""
@@ -118,8 +121,7 @@ class FeedWorld:
         thinkers, chance = self._free(), self.clock.chance(self.study.model.openness)
         if chance < 1:
             thinkers = thinkers[self.noise.chance("reconsider", thinkers, chance)]
-        nothing = np.broadcast_to(NONE, (len(thinkers), self.settings_now.memory + self.settings_now.feed_size))
-        cast(RuleMind, self.mind).reconsider(thinkers, nothing)
+        cast(RuleMind, self.mind).reconsider(thinkers, np.empty((len(thinkers), 0), int))
 
     def dataset(self) -> xr.Dataset:
         return self._recorder.dataset()
@@ -184,7 +186,7 @@ class FeedWorld:
 
     def _seed_timelines(self) -> None:
         """Start with the posts that one lifetime of posting would have left."""
-        settings, everyone = self.settings_now, np.arange(self.humans)
+        settings, everyone = self.settings_now, self._everyone
         age = -np.log(self.noise.uniform("first post", everyone)) / max(settings.posting, 1e-12)
         authors = np.flatnonzero(age < settings.post_lifetime)
         nothing = np.full((len(authors), 1), NONE)
