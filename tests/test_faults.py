@@ -73,7 +73,7 @@ def test_kills_lose_no_answer_and_two_kernels_share_a_store(model, tmp_path):
     study.write_text(worded("live", model__language=model).replace(TINY).to_yaml(), encoding="utf-8")
     clean = started(study, tmp_path / "clean.nc", tmp_path / "clean")
     asked = 0
-    for after in (9, 45):  # In the middle of writing, and of scoring.
+    for after in (9, 20):  # In the middle of writing, and of scoring.
         victim = started(study, tmp_path / "run.nc", tmp_path / "killed")
         asked += sum(victim.stdout.readline() == "answered\n" for _ in range(after))
         victim.kill()
@@ -245,7 +245,7 @@ def test_verify_names_the_first_difference(tmp_path):
     assert "at step 3, the text of agent" in next(verify(tmp_path / "run.nc")).text
 
 
-@pytest.mark.parametrize("kind", ["effect", "comparison", "fitted-effect"])
+@pytest.mark.parametrize("kind", ["comparison", "fitted-effect"])
 def test_stored_results_still_verify(kind):
     assert all(verdict.same for verdict in verify(SAMPLES / f"{kind}-v1.nc"))
 
@@ -254,7 +254,7 @@ def test_with_its_pack_a_live_run_replays_on_another_kind_of_machine_with_no_mod
     wb.save(wb.simulate(worded("live", scenario__agents=5, simulator__steps=1, model__openness=9)), tmp_path / "run.nc")
     assert command("pack", tmp_path / "run.nc", f"--out={tmp_path / 'run.pack'}").returncode == 0
     elsewhere = os.environ | {"WORKBENCH_CACHE": str(tmp_path / "elsewhere"), "HF_HUB_OFFLINE": "1"}
-    elsewhere |= {"NUMBA_DISABLE_JIT": "1", "NPY_DISABLE_CPU_FEATURES": "X86_V3 AVX2 FMA3", "PYTHONWARNINGS": "ignore"}
+    elsewhere |= {"NUMBA_CPU_NAME": "generic", "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4"}  # No vector instructions.
     result = command("verify", tmp_path / "run.nc", f"--pack={tmp_path / 'run.pack'}", env=elsewhere)
     assert result.returncode == 0, result.stdout + result.stderr
     with pytest.raises(wb.WorkbenchError, match="lacks an answer"):

@@ -30,9 +30,7 @@ def test_the_per_agent_loop_gets_the_scores_that_we_get():
 
 def test_the_prefix_tree_counts_each_shared_token_once():
     requests = [Scoring("one two three", (" four five", " four six seven")), Scoring("one two ten", (" four",))]
-    assert len(Inference("smollm2-135m", None)._prefix_tree(requests)) == len(
-        ["one", "two", "three", "four", "six", "ten"]
-    )
+    assert len(Inference("smollm2-135m", None)._prefix_tree(requests)) == 6  # one two three four six; ten
 
 
 def test_the_mesa_peer_reaches_consensus_and_keeps_the_mean(monkeypatch):

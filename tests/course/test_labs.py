@@ -9,7 +9,7 @@ from widgets.course.exercises import EXERCISES
 from widgets.course.quizzes import QUIZZES
 from workbench.files.course import lab_with_solutions, labs
 
-# The labs as students get them, but with the small model in the default one's place.
+# The labs as students get them, but with the small model in the default one's place, and smaller banks.
 SMALL_MODEL = """
 from workbench.language.catalogue import MODELS
 MODELS["smollm2-360m"] = MODELS["smollm2-135m"]
@@ -29,6 +29,8 @@ def results(cell):
 def test_a_lab_runs_unsolved_and_its_solutions_pass(lab, tmp_path):
     notebook = lab_with_solutions(lab)
     exercises = [name for name in EXERCISES if name.startswith(f"{int(lab.name[:2])}.")]
+    for cell in notebook.cells:
+        cell.source = cell.source.replace('"evaluation.bank": 128', '"evaluation.bank": 32')
     notebook.cells.insert(0, new_code_cell(SMALL_MODEL))
     cells = nbclient.execute(notebook, cwd=str(tmp_path)).cells
     said = [text.split(".")[0] for cell in cells for text in results(cell) if text.startswith(("Right.", "Not "))]

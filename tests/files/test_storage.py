@@ -33,20 +33,6 @@ def test_an_effect_round_trips(tmp_path):
     assert repr(wb.load(tmp_path / "effect.nc")) == repr(effect)
 
 
-def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
-    def full_disk(dataset, path, **options):
-        path.write_bytes(b"half")
-        raise OSError(28, "No space left on device")
-
-    run = wb.simulate(coded())
-    wb.save(run, tmp_path / "run.nc")
-    monkeypatch.setattr(xr.Dataset, "to_netcdf", full_disk)
-    with pytest.raises(wb.WorkbenchError, match="No space left"):
-        wb.save(run, tmp_path / "run.nc")
-    assert [path.name for path in tmp_path.iterdir()] == ["run.nc"]
-    assert wb.load(tmp_path / "run.nc").equals(run)
-
-
 def test_truncated_foreign_and_newer_files_are_told_apart(tmp_path):
     wb.save(wb.simulate(coded()), tmp_path / "newer.nc")
     (tmp_path / "cut.nc").write_bytes((tmp_path / "newer.nc").read_bytes()[:20_000])

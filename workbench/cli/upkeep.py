@@ -30,8 +30,8 @@ def cache(
     from workbench.api import cache as stored
     from workbench.files.places import cache_folder
 
-    for part in clear or ():
-        typer.echo(f"Cleared {part}: {stored.clear(part) / 1e6:,.1f} MB")
+    for name in clear or ():
+        typer.echo(f"Cleared {name}: {stored.clear(name) / 1e6:,.1f} MB")
     typer.echo(f"In {cache_folder()}:")
     for name, part in stored.PARTS.items():
         typer.echo(f"  {name:<8}{stored.size_of(name) / 1e6:>9,.1f} MB   If cleared, {part.cost}.")

@@ -1,5 +1,6 @@
 """Named groups of xarray datasets in one versioned netCDF-4 file."""
 
+import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,20 +20,20 @@ _COMPRESS_ABOVE = 1000
 
 def write_groups(groups: Mapping[str, xr.Dataset], path: str | os.PathLike[str]) -> None:
     """Write each dataset as a group of its name. The one named `ROOT` is the file's top level."""
-    groups = {ROOT: xr.Dataset(), **groups}
+    # Built in memory, since HDF5 crashes the process if the disk fills under it.
+    content = io.BytesIO()
+    for name, dataset in {ROOT: xr.Dataset(), **groups}.items():
+        packed = _pack_text(dataset.drop_encoding())
+        if name == ROOT:
+            packed.attrs["format_version"] = FORMAT_VERSION
+        encoding = {
+            key: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if variable.size > _COMPRESS_ABOVE else {})
+            for key, variable in packed.variables.items()
+            if variable.dtype.kind in "biuf" and variable.ndim and variable.size
+        }
+        packed.to_netcdf(content, mode="w" if name == ROOT else "a", group=name, engine="h5netcdf", encoding=encoding)
     with replacing(path) as temporary:
-        for name, dataset in groups.items():
-            packed = _pack_text(dataset.drop_encoding())
-            if name == ROOT:
-                packed.attrs["format_version"] = FORMAT_VERSION
-            encoding = {
-                key: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if variable.size > _COMPRESS_ABOVE else {})
-                for key, variable in packed.variables.items()
-                if variable.dtype.kind in "biuf" and variable.ndim and variable.size
-            }
-            packed.to_netcdf(
-                temporary, mode="w" if name == ROOT else "a", group=name, engine="h5netcdf", encoding=encoding
-            )
+        temporary.write_bytes(content.getbuffer())
 
 
 def read_groups(path: str | os.PathLike[str]) -> dict[str, xr.Dataset]:

@@ -27,8 +27,13 @@ _GIB = 2**30
 def deffuant(agents: int = 10_000) -> Iterator[Ratio]:
     """All on one random graph, and we alone record the shares after each sweep. Setting up is not timed."""
     graph, confidence = nx.random_regular_graph(8, agents, seed=1), 0.2
-    textbook = {"model.mind": "deffuant", "model.hears": "neighbours", "model.options": {"confidence": confidence}}
-    textbook |= {"model.openness": 100, "environment.posting": 0, "environment.visiting": 0}
+    textbook: dict[str, Any] = {"model.mind": "deffuant", "model.options": {"confidence": confidence}}
+    textbook |= {
+        "model.hears": "neighbours",
+        "model.openness": 100,
+        "environment.posting": 0,
+        "environment.visiting": 0,
+    }
     society = on_network(
         study("echo-chamber", textbook | {"simulator.steps": 9999, "simulator.record": "shares"}), graph
     )
