@@ -32,6 +32,10 @@ def running(*arguments, ready, log, **variables):
             except psutil.TimeoutExpired:
                 continue
         yield f"http://127.0.0.1:{port}/"
+        (child,) = server.children()
+        server.terminate()
+        server.wait(60)
+        assert not child.is_running()
     finally:
         for process in [*server.children(recursive=True), server] if server.is_running() else []:
             process.kill()

@@ -174,7 +174,9 @@ class Calibrator(View):
         self._sliders = PriorSliders(fit, lambda: self._do(self._move_priors))
         self._priors.hold(self._sliders.cards)
         self._show(fit)
-        self._say("Fitted. Green is each posterior and dashes its prior: move a slider, and the forecast follows.")
+        self._say(
+            "Fitted. Green is a posterior, and dashes its prior. Move a slider; those marked Log are in logarithms."
+        )
         self._follow_link()
 
     def _move_priors(self) -> None:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 import workbench as wb
 from widgets.parts import text
-from widgets.parts.chart import BELOW, Chart
+from widgets.parts.chart import BELOW, BELOW_IN_TWO, Chart
 from widgets.parts.form import eager
 from widgets.parts.run_reader import RunReader, reader_of
 from widgets.parts.source import call, literal, script, source_of
@@ -58,7 +58,7 @@ class Explorer(View):
         self._defaults = {name: control.value for name, control in self._controls.items()}
         self._play = widgets.Toggle(label="Play", color="primary", width=70, align="end")
         self._player: Any = None
-        self._answers, self._network = Chart("Answers", 330), Chart("Network", 330, on_tap=self._tapped)
+        self._answers, self._network = Chart("Answers", 345), Chart("Network", 345, on_tap=self._tapped)
         self._stream, self._parts = Chart("Narratives", 330), Chart("Decisions", 260)
         self._charts = [self._answers, self._network, self._stream, self._parts]
         self._posts = text.pane(height=270, styles={"overflow-y": "auto"})
@@ -140,7 +140,7 @@ class Explorer(View):
             found, notes = None, [f"No narratives: {error}"]
         if found is not None:
             stream = plots.narratives(found, rule=reader.run["time"].values[self._step])
-            self._stream.show(stream, legend_cols=2, **BELOW)
+            self._stream.show(stream, **BELOW_IN_TWO)
         elif "opinion" in reader.run:
             self._stream.name = "Mean opinions"
             self._stream.show(plots.opinions(reader.run, rule=reader.run["time"].values[self._step]), **BELOW)
@@ -159,7 +159,9 @@ class Explorer(View):
         if time != step:
             title += f" ({str(as_moment(time)).removesuffix('.0')})"
         top = 1.05 * float(reader.shares.max())
-        self._answers.show(answer_bars(reader.shares[step], reader.shares[0], "at the start", title, top), **BELOW)
+        self._answers.show(
+            answer_bars(reader.shares[step], reader.shares[0], "at the start", title, top), **BELOW_IN_TWO
+        )
         self._stream.move_rule(time)
         self._parts.move_rule(step)
         self._draw_network()
@@ -169,7 +171,7 @@ class Explorer(View):
 
     def _draw_network(self) -> None:
         if network := self._reader.network:
-            self._network.show(network.at(self._step, self._value("colour"), self._value("agent")), **BELOW)
+            self._network.show(network.at(self._step, self._value("colour"), self._value("agent")), **BELOW_IN_TWO)
 
     def _list_posts(self) -> None:
         if self._reader.has_events:
@@ -177,7 +179,7 @@ class Explorer(View):
             count = f"{len(posts):,} {'matching ' * bool(self._search)}posts by step {self._step}, newest first."
             wordless = "" if self._reader.has_words else " This mind posts opinions without words."
             shown = self._reader.described(posts.head(_POSTS_SHOWN), "agent")
-            self._posts.object = str(text.quiet(count + wordless) + text.table(shown))
+            self._posts.object = str(text.quiet(count + wordless) + text.posts(shown))
 
     def _tapped(self, x: float, y: float) -> None:
         if self._reader.network:
@@ -222,8 +224,8 @@ class Explorer(View):
         story = text.tag("p", f"They last reconsidered at step {when} and chose {decision['opinion']:.3g}{how}.")
         if read.empty:
             return story + text.quiet("Their feed was empty.")
-        seen = self._reader.described(read, "other").drop(columns="Step")
-        return story + text.quiet("What they saw then:") + text.table(seen)
+        seen = self._reader.described(read, "other")
+        return story + text.quiet("What they saw then:") + text.posts(seen)
 
     def _play_or_pause(self) -> None:
         slider = self._controls["step"]

@@ -72,7 +72,7 @@ class InterventionLab(View):
         self._arm = pn.widgets.Select(label="Saved arm", options=arms, visible=bool(arms), width=180)
         self._starters = [self._button("Fork", self.start, color="primary")]
         self._charts = [Chart("Both worlds"), Chart("Difference")]
-        self._findings = text.pane()
+        self._shown, self._findings = text.pane(), text.pane()
         self._watch(self._measure, self._draw)
         self._watch(self._arm, self._show_saved)
         self._layout = self._framed(
@@ -83,6 +83,7 @@ class InterventionLab(View):
             self._details,
             pn.Row(*self._starters, self._stop, self._measure, self._arm, self._bar),
             self._status,
+            self._shown,
             side_by_side(*self._charts),
             self._findings,
         )
@@ -162,13 +163,16 @@ class InterventionLab(View):
             self._kind = self._main.values["kind"]
             self._form = Form(plan_fields(self._kind, self._study), lambda: self._do(self._preview))
             self._details.hold(self._form.boxes(list(self._form.fields)))
-            meaning = (Intervention.kinds[self._kind].__doc__ or "").split(", as in")[0].replace("`", "")
-            self._about.object = str(text.tag("p", meaning.rstrip(".") + "."))
+            self._about.object = str(text.tag("p", f"{Intervention.kinds[self._kind].meaning()}."))
         if self._finish is None:
             runs = min(self._check(self._plan()), 100_000)
-            self._say(
-                f"This should take {duration(estimate(self._study.replace({'simulator.replicates': runs})).seconds)}."
-            )
+            seconds = estimate(self._study.replace({"simulator.replicates": runs})).seconds
+            self._say(f"Forking with the form above should take {duration(seconds)}.")
+
+    def _name_what_is_shown(self) -> None:
+        if (effect := self._effect) is not None:
+            about = f"{effect._described(Intervention.in_words)}, in {effect.control.sizes['replicate']} pairs."
+            self._shown.object = str(text.tag("h3", "The result below") + text.tag("p", about))
 
     def _show_saved(self) -> None:
         given = self._source.value
@@ -184,13 +188,14 @@ class InterventionLab(View):
             self._say("Stopped. An effect needs both worlds, so nothing new is shown.")
             return
         self._effect, self._effect_code = job.result, code
-        self._say(f"Forked: {job.result.description}, in {job.result.control.sizes['replicate']} pairs.")
+        self._say("Forked.")
         self._draw()
 
     def _draw(self) -> None:
         if (effect := self._effect) is None:
             return
         metric = self._measure.value
+        self._name_what_is_shown()
         self._charts[0].show(plots.worlds(effect, metric), **BELOW)
         self._charts[1].show(plots.effect(effect, metric))
         table = effect.summary(HEADLINE).rename(index={key: name for name, key in _MEASURES.items()})

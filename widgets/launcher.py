@@ -7,7 +7,7 @@ import panel as pn
 import xarray as xr
 
 from widgets.parts import text
-from widgets.parts.chart import BELOW, Chart
+from widgets.parts.chart import BELOW, BELOW_IN_TWO, Chart
 from widgets.parts.form import Form, Grid, from_json, to_json
 from widgets.parts.job import Job
 from widgets.parts.settings_form import SECTIONS, settings_fields
@@ -113,7 +113,7 @@ class Launcher(View):
         if run is not None and run is not self._drawn:
             self._drawn = run
             self._charts[0].show(plots.opinions(run) if "opinion" in run else None, **BELOW)
-            self._charts[1].show(plots.distribution(run), **BELOW)
+            self._charts[1].show(plots.distribution(run), **BELOW_IN_TWO)
 
     def _finished(self, job: Job) -> None:
         self._while_running(job)

@@ -95,3 +95,9 @@ def test_launch_stop_scrub_fork_upload_and_move_a_prior(lab, page, survey_file, 
     expect(page.get_by_text("Right. Its bands")).to_be_visible()
     expect(page.get_by_text("Jupyter news")).to_have_count(0)
     page.screenshot(path=tmp_path / "jupyterlab.png")
+
+    page.keyboard.press("Control+s")
+    expect(page.get_by_text("Saving completed")).to_be_visible()
+    page.reload()
+    expect(page.get_by_label("Steps", exact=True)).to_have_value("20000")
+    wait_for_plot(page, f"Answers at step {steps}")

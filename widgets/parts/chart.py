@@ -13,6 +13,8 @@ import panel as pn
 import param
 from bokeh.events import Tap
 
+from workbench.plots.style import overlay
+
 BELOW = {
     "legend_position": "bottom",
     "legend_opts": {
@@ -25,6 +27,7 @@ BELOW = {
         "label_height": 12,
     },
 }
+BELOW_IN_TWO = {**BELOW, "legend_cols": 2}
 _FREE_TO_CHANGE = ("title", "xlim", "ylim", "hooks")
 
 
@@ -34,26 +37,31 @@ class Chart:
         self.figure: Any = None
         self._height, self._on_tap = height, on_tap
         self._shape: Any = None
-        self.pane = pn.pane.HoloViews(sizing_mode="stretch_width", height=height, linked_axes=False, visible=False)
+        self.pane = pn.Column(sizing_mode="stretch_width")
+
+    @property
+    def _plots(self) -> list[Any]:
+        """One for each place that it is on show."""
+        return [plot for drawing in self.pane for plot, _ in drawing._plots.values()]
 
     def show(self, figure: Any, **options: Any) -> None:
-        self.pane.visible = figure is not None
         if figure is None:
             self.figure = self._shape = None
+            self.pane.objects = []
             return
         hooks = [self._listen] if self._on_tap else []
         before = list(self.figure or ())
-        self.figure = figure = figure.opts(backend="bokeh", height=self._height, hooks=hooks, **options)
-        settings = hv.Store.lookup_options("bokeh", figure, "plot").kwargs
+        settings = hv.Store.lookup_options("bokeh", figure, "plot").kwargs | options
+        self.figure = figure = overlay(list(figure), settings := settings | {"height": self._height, "hooks": hooks})
         fixed = {name: value for name, value in settings.items() if name not in _FREE_TO_CHANGE}
         shape = (repr(fixed), [(type(layer), layer.label) for layer in figure])
-        plots = [plot for plot, _ in self.pane._plots.values()]
-        if shape != self._shape or any(len(plot.subplots) != len(figure) for plot in plots):
-            self._shape, self.pane.object = shape, figure
+        if shape != self._shape or any(len(plot.subplots) != len(figure) for plot in self._plots):
+            drawing = pn.pane.HoloViews(figure, sizing_mode="stretch_width", height=self._height, linked_axes=False)
+            self._shape, self.pane.objects = shape, [drawing]
             return
-        with param.discard_events(self.pane):
-            self.pane.object = figure
-        for plot in plots:
+        with param.discard_events(self.pane[0]):
+            self.pane[0].object = figure
+        for plot in self._plots:
             _refill(plot, figure, before, settings)
 
     def move_rule(self, place: Any) -> None:
@@ -61,7 +69,7 @@ class Chart:
         for layer in self.figure or ():
             if isinstance(layer, hv.VLine):
                 layer.data = place
-        for plot, _ in self.pane._plots.values():
+        for plot in self._plots:
             for layer in plot.subplots.values():
                 if isinstance(layer.current_frame, hv.VLine):
                     layer.handles["glyph"].location = _coordinate(place)
@@ -95,8 +103,7 @@ def _extent(figure: Any, axis: int) -> tuple[float, float]:
     values = [np.zeros(1)] * (axis == 1 and any(isinstance(layer, hv.HLine) for layer in figure))
     for layer in figure:
         if not isinstance(layer, hv.VLine | hv.HLine):
-            dimensions = layer.vdims if axis else layer.kdims[:1]
-            values += [_coordinate(layer.dimension_values(dimension)) for dimension in dimensions]
+            values += [_coordinate(column) for name, column in layer.data.items() if name.startswith("xy"[axis])]
     finite = np.concatenate(values)
     finite = finite[np.isfinite(finite)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)

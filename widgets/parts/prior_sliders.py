@@ -24,7 +24,7 @@ class PriorSliders:
             for part, value in prior.parameters.items():
                 start, end = _reach(prior, part)
                 self.sliders[name, part] = slider = pn.widgets.FloatSlider(
-                    label=f"Prior's {_NAMES.get(part, part)}",
+                    label=f"{'Log' if prior.family == 'LogNormal' else 'Prior'} {_NAMES.get(part, part)}",
                     start=start,
                     end=end,
                     step=(end - start) / 60,

@@ -21,6 +21,7 @@ class RunReader:
         self.whole, self.replicate = run, replicate
         self.run = run.sel(replicate=[replicate])
         self.shares = answer_shares(self.run)
+        self._labels, self._codes = run["label"].values, run["answer"].values
         self.has_events = "action" in run
         self.has_words = self.has_events and any(run["text"].values[run["action"].values == "post"])
 
@@ -52,16 +53,22 @@ class RunReader:
         events = self._events
         return events[(events["agent"] == agent) & (events["step"] == step) & (events["action"] == "read")]
 
-    def described(self, posts: pd.DataFrame, author: str) -> pd.DataFrame:
-        groups = pd.Series(self.run["group"].values, self.run["agent"].values)
-        who = [f"{agent} ({groups[agent]})" if agent >= 0 else "the platform" for agent in posts[author]]
-        table = pd.DataFrame({"Step": posts["step"], "Agent": who, "Stance": list(map(self.label, posts["value"]))})
-        return table.assign(Post=posts["text"]) if self.has_words else table
+    def described(self, posts: pd.DataFrame, author: str) -> list[tuple[str, str]]:
+        """Each post's byline and words."""
+        groups = dict(zip(self.run["agent"].values.tolist(), self.run["group"].values, strict=True))
+        rows = posts[["step", author, "value", "text"]].itertuples(index=False)
+        return [
+            (
+                f"Step {step} · {f'agent {who} ({groups[who]})' if who >= 0 else 'the platform'} · {self.label(value)}",
+                words,
+            )
+            for step, who, value, words in rows
+        ]
 
     def label(self, opinion: Any) -> str:
         if np.isnan(opinion):
             return ""
-        return str(self.run["label"].values[np.abs(self.run["answer"].values - opinion).argmin()])
+        return str(self._labels[np.abs(self._codes - opinion).argmin()])
 
 
 _readers: list[RunReader] = []

@@ -1,8 +1,9 @@
 """The questions that turn a survey file into a history."""
 
+import re
 from collections.abc import Sequence
 
-from widgets.parts.form import Field, choices
+from widgets.parts.form import Field, Form, choices
 from workbench.files.surveys.options import CHOICES
 
 _COLUMNS = {
@@ -16,7 +17,10 @@ _COLUMNS = {
 }
 _TEXTS = {
     "scale": ("Scale", "The answers from low to high, with commas between. Numbers need none."),
-    "missing": ("Missing", "Codes or labels that are no answer, such as 98, 99."),
+    "missing": (
+        "Missing",
+        "Codes or labels that are no answer, such as 98, 99. Put a label with a comma in double quotes.",
+    ),
     "sheet": ("Sheet", "Of a workbook with several."),
     "encoding": ("Encoding", "Such as utf-8 or cp1252, if letters look wrong."),
 }
@@ -40,3 +44,9 @@ def survey_fields(columns: Sequence[str]) -> dict[str, Field]:
     for key, help_text in _HELP.items():
         fields[key] = Field(key.capitalize(), help_text, choices([None, *CHOICES[key]], "work it out"), None)
     return fields
+
+
+def in_the_forms_words(message: str, form: Form) -> str:
+    """The reader's messages name the command's options."""
+    names = "|".join(form.fields)
+    return re.sub(rf"--({names})\b", lambda match: f"the {form.fields[match[1]].label} field", message)

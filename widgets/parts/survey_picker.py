@@ -12,7 +12,7 @@ from widgets.parts import text
 from widgets.parts.form import Form, Grid
 from widgets.parts.job import Job
 from widgets.parts.source import call, literal
-from widgets.parts.survey_form import FIRST, survey_fields
+from widgets.parts.survey_form import FIRST, in_the_forms_words, survey_fields
 from widgets.parts.upload import Upload
 from widgets.parts.view import View
 from workbench.files.places import bundled_names
@@ -43,8 +43,9 @@ class SurveyPicker:
         self.form, self._fields = Form({}, lambda: None), Grid()
         self.read_button = view._button("Read the file", self.read, width=120)
         self._more = pn.widgets.Toggle(label="More options", width=120)
+        self._file = text.pane()
         self.mapping = pn.Column(
-            self._fields, pn.Row(self.read_button, self._more), visible=False, sizing_mode="stretch_width"
+            self._file, self._fields, pn.Row(self.read_button, self._more), visible=False, sizing_mode="stretch_width"
         )
         self.about = text.pane()
         view._watch(self.select, self._choose)
@@ -61,7 +62,15 @@ class SurveyPicker:
                 self.select.param.update(options=[*self.names, _OWN], value=_OWN)
                 self._choose()
 
-        self._view._start(lambda job: wb.history(path or "", **options), finish)
+        def work(job: Job) -> xr.Dataset:
+            try:
+                return wb.history(path or "", **options)
+            except wb.WorkbenchError as error:
+                raise wb.WorkbenchError(
+                    f"{self.upload.name} was not read. {in_the_forms_words(str(error), self.form)}"
+                ) from None
+
+        self._view._start(work, finish)
 
     def _receive(self) -> None:
         self._view._say("Uploading.")
@@ -72,7 +81,8 @@ class SurveyPicker:
     def _ask_about_columns(self, job: Job) -> None:
         self.form, self.mapping.visible = Form(survey_fields(job.result or ()), lambda: None), True
         self._show_fields()
-        self._view._say(f"Say what the columns of {self.upload.name} are, then press Read the file.")
+        self._file.object = str(text.tag("h3", f"The columns of {self.upload.name}"))
+        self._view._say("Say what the file's columns are, then press Read the file.")
 
     def _show_fields(self) -> None:
         self._fields.hold(
@@ -93,7 +103,7 @@ class SurveyPicker:
         # Only what is no secret: later waves may be held out, and the cautions can quote them.
         facts = (
             f"{attrs.get('question', '')} · {history.sizes['time']} waves · groups: "
-            f"{', '.join(map(str, history['group'].values))} · scale: {', '.join(map(str, labels))}"
+            f"{', '.join(map(str, history['group'].values))} · scale: {' | '.join(map(str, labels))}"
         )
         notes = " ".join(attrs.get(key, "") for key in ("credit", "notes"))
         self.about.object = str(text.tag("p", facts.strip(" ·")) + text.quiet(notes))

@@ -18,6 +18,7 @@ _STYLE = """
 .quiet { color: #595959; font-size: 12px; line-height: 1.3; }
 .problem, .caution { padding: 6px 10px; border-left: 3px solid; white-space: pre-wrap; margin: 4px 0; }
 .problem { border-color: #B00020; background: #FDECEE; } .caution { border-color: #E69F00; background: #F7F4EC; }
+.post { padding: 4px 0; border-top: 1px solid #EEE; font-size: 13px; }
 table { border-collapse: collapse; width: 100%; font-size: 13px; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; vertical-align: top; padding: 3px 10px 3px 0; border-bottom: 1px solid #EEE; }
 th, td.short { white-space: nowrap; } th { color: #595959; font-weight: 600; }
@@ -28,7 +29,7 @@ pre { background: #F5F5F5; padding: 10px; margin: 0; white-space: pre-wrap; font
 class _Text(pn.pane.HTML):
     def _update(self, ref: str, model: Any) -> None:
         # Panel would resend the styles too, as links that a notebook fetches from the internet.
-        model.text = self._get_properties(model.document)["text"]
+        model.text = self._transform_object(self.object)["object"]
 
 
 def pane(content: Markup | None = None, **layout: Any) -> Any:
@@ -46,6 +47,12 @@ def quiet(content: Any) -> Markup:
 
 def cautions(notes: Iterable[str]) -> Markup:
     return Markup("").join(tag("p", note, "caution") for note in dict.fromkeys(notes))
+
+
+def posts(rows: Iterable[tuple[str, str]]) -> Markup:
+    return Markup("").join(
+        tag("div", tag("div", byline, "quiet") + tag("div", words), "post") for byline, words in rows
+    )
 
 
 def table(rows: pd.DataFrame, number: str = "{:.3f}") -> Markup:

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-import holoviews as hv
 import panel as pn
 from markupsafe import Markup
 
 from widgets.parts import text, visit
 from widgets.parts.chart import Chart
 from widgets.parts.job import Job, in_plain_words
+from widgets.parts.notebook import show_in_notebook
 from workbench.errors import WorkbenchError
 from workbench.plots.paper import image
 from workbench.progress import Watcher, watched
@@ -173,12 +173,7 @@ class View:
             button.disabled = busy
 
     def _ipython_display_(self) -> None:
-        from IPython.display import display
-
-        # Inline and with every view, so that it works with no connection and after reloading the page.
-        pn.config.inline = True
-        hv.extension("bokeh", inline=True, logo=False)
-        display(self._layout)
+        show_in_notebook(self._layout)
 
 
 def _has_event_loop() -> bool:

@@ -15,7 +15,9 @@ from workbench.api.caveats import caveats
 from workbench.api.storage import runs_in
 from workbench.calibration.fit import Fit
 from workbench.engine.clock import as_moment
+from workbench.engine.intervention import Intervention
 from workbench.engine.run import study_of
+from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
@@ -44,6 +46,7 @@ class _Content:
     """By arm; those under "" show with every arm."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 def write_page(result: Any, path: str | os.PathLike[str]) -> None:
@@ -108,6 +111,9 @@ def _of_runs(result: Any) -> _Content:
         control if len(runs) > 1 else control.copy(data=np.broadcast_to(control[0], control.shape)),
         "control" if len(runs) > 1 else "at the start",
     )
+    content.settings = _settings(study)
+    if isinstance(result, Comparison):
+        content.notes += [f"The arm {arm}: {result[arm]._described(Intervention.in_words)}." for arm in result.arms]
     if len(small):
         content.notes.append(f"Groups of fewer than {SMALLEST_GROUP} are left out, since they could identify someone.")
     if "opinion" not in first or len(small) == first.sizes["group_name"]:
@@ -120,11 +126,18 @@ def _of_runs(result: Any) -> _Content:
             effect = type(result) if isinstance(result, Effect) else Effect
             content.figures[arm][1] = plots.effect(effect(runs["control"].isel(step=kept), run))
     if isinstance(result, Effect) and not len(small):
-        content.summary += f" The treated arm had {result.description}."
+        content.summary += f" In the treated arm: {result._described(Intervention.in_words)}."
         content.tables["The effect at the end, with 95% intervals"] = result.summary()[["mean", "low", "high"]]
     elif isinstance(result, Comparison) and not len(small):
         content.tables["Each arm's effect on the group gap at the end, with 95% intervals"] = result.table()
     return content
+
+
+def _settings(study: Study) -> dict[str, Any]:
+    """Numbers and choices only: the rest can hold respondents' details, or a path."""
+    values = {f"{part}.{key}": value for part, section in study for key, value in section}
+    words = ("model.mind", "environment.ranker", "environment.network", "simulator.time_unit")
+    return {key: value for key, value in values.items() if isinstance(value, int | float) or key in words}
 
 
 def _without(run: xr.Dataset, groups: np.ndarray) -> xr.Dataset:
@@ -141,6 +154,11 @@ def _of_fit(fit: Fit) -> _Content:
     summary = f"A society of {fit.study.scenario.agents:,} agents, fitted to the survey's waves up to {origin}."
     content = _Content(fit.study.scenario.topic.question, summary, {"survey": observed}, observed, "survey")
     content.tables["Parameters, with 90% intervals"] = fit.summary()
+    content.settings = {key: value for key, value in _settings(fit.study).items() if key not in fit.priors}
+    content.notes.append(
+        "CRPS is the error of a whole forecast, bands included, and lower is better. Persistence assumes no change. "
+        "Contraction is the share of a prior's variance that the survey removed."
+    )
     # A baseline repeats the last wave, and so would give a small group's answers away.
     content.figures[""] = [forecast_against(fit, history.sel(group=trained.values), reveal=True)]
     if fit.forecast.size:
@@ -148,6 +166,8 @@ def _of_fit(fit: Fit) -> _Content:
         content.shares = {f"{n} forecast": draws.mean("draw").where(trained) for n, draws in forecasts.items()}
         content.reference = observed.sel(time=fit.forecast["time"])
         content.tables = {"Scores on the held-out waves (a ratio below 1 beats no change)": fit.scores} | content.tables
+        by_horizon = fit.scores_by_horizon["crps_ratio"].unstack("model")
+        content.tables["Scores by horizon: that ratio, by time since the last training wave"] = by_horizon
     if ((history["n"] > 0) & (history["n"] < SMALLEST_GROUP)).any():
         content.notes.append(f"Waves with fewer than {SMALLEST_GROUP} respondents in a group are left out.")
     return content

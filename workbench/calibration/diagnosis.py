@@ -67,7 +67,8 @@ def _trade_offs(fit: "Fit") -> Iterator[str]:
 def _piled_up(fit: "Fit") -> Iterator[str]:
     for name in fit.priors:
         low, high = fit._problem.space.quantiles(name, fit.priors[name], np.array([_EDGE, 1 - _EDGE]))
-        for end, share in (("low", (fit.posterior[name] < low).mean()), ("high", (fit.posterior[name] > high).mean())):
+        draws = fit.posterior[name].values
+        for end, share in (("low", (draws < low).mean()), ("high", (draws > high).mean())):
             if share > _PILED and (end == "high" or name in fit._problem.space.names):
                 yield f"{name} piles up at the {end} end of its prior. Widen the prior and calibrate again."
 

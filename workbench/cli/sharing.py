@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ SETTINGS_VARIABLE = "WORKBENCH_SERVE"
 
 
 def run_until_stopped(command: list[str], **variables: str) -> None:
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that the server goes too.
     with subprocess.Popen(command, env=os.environ | variables) as server:
         try:
             raise typer.Exit(server.wait())

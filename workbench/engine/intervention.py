@@ -1,5 +1,6 @@
 """Interventions are data in the study. This is what they share: when, and to whom."""
 
+import re
 from typing import Any, ClassVar
 
 import numpy as np
@@ -53,6 +54,18 @@ class Intervention(Section):
 
     def __str__(self) -> str:
         return repr(self)
+
+    def in_words(self) -> str:
+        """For a reader who knows no Python."""
+        settings = [
+            f"{name.replace('_', ' ')}: {value:g}" if isinstance(value, float) else f"{name.replace('_', ' ')}: {value}"
+            for name, value in self.__repr_args__()
+        ]
+        return f"{self.meaning()} ({'; '.join(settings)})" if settings else self.meaning()
+
+    @classmethod
+    def meaning(cls) -> str:
+        return re.split(r"\.\s|\.$|, as in", cls.__doc__ or cls.kind)[0].replace("`", "")
 
     @model_serializer(mode="wrap")
     def _with_kind(self, dump: Any) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.experiments.counterfactual import Plan, pairs_for, with_plan
-from workbench.experiments.effect import Effect
+from workbench.experiments.effect import Effect, interval
 from workbench.experiments.simulate import checked, simulate
+from workbench.metrics.named import measure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,10 +39,11 @@ class Comparison:
 
         `clear` says whether its interval still excludes zero once corrected for the number of arms.
         """
-        rows = {}
-        for name in self.arms:
-            rows[name] = self[name].summary([metric], at=at, level=level).iloc[0].to_dict()
-            strict = self[name].summary([metric], at=at, level=1 - (1 - level) / len(self.arms)).iloc[0]
+        rows, control = {}, measure(self.control, [metric])[metric]
+        for name, run in self.arms.items():
+            differences = (measure(run, [metric])[metric] - control).isel(step=self[name]._step(at))
+            usual, strict = (interval(differences, each) for each in (level, 1 - (1 - level) / len(self.arms)))
+            rows[name] = {column: float(value) for column, value in usual.data_vars.items()}
             rows[name]["clear"] = bool(strict["low"] > 0 or strict["high"] < 0)
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(self.dose or "arm")
         return table if self.dose else table.sort_values("mean")

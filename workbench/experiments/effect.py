@@ -1,6 +1,6 @@
 """The difference that an intervention made, between paired runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from workbench.engine.intervention import Intervention
 from workbench.engine.run import require, study_of
 from workbench.errors import WorkbenchError, suggest
 from workbench.experiments.spillover import change_by_distance
@@ -51,10 +52,13 @@ class Effect:
     @property
     def description(self) -> str:
         """The interventions that only the treated arm had."""
+        return self._described(str)
+
+    def _described(self, name: Callable[[Intervention], str]) -> str:
         control, treated = (study_of(run).scenario.interventions for run in (self.control, self.treated))
         added, lacking = ([plan for plan in a if plan not in b] for a, b in ((treated, control), (control, treated)))
-        return " + ".join(map(str, added or treated[len(control) :])) + "".join(
-            f" instead of {plan}" for plan in lacking
+        return " + ".join(map(name, added or treated[len(control) :])) + "".join(
+            f" instead of {name(plan)}" for plan in lacking
         )
 
     def differences(self, metrics: Sequence[str] = HEADLINE) -> xr.DataArray:

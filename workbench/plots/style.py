@@ -103,7 +103,12 @@ def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **option
         "fontsize": {"title": "12pt", "labels": "10pt", "ticks": "9pt", "legend": "9pt"},
     }
     labels = {"title": plain(title), "xlabel": plain(xlabel), "ylabel": plain(ylabel)}
-    return hv.Overlay(list(layers)).opts(backend="bokeh", **labels, **(defaults | options))
+    return overlay(layers, labels | defaults | options)
+
+
+def overlay(layers: Sequence[Any], options: dict[str, Any]) -> Any:
+    """The options are set while it is empty, since HoloViews would go through every layer's own."""
+    return hv.Overlay([]).opts(backend="bokeh", **options).clone(list(layers), link=False)
 
 
 def time_label(data: xr.Dataset) -> str:

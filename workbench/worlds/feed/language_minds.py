@@ -71,7 +71,8 @@ class DistilledMind(CodedMind):
             "fidelity": json.dumps(fidelity),
             "caveat": (
                 f"Distilled mind: on {fidelity['feeds']} test feeds its leans correlate {fidelity['correlation']:.2f} "
-                "with the live model's. Posts come from a fixed pool, so narratives can shift but none can be invented."
+                "with the live model's, and on a society's own feeds it can be less. Posts come from a fixed pool, so "
+                "narratives can shift but none can be invented."
             ),
         }
 
