@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/workbench demo --out results
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 lab: install
 	$(BIN)/workbench lab

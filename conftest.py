@@ -1,6 +1,7 @@
 """Tests and doctests get an empty store of answers and banks, but share the downloaded models."""
 
 import os
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
@@ -10,15 +11,19 @@ from workbench.files.places import cache_folder
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+if IN_PARALLEL := "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.update(WORKBENCH_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if IN_PARALLEL else base) / "cache"
+    folder.mkdir(exist_ok=True)
     for shared in ("models", "downloads"):
-        try:
+        # Another worker made it; or Windows gives no right to link, and the models are downloaded afresh.
+        with suppress(OSError):
             (folder / shared).symlink_to(cache_folder(shared), target_is_directory=True)
-        except OSError:  # Windows without the right to link: download afresh.
-            break
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORKBENCH_CACHE", os.environ.get("WORKBENCH_TEST_CACHE", str(folder)))
         yield folder

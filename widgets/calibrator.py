@@ -24,6 +24,7 @@ from workbench.calibration import reweight
 from workbench.calibration.calibrate import planned
 from workbench.calibration.fit import Fit
 from workbench.engine.clock import as_moment
+from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.estimate import duration, estimate
 
@@ -130,7 +131,11 @@ class Calibrator(View):
 
     def _recipe(self) -> Any:
         recipe = self._source.recipe
-        return recipe.changed({"model.mind": self._mind.value} if self._mind.value != recipe.study().model.mind else {})
+        study = recipe.study()
+        changes = {"model.mind": self._mind.value} if self._mind.value != study.model.mind else {}
+        if study.scenario.interventions and not isinstance(self._source.value, Study | Fit):
+            changes["scenario.interventions"] = []  # They were done to that run, and not to the history.
+        return recipe.changed(changes)
 
     def _study(self) -> Any:
         return self._recipe().study()

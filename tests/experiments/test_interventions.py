@@ -149,10 +149,10 @@ def test_set_lasts_until_its_end_and_can_rebuild_the_society():
 def test_the_real_model_reads_bots_contacts_and_placebos():
     message = do.Broadcast("Conservative ideas make this country better.", at=1)
     arms = {"message": message, "placebo": message.placebo(), "bots": do.Bots(5, message=message.message)}
-    arms |= {"contact": do.Contact(5), "no tax talk": do.Remove(containing="TAX")}
+    arms |= {"contact": do.Contact(5), "no talk of it": do.Remove(containing="THE ")}
     result = wb.compare(worded(environment__memory=0, environment__ranker="chronological"), arms, replicates=8)
     assert result.contrast("message", "placebo").summary().loc["mean", "low"] > 0
     assert result["bots"].summary().loc["mean", "low"] > 0
     assert (events(result.arms["contact"], "action == 'meet'")["text"] != "").all()
-    for run, seen in ((result.control, True), (result.arms["no tax talk"], False)):
-        assert events(run, "action == 'read'")["text"].str.contains("tax", case=False).any() == seen
+    for run, seen in ((result.control, True), (result.arms["no talk of it"], False)):
+        assert events(run, "action == 'read'")["text"].str.contains("the ", case=False).any() == seen

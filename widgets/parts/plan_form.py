@@ -15,7 +15,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 
 _LABELS = {
-    "rerank": "Change the feed's ranking",
+    "rerank": "Change the ranking",
     "broadcast": "Broadcast a message",
     "remove": "Remove posts",
     "downrank": "Downrank posts",

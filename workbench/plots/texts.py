@@ -1,6 +1,7 @@
 """What was said."""
 
 import itertools
+import textwrap
 from typing import Any
 
 import holoviews as hv
@@ -20,7 +21,8 @@ def narratives(found: xr.Dataset, *, rule: Any = None) -> Any:
     layers, floor = [], np.zeros(len(shares))
     for narrative, colour in zip(found["narrative"].values, itertools.cycle(style.THEMES)):
         top = floor + shares.sel(narrative=narrative).values
-        label = style.short(f"{narrative}: {found['keywords'].sel(narrative=narrative).item()}", 27)
+        words = style.plain(f"{narrative}: {found['keywords'].sel(narrative=narrative).item()}")
+        label = textwrap.shorten(words, 28, placeholder="").rstrip(",")
         area = hv.Area((shares["time"].values, floor, top), "x", ["y", "y2"], label=label)
         layers.append(area.opts(color=colour, alpha=0.85, line_color="white", backend="bokeh"))
         floor = top
