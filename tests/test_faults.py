@@ -235,6 +235,11 @@ def test_verify_names_the_first_difference(tmp_path):
     run = wb.simulate(coded(), replicates=2)
     wb.save(run.sel(replicate=[1]), tmp_path / "run.nc")
     assert list(verify(tmp_path / "run.nc")) == [(True, "run: identical, bit for bit.")]
+    wb.save(run.isel(step=slice(8)).drop_vars("opinion"), tmp_path / "run.nc")
+    assert next(verify(tmp_path / "run.nc")).text.endswith("The file lacks opinion, 3 steps.")
+    run["opinion"][0, 10, 0] += 3e-5
+    wb.save(run, tmp_path / "run.nc")
+    assert not next(verify(tmp_path / "run.nc")).same
     run["opinion"][0, 9, 2] = run["opinion"][1, 6, 40] = 99
     wb.save(run, tmp_path / "run.nc")
     result = command("verify", tmp_path / "run.nc")

@@ -84,6 +84,12 @@ def test_results_are_the_same_when_a_worker_dies_mid_run(client, tmp_path):
     assert spread.identical(wb.simulate(study, replicates=8))
 
 
+def test_saving_works_while_a_client_is_dasks_default(client, tmp_path):
+    with Client(client.scheduler.address) as default, wb.on_cluster(default):
+        wb.save(run := wb.simulate(coded(), replicates=2), tmp_path / "run.nc")
+        assert wb.load(tmp_path / "run.nc").identical(run)
+
+
 def test_only_a_client_is_taken():
     with pytest.raises(wb.WorkbenchError, match="Dask client"), wb.on_cluster("tcp://scheduler"):
         pass

@@ -88,7 +88,9 @@ def _used_by(notebook: Any, folder: Path | None, name: str) -> packs.Pack:
         last = f"_packs.write_pack(_packs.recordings[0], _packs.Path({str(target)!r}))"
         notebook.cells = [new_code_cell(first), *notebook.cells, new_code_cell(last)]
         try:
-            nbclient.execute(notebook, cwd=str(folder or scratch), kernel_name="python3")
+            nbclient.execute(
+                notebook, cwd=str(folder or scratch), kernel_name="python3", extra_arguments=["--log-level=ERROR"]
+            )
         except nbclient.exceptions.CellExecutionError as error:
             raise WorkbenchError(
                 f"{name} stopped with {error.ename}: {error.evalue}\nMend it so that it runs from top to bottom."

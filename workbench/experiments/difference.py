@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.engine.run import table_of
 
 # Sums and logarithms can differ in their last digits between processors.
-_ROUNDING = {np.dtype("float64"): 1e-9, np.dtype("float32"): 1e-5}
+_ROUNDING = {np.dtype("float64"): 1e-9, np.dtype("float32"): 5e-7}
 
 
 class Difference(NamedTuple):

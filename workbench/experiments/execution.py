@@ -28,6 +28,8 @@ def on_cluster(client: Any) -> Iterator[None]:
     """
     if not hasattr(client, "submit") or not hasattr(client, "scheduler_info"):
         raise WorkbenchError(f"Expected a Dask client and got a {type(client).__name__}. Pass Client(cluster).")
+    if client.status in ("closing", "closed"):
+        raise WorkbenchError("That Dask client is closed. Make a new one.")
     token = _client.set(client)
     try:
         yield

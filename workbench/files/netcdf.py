@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,10 @@ def write_groups(groups: Mapping[str, xr.Dataset], path: str | os.PathLike[str])
             for key, variable in packed.variables.items()
             if variable.dtype.kind in "biuf" and variable.ndim and variable.size
         }
-        packed.to_netcdf(content, mode="w" if name == ROOT else "a", group=name, engine="h5netcdf", encoding=encoding)
+        # With a Dask client open, `to_netcdf` would ask the cluster for a lock on this buffer.
+        store = xr.backends.H5NetCDFStore.open(content, "w" if name == ROOT else "a", group=name, lock=False)
+        with closing(store):
+            packed.dump_to_store(store, encoding=encoding)
     with replacing(path) as temporary:
         temporary.write_bytes(content.getbuffer())
 
