@@ -11,9 +11,20 @@ from panel.reactive import ReactiveHTML
 class Greeter(ReactiveHTML):
     """Tells the kernel each time that a browser draws it."""
 
-    drawn_at = param.Number(default=0)
+    greeting = param.String(default="")
+    heard = param.String(default="")
     _template = '<span id="nothing"></span>'
-    _scripts = {"render": "setTimeout(() => data.drawn_at = Date.now(), 500)"}
+    # It repeats itself, since a reloaded page is drawn before it has found its kernel.
+    _scripts = {
+        "render": """
+            const drawing = String(Date.now());
+            let tries = 0;
+            const timer = setInterval(() => {
+                if (data.heard.startsWith(drawing) || ++tries > 60) { clearInterval(timer); return; }
+                data.greeting = drawing + " " + tries;
+            }, 1000);
+        """
+    }
 
 
 def show_in_notebook(layout: Any) -> None:
@@ -24,12 +35,15 @@ def show_in_notebook(layout: Any) -> None:
     hv.extension("bokeh", inline=True, logo=False)
     greeter = Greeter(height=0, margin=0)
     frame = pn.Column(layout, greeter, sizing_mode="stretch_width")
+    drawings: list[str] = []
 
     def bring_up_to_date(event: Any) -> None:
+        drawings.append(event.new.partition(" ")[0])
+        greeter.heard = event.new
         # A reloaded page shows the view as it first was, with controls that no longer say what would run.
-        if event.old:
+        if drawings[-1] != drawings[0]:
             frame.objects = [greeter]
             frame.objects = [layout, greeter]
 
-    greeter.param.watch(bring_up_to_date, "drawn_at")
+    greeter.param.watch(bring_up_to_date, "greeting")
     display(frame)

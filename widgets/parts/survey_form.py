@@ -48,5 +48,5 @@ def survey_fields(columns: Sequence[str]) -> dict[str, Field]:
 
 def in_the_forms_words(message: str, form: Form) -> str:
     """The reader's messages name the command's options."""
-    names = "|".join(form.fields)
+    names = "|".join(form.fields) or "(?!)"
     return re.sub(rf"--({names})\b", lambda match: f"the {form.fields[match[1]].label} field", message)

@@ -106,4 +106,4 @@ class SurveyPicker:
             f"{', '.join(map(str, history['group'].values))} · scale: {' | '.join(map(str, labels))}"
         )
         notes = " ".join(attrs.get(key, "") for key in ("credit", "notes"))
-        self.about.object = str(text.tag("p", facts.strip(" ·")) + text.quiet(notes))
+        self.about.object = str(text.tag("p", facts.strip(" ·")) + text.quiet(in_the_forms_words(notes, self.form)))

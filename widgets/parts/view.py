@@ -79,7 +79,14 @@ class View:
 
     def _button(self, label: str, action: Callable[[], Any], **options: Any) -> Any:
         button = pn.widgets.Button(label=label, **{"width": 90, "align": "center"} | options)
-        self._watch(button, action, "clicks")
+
+        def pressed(event: Any) -> None:
+            if _is_served():  # There a click can overtake the value that was typed just before it.
+                pn.state.add_periodic_callback(lambda: self._do(action), 100, count=1)
+            else:
+                self._do(action)
+
+        button.param.watch(pressed, "clicks")
         return button
 
     def _watch(self, widget: Any, action: Callable[[], Any], name: str = "value") -> None:
@@ -176,7 +183,13 @@ class View:
         show_in_notebook(self._layout)
 
 
+def _is_served() -> bool:
+    return pn.state.curdoc is not None and pn.state.curdoc.session_context is not None
+
+
 def _has_event_loop() -> bool:
+    if _is_served():
+        return True  # A server has one, though newer Bokeh calls us from another thread.
     try:
         return asyncio.get_running_loop() is not None
     except RuntimeError:
