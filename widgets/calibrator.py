@@ -132,9 +132,11 @@ class Calibrator(View):
     def _recipe(self) -> Any:
         recipe = self._source.recipe
         study = recipe.study()
-        changes = {"model.mind": self._mind.value} if self._mind.value != study.model.mind else {}
+        changes: dict[str, Any] = {"model.mind": self._mind.value} if self._mind.value != study.model.mind else {}
         if study.scenario.interventions and not isinstance(self._source.value, Study | Fit):
             changes["scenario.interventions"] = []  # They were done to that run, and not to the history.
+        if {persona.group for persona in study.scenario.personas} - set(self._survey.history["group"].values):
+            changes["scenario.personas"] = []  # They describe another survey's groups.
         return recipe.changed(changes)
 
     def _study(self) -> Any:
