@@ -26,7 +26,7 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
         if name in _SHARED:
             run[name] = variable
         elif variable.dims[0] in _LISTS:
-            run[name] = (variable.dims, np.concatenate(parts), variable.attrs)
+            run[name] = (variable.dims, np.concatenate(parts) if parts[1:] else parts[0], variable.attrs)
         else:
             run[name] = (("replicate", *variable.dims), np.stack(parts), variable.attrs)
     for dim in _LISTS:

@@ -115,4 +115,4 @@ class LiveMind(DistilledMind):
         return super().provenance() | {"caveat": "Live mind: the model read each feed and wrote each later post."}
 
     def _read(self, posts: np.ndarray) -> list[list[str]]:
-        return [self.words(self.world.posts.text[row[row >= 0]]) for row in posts]
+        return [self.words(self.world.posts.text[row[row >= 0]]).tolist() for row in posts]

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import softmax
 
 from workbench.engine.memory import in_blocks
 from workbench.engine.registry import register
@@ -48,8 +47,8 @@ class Mind:
     def provenance(self) -> dict[str, Any]:
         return {}
 
-    def words(self, texts: np.ndarray) -> list[str]:
-        return [self.texts[text] if text >= 0 else "" for text in texts.tolist()]
+    def words(self, texts: np.ndarray) -> np.ndarray:
+        return np.array([*self.texts, ""], dtype=object)[texts]
 
 
 @register("mind", "coded")
@@ -96,7 +95,7 @@ class CodedMind(Mind):
         anchored = (logits + agents.anchors[readers]).argmax(axis=1)
 
         # Tracking each answer's probability gives banks the same mean with far less noise.
-        chances = (1 - model.anchor) * softmax(logits, axis=1)
+        chances = (1 - model.anchor) * _softmax(logits)
         chances[np.arange(len(readers)), anchored] += model.anchor
         weight = world.clock.chance(model.openness) if self.knows_every_pull else 1.0
         agents.expected[readers] += weight * (chances - agents.expected[readers])
@@ -126,3 +125,10 @@ class CodedMind(Mind):
             extra = (model.out_group_gain or 0.0) - model.peer_gain
             term += extra * share * self.pull(readers, np.where(foreign, posts, NONE))
         return term
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """Along rows. NumPy reduces short rows slowly, so this works on the transpose."""
+    columns = np.ascontiguousarray(logits.T)
+    weights = np.exp(columns - columns.max(axis=0))
+    return (weights / weights.sum(axis=0)).T
