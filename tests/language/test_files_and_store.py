@@ -47,11 +47,10 @@ def test_an_interrupted_batch_keeps_what_was_answered(tmp_path):
     assert second.asked == ["ccc"]
 
 
-def test_a_version_1_store_replays(tmp_path):
-    assert ask(None, AnswerStore(shutil.copy(SAMPLES / "answers-v1.sqlite", tmp_path)), ["a", "bb"]) == [
-        -1,
-        -2,
-    ]
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_each_version_replays(version, tmp_path):
+    store = AnswerStore(shutil.copy(SAMPLES / f"answers-v{version}.sqlite", tmp_path))
+    assert ask(None, store, ["a", "bb"]) == [-1, -2]
 
 
 def test_a_damaged_or_newer_store_says_what_to_do(tmp_path):
