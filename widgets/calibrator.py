@@ -57,8 +57,8 @@ class Calibrator(View):
         self._revealed = False
         self._survey = SurveyPicker(self, given.history if given else history, self._offer_cuts)
         self._cut = pn.widgets.Select(label="Train on waves up to", width=150, margin=(4, 10))
-        self._own_mind = self._source.recipe.study().model.mind.replace("live", "distilled")
-        minds = list(dict.fromkeys([self._own_mind, "coded", "distilled"]))
+        own_mind = self._source.recipe.study().model.mind.replace("live", "distilled")
+        minds = list(dict.fromkeys([own_mind, "coded", "distilled"]))
         self._mind = pn.widgets.Select(label="Mind", options=minds, width=110, margin=(4, 10))
         self._starters = [self._button("Fit", self.start, color="primary", align="end"), self._survey.read_button]
         self._stop.align = "end"

@@ -17,7 +17,7 @@ from widgets.parts.source import call, literal, script, source_of
 from widgets.parts.view import View, side_by_side
 from workbench import plots
 from workbench.api.storage import runs_in
-from workbench.engine.clock import as_moment
+from workbench.engine.clock import moment_label
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect
 from workbench.metrics.decisions import PARTS
@@ -157,7 +157,7 @@ class Explorer(View):
         time = reader.run["time"].values[step]
         title = f"Answers at step {step}"
         if time != step:
-            title += f" ({str(as_moment(time)).removesuffix('.0')})"
+            title += f" ({moment_label(time)})"
         top = 1.05 * float(reader.shares.max())
         self._answers.show(
             answer_bars(reader.shares[step], reader.shares[0], "at the start", title, top), **BELOW_IN_TWO

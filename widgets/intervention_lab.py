@@ -53,7 +53,7 @@ class InterventionLab(View):
         self._effect: Effect | None = None
         self._effect_code: list[str] = []
         steps, changed = self._study.simulator.steps, lambda: self._do(self._preview)
-        offered = kinds(self._study, for_visitor=self._visit is not None)
+        offered = kinds(for_visitor=self._visit is not None)
         self._main = Form(
             {
                 "kind": Field(
@@ -169,11 +169,6 @@ class InterventionLab(View):
             seconds = estimate(self._study.replace({"simulator.replicates": runs})).seconds
             self._say(f"Forking with the form above should take {duration(seconds)}.")
 
-    def _name_what_is_shown(self) -> None:
-        if (effect := self._effect) is not None:
-            about = f"{effect._described(Intervention.in_words)}, in {effect.control.sizes['replicate']} pairs."
-            self._shown.object = str(text.tag("h3", "The result below") + text.tag("p", about))
-
     def _show_saved(self) -> None:
         given = self._source.value
         if isinstance(given, Comparison):
@@ -195,7 +190,8 @@ class InterventionLab(View):
         if (effect := self._effect) is None:
             return
         metric = self._measure.value
-        self._name_what_is_shown()
+        about = f"{effect._described(Intervention.in_words)}, in {effect.control.sizes['replicate']} pairs."
+        self._shown.object = str(text.tag("h3", "The result below") + text.tag("p", about))
         self._charts[0].show(plots.worlds(effect, metric), **BELOW)
         self._charts[1].show(plots.effect(effect, metric))
         table = effect.summary(HEADLINE).rename(index={key: name for name, key in _MEASURES.items()})

@@ -42,9 +42,8 @@ def prepared(name: str, overrides: dict[str, Any]) -> Source:
         )
     if isinstance(fit := source.value, Fit):
         reweight.points_of(fit._problem)
-        typical = fit._typical_study()
-        centre = {key: round(float(fit.posterior[key].median()), 3) for key in typical.evaluation.priors}
-        centre = {key: dotted.fitting(typical, key, value) for key, value in centre.items()}
+        centre = {key: round(float(fit.posterior[key].median()), 3) for key in fit.study.evaluation.priors}
+        centre = {key: dotted.fitting(fit.study, key, value) for key, value in centre.items()}
         source = replace(source, recipe=Recipe(fit.study, source.recipe.expression, centre))
     Dashboard(source, "", lambda query: None)  # Lays out the network and finds the narratives, for all.
     return source

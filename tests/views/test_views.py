@@ -117,7 +117,7 @@ def test_every_intervention_forks_from_its_first_values_and_its_code_agrees():
     run = wb.simulate(coded())
     lab = InterventionLab(run)
     lab._main.fill({"pairs": 2, "lasts": None})
-    for kind in kinds(coded(), for_visitor=True).values():
+    for kind in kinds(for_visitor=True).values():
         lab._main.fill({"kind": kind})
         lab.start()
         effect = lab.wait()

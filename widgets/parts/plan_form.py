@@ -31,7 +31,7 @@ _LABELS = {
 _TARGETS = ("group", "most_connected", "share")
 
 
-def kinds(study: Study, *, for_visitor: bool) -> dict[str, str]:
+def kinds(*, for_visitor: bool) -> dict[str, str]:
     own = bool(registry.names("intervention")) and not for_visitor
     return {label: kind for kind, label in _LABELS.items() if kind != "custom" or own}
 

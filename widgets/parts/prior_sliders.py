@@ -38,7 +38,8 @@ class PriorSliders:
     @property
     def moved(self) -> dict[str, dict[str, Any]]:
         priors = {
-            name: {"family": prior.family} | {part: _value(self.sliders[name, part]) for part in prior.parameters}
+            name: {"family": prior.family}
+            | {part: _rounded(self.sliders[name, part].value) for part in prior.parameters}
             for name, prior in self._first.items()
         }
         first = {
@@ -64,10 +65,6 @@ class PriorSliders:
 
 def _rounded(value: float) -> float:
     return float(f"{value:.4g}") if abs(value) > 1e-9 else 0.0
-
-
-def _value(slider: Any) -> float:
-    return _rounded(slider.value)
 
 
 def _reach(prior: Prior, part: str) -> tuple[float, float]:

@@ -25,12 +25,12 @@ _HELP = {
 
 def settings_fields(study: Study, *, for_visitor: bool) -> dict[str, Field]:
     """Every number and choice. Free text is left out, so that no form can name a file."""
-    own_topic = topic_name(study) is None
+    topic = topic_name(study)
     named = {
         "model.mind": choices(registry.names("mind")),
         "model.language": choices(list(dict.fromkeys([*MODELS, study.model.language]))),
         "environment.ranker": choices(registry.names("ranker")),
-        "scenario.topic": choices([*[None] * own_topic, *bundled_names("topics", ".yaml")], "the study's own"),
+        "scenario.topic": choices([*[None] * (topic is None), *bundled_names("topics", ".yaml")], "the study's own"),
     }
     fields = {}
     for section in SECTIONS:
@@ -38,7 +38,7 @@ def settings_fields(study: Study, *, for_visitor: bool) -> dict[str, Field]:
             key = f"{section}.{name}"
             if key in _NEVER or (for_visitor and key in _NOT_FOR_VISITORS):
                 continue
-            value = topic_name(study) if key == "scenario.topic" else getattr(settings, name)
+            value = topic if key == "scenario.topic" else getattr(settings, name)
             field = field_from(info, name, value, named.get(key))
             if field is not None and field.kind is not str:
                 fields[key] = replace(field, help=_HELP.get(key, field.help))

@@ -68,7 +68,8 @@ def source_of(given: Any, *, shown_as: str | None = None) -> Source:
         first = next(iter(runs_in(value).values()))
         return Source(value, code, Recipe(wb.study(first), code if first is value else f"{code}.control"))
     if isinstance(given, Study):
-        return Source(given, recipe_for(given).code(), recipe_for(given))
+        recipe = recipe_for(given)
+        return Source(given, recipe.code(), recipe)
     if isinstance(given, Fit):
         return Source(given, None, recipe_for(given.study))
     if given is None:

@@ -14,7 +14,7 @@ from workbench import plots
 from workbench.api.caveats import caveats
 from workbench.api.storage import runs_in
 from workbench.calibration.fit import Fit
-from workbench.engine.clock import as_moment
+from workbench.engine.clock import moment_label
 from workbench.engine.intervention import Intervention
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
@@ -74,7 +74,7 @@ def write_page(result: Any, path: str | os.PathLike[str]) -> None:
         data={
             "arms": [_listed(values) for values in shares.values()],
             "reference": _listed(reference),
-            "times": [str(as_moment(time)).removesuffix(".0") for time in reference["time"].values],
+            "times": [moment_label(time) for time in reference["time"].values],
             "csv": as_csv(table.rename("share").reset_index()),
         },
     )
@@ -150,7 +150,7 @@ def _without(run: xr.Dataset, groups: np.ndarray) -> xr.Dataset:
 def _of_fit(fit: Fit) -> _Content:
     history = fit.history.assign(share=fit.history["share"].where(fit.history["n"] >= SMALLEST_GROUP))
     trained = history["n"].sel(time=slice(None, fit.train_until)).where(lambda n: n > 0).min("time") >= SMALLEST_GROUP
-    observed, origin = answer_shares(history), str(as_moment(fit.train_until)).removesuffix(".0")
+    observed, origin = answer_shares(history), moment_label(fit.train_until)
     summary = f"A society of {fit.study.scenario.agents:,} agents, fitted to the survey's waves up to {origin}."
     content = _Content(fit.study.scenario.topic.question, summary, {"survey": observed}, observed, "survey")
     content.tables["Parameters, with 90% intervals"] = fit.summary()

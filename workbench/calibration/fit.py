@@ -14,7 +14,7 @@ from workbench.calibration.baselines import baseline_forecasts
 from workbench.calibration.problem import DISCREPANCY, Piece, Problem, other_evidence
 from workbench.calibration.space import Space
 from workbench.calibration.target import FORECAST_DRAWS, Series
-from workbench.engine.clock import as_moment
+from workbench.engine.clock import moment_label
 from workbench.engine.priors import Prior
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
@@ -157,7 +157,8 @@ class Fit:
 
         It takes the 360M model about a second for each decision.
         """
-        return live_check.live_check(self._problem.series, self._typical_study(), self.forecast, decisions)
+        study = self._study_at(self._draws(FORECAST_DRAWS).median())
+        return live_check.live_check(self._problem.series, study, self.forecast, decisions)
 
     def live_runs(self, draws: int = 3, *, agents: int = 24) -> list[xr.Dataset]:
         """Whole runs of the live mind at posterior draws. Each takes about a second for each agent and step."""
@@ -170,7 +171,7 @@ class Fit:
 
     def __repr__(self) -> str:
         names = " and ".join(source.name for source in self._problem.sources)
-        origin = str(as_moment(self.train_until)).removesuffix(".0")
+        origin = moment_label(self.train_until)
         parts = [f"Fit to {names} up to {origin}", self.summary().round(3).to_string()]
         if len(self.other_evidence):
             parts.append(self.other_evidence.round(3).to_string())
@@ -178,9 +179,6 @@ class Fit:
             table = self.scores_by_history if self._problem.sources[1:] else self.scores
             parts += ["Held-out waves (crps_ratio below 1 beats persistence)", table.round(3).to_string()]
         return "\n\n".join([*parts, *(f"Warning: {warning}" for warning in self.warnings)])
-
-    def _typical_study(self) -> Study:
-        return self._study_at(self._draws(FORECAST_DRAWS).median())
 
     def _study_at(self, values: pd.Series) -> Study:
         space = Space(self.study.evaluation.priors)

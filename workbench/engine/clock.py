@@ -32,6 +32,11 @@ def as_moment(value: Any) -> float | str:
         raise WorkbenchError(f"{value!r} is not a time. Give a number, or a date such as 2020-03-01.") from None
 
 
+def moment_label(value: Any) -> str:
+    """A time as people write it: 1994, not 1994.0."""
+    return str(as_moment(value)).removesuffix(".0")
+
+
 Moment = Annotated[float | str, BeforeValidator(as_moment)]
 
 

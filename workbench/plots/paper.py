@@ -88,10 +88,6 @@ def _draw(axes: Any, layer: Any) -> Any:
     if isinstance(layer, hv.Segments):
         gaps = np.full(len(layer), np.nan)
         return axes.plot(*(np.column_stack([columns[i], columns[i + 2], gaps]).ravel() for i in (0, 1)), **stroke)[0]
-    if isinstance(layer, hv.Labels):
-        for x, y, text in zip(*columns, strict=True):
-            axes.text(x, y, _literal(text), size=7, ha="center", va="center", color=INK)
-        return None
     raise WorkbenchError(f"A {type(layer).__name__} is not a layer of wb.plots. Save it with holoviews.save.")
 
 
