@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from workbench.engine import registry
+from workbench.engine.intervention import Intervention
 from workbench.files.places import cache_folder
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -28,3 +30,19 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORKBENCH_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_registry():
+    """What one file's tests register is not offered to the next file's."""
+    yield
+    for key in [key for key, entry in registry.entries.items() if entry.is_own]:
+        del registry.entries[key]
+    for kind in [kind for kind, made in Intervention.kinds.items() if registry.is_own(made)]:
+        del Intervention.kinds[kind]
+
+
+@pytest.fixture(autouse=True)
+def examples_write_elsewhere(request, monkeypatch):
+    if isinstance(request.node, pytest.DoctestItem):
+        monkeypatch.chdir(request.getfixturevalue("tmp_path"))

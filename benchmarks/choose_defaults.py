@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 import workbench as wb
 from workbench.calibration import nuts, survey
-from workbench.calibration.calibrate import banked, planned, with_priors
+from workbench.calibration.calibrate import sources_for, with_priors
 from workbench.calibration.fit import Fit
-from workbench.calibration.importance import Points
 from workbench.calibration.problem import Problem
+from workbench.calibration.reweight import Points
 
 HISTORIES = ["gss-ideology", "gss-abortion", "gss-guns", "gss-marijuana", "gss-gender-roles"]
 LAST_WAVE = 1994
@@ -29,7 +29,7 @@ def score(name: str, origin: int, drift: float) -> list[dict]:
     for correlation, decay in itertools.product(CORRELATIONS, DECAYS):
         survey.GROUP_CORRELATION, survey.SHAPE_DECAY = correlation, decay
         problem, random = (
-            Problem([banked(planned(with_priors(study, priors), history, origin))]),
+            Problem([sources_for(with_priors(study, priors), history, origin)[0].with_bank()]),
             np.random.default_rng(0),
         )
         points = Points(problem, 8192, random)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nbclient
 
-from workbench.api.packing import install_pack
+from workbench.cli.packing import install_pack
 from workbench.files.course import lab_with_solutions, labs
 from workbench.files.places import cache_folder
 

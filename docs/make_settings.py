@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 import workbench as wb
-from workbench.engine.claim import Claim
+from workbench.engine.evaluation import Claim
 from workbench.engine.intervention import Intervention
 from workbench.engine.probe import Probe
 from workbench.engine.registry import lookup

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, SMALL_MODEL, command
 
 import workbench as wb
-from workbench.plots.report import write_report
+from workbench.reports.demo_report import write_report
 
 SMALL = ["model.mind=coded", "scenario.agents=40", "simulator.steps=4"]
 

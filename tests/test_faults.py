@@ -16,14 +16,14 @@ from helpers import SAMPLES, coded, command, worded
 
 import workbench as wb
 from workbench import machine
-from workbench.api import cache
-from workbench.api.verifying import verify
+from workbench.cli import cache
 from workbench.files.netcdf import FORMAT_VERSION
 from workbench.language.catalogue import model_file
 from workbench.language.model import language_model
 from workbench.language.protocol import Scoring
 from workbench.language.runtime import LlamaBackend
 from workbench.language.store import AnswerStore
+from workbench.reports.verifying import verify
 
 TINY = {"model.pool": 5, "environment.feed_size": 1, "environment.memory": 0, "model.openness": 2}
 TINY |= {

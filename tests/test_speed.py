@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from helpers import command
 
+from workbench.cli.speed import societies
+from workbench.cli.speed.inference import Inference
+from workbench.cli.speed.model_peers import PerAgentLoop
+from workbench.cli.speed.ratio import Ratio
 from workbench.language.catalogue import model_file
 from workbench.language.protocol import Scoring
 from workbench.language.runtime import LlamaBackend
-from workbench.speed import societies, society_peers
-from workbench.speed.inference import Inference
-from workbench.speed.model_peers import PerAgentLoop
-from workbench.speed.ratio import Ratio
 
 
 def test_the_per_agent_loop_gets_the_scores_that_we_get():
@@ -36,7 +36,7 @@ def test_the_prefix_tree_counts_each_shared_token_once():
 def test_the_mesa_peer_reaches_consensus_and_keeps_the_mean(monkeypatch):
     mesa, made = pytest.importorskip("mesa"), []
     monkeypatch.setattr(mesa, "Model", lambda model=mesa.Model, **options: made.append(model(**options)) or made[0])
-    sweep = society_peers.in_mesa(nx.complete_graph(20), confidence=1)
+    sweep = societies.in_mesa(nx.complete_graph(20), confidence=1)
     start = np.mean(made[0].agents.get("opinion"))
     societies._repeat(sweep, 40)
     assert made[0].agents.get("opinion") == pytest.approx([start] * 20, abs=1e-4)

@@ -13,12 +13,12 @@ from widgets.parts import text
 from widgets.parts.form import Field, Form, Grid, choices
 from widgets.parts.job import Job
 from widgets.parts.source import call, script, source_of
-from widgets.parts.view import View
 from widgets.parts.visit import KEPT_AGENT_STEPS, MAX_SECONDS
-from workbench.api.appendix import appendix
+from widgets.view import View
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
-from workbench.language.model import stored_only
+from workbench.language.sources import stored_only
+from workbench.reports.appendix import appendix
 from workbench.validation.audit import BUDGETS, Audit
 from workbench.validation.finding import CANNOT, tally
 
@@ -32,6 +32,15 @@ class Auditor(View):
     ----------
     source
         A study or preset, a run, an effect, a fit or a saved file; or a finished audit, which is shown at once.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> from widgets import Auditor
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> auditor = Auditor(study)  # Make it the last line of a cell to show it.
+    >>> len(auditor.wait().table)
+    23
     """
 
     def __init__(self, source: Any = "partisan-sorting") -> None:
@@ -48,7 +57,7 @@ class Auditor(View):
             "share": Field("Share", "The part of that which the audit may take.", float, 0.25, bounds=(0.05, 1)),
         }
         self._form = Form(fields, lambda: None)
-        self._starters = [self._button("Audit", self.start, color="primary")]
+        self._console.starters = [self._console.button("Audit", self.start, color="primary")]
         self._findings = text.pane()
         self._appendices = [
             pn.widgets.FileDownload(
@@ -63,20 +72,21 @@ class Auditor(View):
         self._layout = self._framed(
             "Should you believe it?",
             "Each check reruns the study or questions its model. What does not fit in the time is not checked.",
-            Grid([] if self._visit else self._form.boxes(list(fields))),
-            pn.Row(*self._starters, self._stop, *self._appendices, self._bar),
-            self._status,
+            Grid([] if self._console.visit else self._form.boxes(list(fields))),
+            pn.Row(*self._console.starters, self._console.stop_button, *self._appendices, self._console.bar),
+            self._console.status,
             self._findings,
         )
-        self._do(self._draw)
+        self._console.do(self._draw)
 
     @property
     def audit(self) -> Audit | None:
+        """The latest audit, or None before there is one."""
         return self._audit
 
     @property
     def code(self) -> str:
-        arm = ".control" * isinstance(self._source.value, Comparison)
+        arm = ".control" if isinstance(self._source.value, Comparison) else ""
         audit = call("wb.audit", f"source{arm}", **self._form.changes)
         return script(self._source.defining("source"), f"audit = {audit}", "print(audit)")
 
@@ -84,28 +94,28 @@ class Auditor(View):
         """Press Audit."""
         given, options = self._source.value, dict(self._form.values)
         source = given.control if isinstance(given, Comparison) else given
-        if self._visit:
-            self._visit.check(self._source.recipe.study(), 5, KEPT_AGENT_STEPS)
+        if self._console.visit:
+            self._console.visit.check(self._source.recipe.study(), 5, KEPT_AGENT_STEPS)
             options = {"budget": _VISITORS_MINUTES, "share": 1}
 
         def work(job: Job) -> Audit:
             # A visitor gets the answers that the host has stored, and cannot have models downloaded.
-            with stored_only() if self._visit else nullcontext():
+            with stored_only() if self._console.visit else nullcontext():
                 return wb.audit(source, **options)
 
-        self._start(work, self._finished)
+        self._console.start(work, self._finished)
 
     def wait(self) -> Audit:
         """The finished audit. If there is none and none was started, this presses Audit first."""
-        if self._job is None and self._audit is None:
+        if self._console.job is None and self._audit is None:
             self.start()
-        self._wait()
+        self._console.wait()
         if self._audit is None:
             raise WorkbenchError("The audit was stopped. Press Audit again.")
         return self._audit
 
     def _finished(self, job: Job) -> None:
-        self._say("" if job.result else "Stopped. The model's answers so far are kept, so Audit carries on.")
+        self._console.say("" if job.result else "Stopped. The model's answers so far are kept, so Audit carries on.")
         self._audit = job.result or self._audit
         self._draw()
 
@@ -126,7 +136,7 @@ class Auditor(View):
         )
 
     def _row(self, row: dict[Any, Any]) -> Markup:
-        detail = self._visit.without_paths(row["detail"]) if self._visit else row["detail"]
+        detail = self._console.visit.without_paths(row["detail"]) if self._console.visit else row["detail"]
         remedy = text.tag("p", f"Remedy: {row['remedy']}") if row["remedy"] and row["verdict"] != CANNOT else ""
         return text.tag(
             "tr",

@@ -14,11 +14,12 @@ from widgets.intervention_lab import InterventionLab
 from widgets.launcher import Launcher
 from widgets.parts import text, visit
 from widgets.parts.source import Source
-from widgets.parts.view import View
-from workbench.api.caveats import caveats
+from widgets.view import View
 from workbench.calibration.fit import Fit
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
+from workbench.reports.caveats import caveats
+from workbench.worlds.base import described
 
 TABS = {
     "explore": "Explore",
@@ -37,10 +38,10 @@ class Dashboard:
         self._set_query = set_query
         self._link = dict(parse_qsl(query.lstrip("?")[:20_000]))
         self._views: dict[str, View] = {}
-        self.visit = visit.Visit(live=served.recipe.study().model.mind == "live")
+        self.visit = visit.Visit(live=served.recipe.study().model.needs.fresh_answers)
         first = "calibrate" if isinstance(served.value, Fit) else "explore"
         first = "intervene" if isinstance(served.value, Effect | Comparison) else first
-        has_history = served.recipe.study().environment.reads("scenario.topic")
+        has_history = isinstance(served.value, Fit) or described(served.recipe.study()).opinions
         tabs = {name: label for name, label in TABS.items() if name != "calibrate" or has_history}
         self._tabs = pn.widgets.RadioButtonGroup(
             options={label: name for name, label in tabs.items()},
@@ -63,7 +64,7 @@ class Dashboard:
 
     def leave(self) -> None:
         self.visit.leave()
-        if isinstance(calibrator := self._views.get("calibrate"), Calibrator):
+        if isinstance(calibrator := self._views.get("calibrate"), Calibrator) and calibrator._survey:
             calibrator._survey.upload.discard()
 
     def _open(self) -> None:
@@ -73,7 +74,7 @@ class Dashboard:
         else:
             if name not in self._views:
                 self._views[name] = view = copy_context().run(self._make, name)
-                view._do(lambda: view._go_to(self._link) if self._link.get("view", name) == name else None)
+                view._console.do(lambda: view._go_to(self._link) if self._link.get("view", name) == name else None)
                 view._on_change = self._write_address
             self._body.objects = [self._views[name]._layout]
         notes = caveats(self._shown.value) if name == "explore" else []
@@ -90,8 +91,8 @@ class Dashboard:
         if name == "audit":
             return Auditor(self._shown)
         if name == "calibrate":
-            history = self._served.recipe.study().scenario.topic.history
-            return Calibrator(self._served, history or "gss-ideology")
+            topic = self._served.recipe.study().scenario.topic
+            return Calibrator(self._served, topic.survey() if topic.history else "gss-ideology")
         return Explorer(self._shown) if name == "explore" else InterventionLab(self._shown)
 
     def _take_run(self, source: Source) -> None:

@@ -12,18 +12,16 @@ from widgets.parts import text
 from widgets.parts.form import eager
 from widgets.parts.run_reader import RunReader, reader_of
 from widgets.parts.source import call, literal, script, source_of
-from widgets.parts.view import View
-from widgets.scenes.feed import FeedScene
-from widgets.scenes.forum import ForumScene
-from widgets.scenes.others import GameScene, TownScene, WorldScene
+from widgets.scenes.opinions import OpinionScene
+from widgets.scenes.others import MapScene, PeopleScene, WorldScene
 from widgets.scenes.scene import Scene
-from workbench.api.caveats import title_of
-from workbench.api.storage import runs_in
-from workbench.engine.run import world_of
+from widgets.scenes.threads import ThreadScene
+from widgets.view import View
+from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect
-
-_SCENES: dict[str, type[Scene]] = {"feed": FeedScene, "forum": ForumScene, "town": TownScene, "games": GameScene}
+from workbench.reports.storage import runs_in
+from workbench.worlds.base import described
 
 
 class Explorer(View):
@@ -33,6 +31,15 @@ class Explorer(View):
     ----------
     result
         A run, an effect or a comparison, or the path of a saved one.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> from widgets import Explorer
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> explorer = Explorer(wb.simulate(study))  # Make it the last line of a cell to show it.
+    >>> explorer.snapshot["step"].item()
+    20
     """
 
     def __init__(self, result: Any) -> None:
@@ -51,7 +58,7 @@ class Explorer(View):
                 label="Step", end=max(last, 1), value=last, align="end", sizing_mode="stretch_width"
             ),
         }
-        self._scene = _SCENES.get(world_of(first), WorldScene)(self, first)
+        self._scene = _scene_for(first)(self._console, first)
         self._controls |= self._scene.controls
         self._charts = self._scene.charts
         eager(self._controls["step"])
@@ -59,17 +66,17 @@ class Explorer(View):
         self._play = widgets.Toggle(label="Play", color="primary", width=70, align="end")
         self._player: Any = None
         for name, action in {"arm": self._open, "replicate": self._open, "step": self._scrub}.items():
-            self._watch(self._controls[name], action)
-        self._watch(self._play, self._play_or_pause)
+            self._console.watch(self._controls[name], action)
+        self._console.watch(self._play, self._play_or_pause)
         bar = [self._controls[name] for name in ("step", "arm", "replicate")]
         self._layout = self._framed(
-            title_of(wb.study(first)),
+            described(wb.study(first)).title,
             "Drag the slider, or press Play. Everything below follows it.",
             pn.Row(self._play, *bar, *self._scene.beside_the_slider, sizing_mode="stretch_width"),
-            self._status,
+            self._console.status,
             *self._scene.rows,
         )
-        self._do(self._open)
+        self._console.do(self._open)
 
     @property
     def snapshot(self) -> xr.Dataset:
@@ -110,13 +117,17 @@ class Explorer(View):
 
     def _open(self) -> None:
         self._reader: RunReader = reader_of(self._runs[self._value("arm")], self._value("replicate"))
-        notes = self._scene.open()
-        self._notes = text.cautions(self._visit.without_paths(note) if self._visit else note for note in notes)
+        self._scene.reader, self._scene.step = self._reader, self._step
+        notes = filter(None, self._scene.open())
+        self._notes = text.cautions(
+            self._console.visit.without_paths(note) if self._console.visit else note for note in notes
+        )
         self._scrub()
 
     def _scrub(self) -> None:
+        self._scene.step = self._step
         self._scene.scrub()
-        self._status.object = str(self._notes)
+        self._console.status.object = str(self._notes)
 
     def _play_or_pause(self) -> None:
         slider = self._controls["step"]
@@ -147,3 +158,14 @@ class Explorer(View):
             if not matches:
                 raise WorkbenchError(f"The link asks for {name} {given:.40}, which this run does not have.")
             control.value = matches[0]
+
+
+def _scene_for(run: xr.Dataset) -> type[Scene]:
+    world = described(study_of(run))
+    if world.opinions:
+        return OpinionScene
+    if world.posts_per_thread:
+        return ThreadScene
+    if "place" in run and "place_name" in run.coords:
+        return MapScene
+    return PeopleScene if world.against_people else WorldScene

@@ -9,24 +9,23 @@ import xarray as xr
 
 import workbench as wb
 from widgets.parts import text
-from widgets.parts.chart import BELOW, Chart
+from widgets.parts.chart import BELOW, Chart, side_by_side
 from widgets.parts.form import Field, Form, Grid, choices, from_json, to_json
 from widgets.parts.job import Job
-from widgets.parts.plan_form import kinds, plan_code, plan_fields, plan_from
 from widgets.parts.source import call, literal, script, source_of
-from widgets.parts.view import View, side_by_side
+from widgets.parts.study_forms import kinds, plan_code, plan_fields, plan_from
 from widgets.parts.visit import WORKED_AGENT_STEPS
+from widgets.view import View
 from workbench import plots
-from workbench.api.caveats import caveats
 from workbench.calibration.fit import Fit
 from workbench.engine.intervention import Intervention
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
-from workbench.experiments.counterfactual import with_plan
-from workbench.experiments.effect import Effect
-from workbench.experiments.estimate import duration, estimate
-from workbench.experiments.simulate import checked
+from workbench.experiments.effect import Effect, in_words
+from workbench.experiments.estimate import estimate, roughly
+from workbench.experiments.simulate import checked, with_plan
 from workbench.metrics.named import headline
+from workbench.reports.caveats import caveats
 
 
 class InterventionLab(View):
@@ -37,6 +36,15 @@ class InterventionLab(View):
     source
         A study or preset; a run, which is left as it is; a fit, whose uncertainty the effect carries; or a saved
         file. An effect or a comparison is shown at once, and its control can be forked.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> from widgets import InterventionLab
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> lab = InterventionLab(study)  # Make it the last line of a cell to show it.
+    >>> lab.wait().summary().index[0]
+    'knowledge'
     """
 
     def __init__(self, source: Any = "echo-chamber") -> None:
@@ -45,10 +53,10 @@ class InterventionLab(View):
         given, self._study = self._source.value, self._source.recipe.study()
         self._effect: Effect | None = None
         self._effect_code: list[str] = []
-        steps, changed = self._study.simulator.steps, lambda: self._do(self._preview)
-        offered = kinds(self._study, for_visitor=self._visit is not None)
+        steps, changed = self._study.simulator.steps, lambda: self._console.do(self._preview)
+        offered = kinds(self._study, for_visitor=self._console.visit is not None)
         self._meanings = {name: name for name in headline(self._study)} | self._study.environment.outcomes
-        pairs = 2 if self._study.model.mind == "live" else 10
+        pairs = 2 if self._study.model.needs.fresh_answers else 10
         self._main = Form(
             {
                 "kind": Field(
@@ -65,28 +73,29 @@ class InterventionLab(View):
         self._measure = pn.widgets.Select(label="Measure", options={v: k for k, v in self._meanings.items()}, width=240)
         arms = choices(list(given.arms)) if isinstance(given, Comparison) else {}
         self._arm = pn.widgets.Select(label="Saved arm", options=arms, visible=bool(arms), width=180)
-        self._starters = [self._button("Fork", self.start, color="primary")]
+        self._console.starters = [self._console.button("Fork", self.start, color="primary")]
         self._charts = [Chart("Both worlds"), Chart("Difference")]
         self._shown, self._findings = text.pane(), text.pane()
-        self._watch(self._measure, self._draw)
-        self._watch(self._arm, self._show_saved)
+        self._console.watch(self._measure, self._draw)
+        self._console.watch(self._arm, self._show_saved)
         self._layout = self._framed(
             "What if?",
             "Two copies of the society meet the same luck, and only one gets the intervention.",
             Grid(self._main.boxes(list(self._main.fields))),
             self._about,
             self._details,
-            pn.Row(*self._starters, self._stop, self._measure, self._arm, self._bar),
-            self._status,
+            pn.Row(*self._console.starters, self._console.stop_button, self._measure, self._arm, self._console.bar),
+            self._console.status,
             self._shown,
             side_by_side(*self._charts),
             self._findings,
         )
-        self._do(self._show_saved)
-        self._do(self._preview)
+        self._console.do(self._show_saved)
+        self._console.do(self._preview)
 
     @property
     def effect(self) -> Effect | None:
+        """The effect on show, or None before there is one."""
         return self._effect
 
     @property
@@ -103,15 +112,15 @@ class InterventionLab(View):
 
         def work(job: Job) -> Effect:
             effect = wb.counterfactual(parent, plan, replicates=pairs)
-            return _opinions_only(effect) if self._visit else effect
+            return _opinions_only(effect) if self._console.visit else effect
 
-        self._start(work, lambda job: self._finished(job, code))
+        self._console.start(work, lambda job: self._finished(job, code))
 
     def wait(self) -> Effect:
         """The finished effect. If there is none and none was started, this presses Fork first."""
-        if self._job is None and self._effect is None:
+        if self._console.job is None and self._effect is None:
             self.start()
-        self._wait()
+        self._console.wait()
         if self._effect is None:
             raise WorkbenchError("The fork was stopped. Press Fork again.")
         return self._effect
@@ -143,8 +152,8 @@ class InterventionLab(View):
         if pairs is None or pairs < (4 if fitted else 2):
             raise WorkbenchError(f"An interval needs at least {4 if fitted else 2} pairs. Raise Pairs.")
         runs, treated = pairs * (4 if fitted else 2), with_plan(self._study, plan)
-        if self._visit:
-            self._visit.check(treated, runs, WORKED_AGENT_STEPS)
+        if self._console.visit:
+            self._console.visit.check(treated, runs, WORKED_AGENT_STEPS)
         checked(treated, pairs)
         return runs
 
@@ -156,13 +165,13 @@ class InterventionLab(View):
     def _preview(self) -> None:
         if self._kind != self._main.values["kind"]:
             self._kind = self._main.values["kind"]
-            self._form = Form(plan_fields(self._kind, self._study), lambda: self._do(self._preview))
+            self._form = Form(plan_fields(self._kind, self._study), lambda: self._console.do(self._preview))
             self._details.hold(self._form.boxes(list(self._form.fields)))
             self._about.object = str(text.tag("p", f"{Intervention.kinds[self._kind].meaning()}."))
-        if self._finish is None:
+        if not self._console.busy:
             runs = min(self._check(self._plan()), 100_000)
             seconds = estimate(self._study.replace({"simulator.replicates": runs})).seconds
-            self._say(f"Forking with the form above should take {duration(seconds)}.")
+            self._console.say(f"Forking with the form above should take {roughly(seconds)}.")
 
     def _show_saved(self) -> None:
         given = self._source.value
@@ -175,17 +184,17 @@ class InterventionLab(View):
 
     def _finished(self, job: Job, code: list[str]) -> None:
         if job.result is None:
-            self._say("Stopped. An effect needs both worlds, so nothing new is shown.")
+            self._console.say("Stopped. An effect needs both worlds, so nothing new is shown.")
             return
         self._effect, self._effect_code = job.result, code
-        self._say("Forked.")
+        self._console.say("Forked.")
         self._draw()
 
     def _draw(self) -> None:
         if (effect := self._effect) is None:
             return
         metric = self._measure.value
-        about = f"{effect._described(Intervention.in_words)}, in {effect.control.sizes['replicate']} pairs."
+        about = f"{in_words(effect)}, in {effect.control.sizes['replicate']} pairs."
         self._shown.object = str(text.tag("h3", "The result below") + text.tag("p", about))
         self._charts[0].show(plots.worlds(effect, metric), **BELOW)
         self._charts[1].show(plots.effect(effect, metric))
@@ -220,7 +229,7 @@ class InterventionLab(View):
 
 def _opinions_only(effect: Effect) -> Effect:
     """Events are most of a run's memory, and the lab shows none of a feed's."""
-    if "opinion" not in effect.control:
+    if "membership" not in effect.control:
         return effect
     control, treated = (run.drop_dims(["event", "tie"], errors="ignore") for run in (effect.control, effect.treated))
     return replace(effect, control=control, treated=treated)

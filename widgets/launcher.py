@@ -7,25 +7,25 @@ import panel as pn
 import xarray as xr
 
 from widgets.parts import text
-from widgets.parts.chart import BELOW, BELOW_IN_TWO, Chart
+from widgets.parts.chart import BELOW, BELOW_IN_TWO, Chart, side_by_side
 from widgets.parts.form import Form, Grid, from_json, to_json
 from widgets.parts.job import Job
-from widgets.parts.settings_form import SECTIONS, settings_fields
 from widgets.parts.source import Recipe, Source, script, source_of
-from widgets.parts.view import View, side_by_side
+from widgets.parts.study_forms import SECTIONS, settings_fields
 from widgets.parts.visit import KEPT_AGENT_STEPS
+from widgets.view import View
 from workbench import plots
 from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.estimate import estimate
 from workbench.experiments.simulate import checked, unfolding
+from workbench.metrics.likeness import has_people
 from workbench.metrics.named import headline
+from workbench.worlds.base import described
 
-_FIRST = (
-    *("scenario.topic", "scenario.agents", "simulator.steps", "simulator.seed"),
-    *("model.mind", "model.peer_gain", "environment.homophily", "environment.ranker"),
-)
+_FIRST = ("scenario.topic", "scenario.agents", "simulator.steps", "simulator.seed", "model.mind")
+_SHOWN = 8
 
 
 class Launcher(View):
@@ -35,6 +35,13 @@ class Launcher(View):
     ----------
     study
         What the form starts from: a study, a preset's name, a YAML file, or a run whose settings to take.
+
+    Examples
+    --------
+    >>> from widgets import Launcher
+    >>> launcher = Launcher("commons")  # Make it the last line of a cell to show it.
+    >>> launcher.wait().sizes["step"]
+    81
     """
 
     def __init__(self, study: Any = "echo-chamber") -> None:
@@ -43,50 +50,54 @@ class Launcher(View):
         self._ran: Recipe | None = None
         self._drawn: xr.Dataset | None = None
         self._on_run: Callable[[Source], None] = lambda source: None
-        fields = settings_fields(self._base.study(), for_visitor=self._visit is not None)
-        self._form = Form(fields, lambda: self._do(self._preview))
-        self._starters = [self._button("Run", self.start, color="primary")]
-        self._is_feed = self._base.study().environment.world == "feed"
-        own = [] if self._is_feed else [key for key in fields if key.startswith("environment.")]
-        self._first = [*(key for key in _FIRST if key in fields), *own][: len(_FIRST)]
-        self._charts = [Chart(name) for name in (("Mean opinions", "Answers") if self._is_feed else ("Left", "Right"))]
+        fields = settings_fields(self._base.study(), for_visitor=self._console.visit is not None)
+        self._form = Form(fields, lambda: self._console.do(self._preview))
+        self._console.starters = [self._console.button("Run", self.start, color="primary")]
+        self._console.while_running = self._while_running
+        world = described(self._base.study())
+        own = world.foremost or [key for key in fields if key.startswith("environment.")]
+        self._first = [key for key in (*_FIRST, *own) if key in fields][:_SHOWN]
+        self._has_opinions = world.opinions
+        names = ("Mean opinions", "Answers") if world.opinions else ("Main outcome", "Second figure")
+        self._charts = [Chart(name) for name in names]
         self._more = pn.widgets.Select(options={"More settings…": ""} | {v: k for k, v in SECTIONS.items()}, width=170)
         self._others = Grid()
-        self._watch(self._more, self._show_more)
+        self._console.watch(self._more, self._show_more)
         self._layout = self._framed(
             "Run a society",
             "Choose the settings and press Run. Stop keeps the steps done so far.",
             Grid(self._form.boxes(self._first)),
             self._others,
-            pn.Row(*self._starters, self._stop, self._more, self._bar),
-            self._status,
+            pn.Row(*self._console.starters, self._console.stop_button, self._more, self._console.bar),
+            self._console.status,
             side_by_side(*self._charts),
         )
-        self._do(self._preview)
+        self._console.do(self._preview)
 
     @property
     def run(self) -> xr.Dataset | None:
-        return self._job.result if self._job else None
+        """The run so far, or None before there is one."""
+        return self._console.job.result if self._console.job else None
 
     @property
     def code(self) -> str:
         """For the run, once there is one; until then, for the form."""
         recipe = self._base.changed(self._form.changes) if self.run is None else self._recipe_of(self.run)
-        figure = "opinions" if self._is_feed else "measure"
+        figure = "opinions" if self._has_opinions else "measure"
         return script(f"study = {recipe.code()}", "run = wb.simulate(study)", f"wb.plots.{figure}(run)")
 
     def start(self) -> None:
         """Press Run."""
-        if self._finish is None:
+        if not self._console.busy:
             recipe, study = self._chosen()
-            self._start(lambda job: _run(study, job), self._finished)
+            self._console.start(lambda job: _run(study, job), self._finished)
             self._ran = recipe
 
     def wait(self) -> xr.Dataset:
         """The finished run. If none was started, this presses Run first."""
-        if self._job is None:
+        if self._console.job is None:
             self.start()
-        self._wait()
+        self._console.wait()
         if self.run is None:
             raise WorkbenchError("The run was stopped before its first step. Press Run again.")
         return self.run
@@ -94,8 +105,8 @@ class Launcher(View):
     def _chosen(self) -> tuple[Recipe, Study]:
         recipe = self._base.changed(self._form.changes)
         study = recipe.study()
-        if self._visit:
-            self._visit.check(study, study.simulator.replicates, KEPT_AGENT_STEPS)
+        if self._console.visit:
+            self._console.visit.check(study, study.simulator.replicates, KEPT_AGENT_STEPS)
         return recipe, checked(study)
 
     def _recipe_of(self, run: xr.Dataset) -> Recipe:
@@ -106,8 +117,8 @@ class Launcher(View):
         return recipe.changed({f"simulator.{key}": n for key, n in done.items() if n != getattr(planned, key)})
 
     def _preview(self) -> None:
-        if self._finish is None:
-            self._say(str(estimate(self._chosen()[1])))
+        if not self._console.busy:
+            self._console.say(str(estimate(self._chosen()[1])))
 
     def _show_more(self) -> None:
         keys = [key for key in self._form.fields if key.startswith(f"{self._more.value}.") and key not in self._first]
@@ -118,11 +129,13 @@ class Launcher(View):
         if run is None or run is self._drawn:
             return
         self._drawn = run
-        if not self._is_feed:
+        if not self._has_opinions:
             names = [name for name in headline(run) if name in run or "action" in run]
             self._charts[0].show(plots.measure(run, names[0]))
-            second = plots.against_people(run) if "choice" in run else plots.measure(run, names[min(1, len(names) - 1)])
-            self._charts[1].show(second, **BELOW)
+            if has_people(run):
+                self._charts[1].show(plots.against_people(run), **BELOW)
+            elif names[1:]:
+                self._charts[1].show(plots.measure(run, names[1]), **BELOW)
         else:
             self._charts[0].show(plots.opinions(run) if "opinion" in run else None, **BELOW)
             self._charts[1].show(plots.distribution(run), **BELOW_IN_TWO)
@@ -130,7 +143,7 @@ class Launcher(View):
     def _finished(self, job: Job) -> None:
         self._while_running(job)
         if self.run is None or self._ran is None:
-            self._say("Stopped before the first step. The model's answers so far are kept, so Run carries on.")
+            self._console.say("Stopped before the first step. The model's answers so far are kept, so Run carries on.")
             return
         planned, (replicates, steps) = self._ran.study().simulator, self.run["group_share"].shape[:2]
         if steps - 1 < planned.steps:
@@ -139,8 +152,9 @@ class Launcher(View):
             message = f"Stopped after {replicates} of {planned.replicates} replicates."
         else:
             message = f"Finished {planned.steps} steps."
-        bands = " Bands hold 90% of the replicates." * (replicates > 1)
-        self._say(message + bands, text.quiet(self.run.attrs.get("caveat", "")))
+        if replicates > 1:
+            message += " Bands hold 90% of the replicates."
+        self._console.say(message, text.quiet(self.run.attrs.get("caveat", "")))
         recipe = self._recipe_of(self.run)
         self._on_run(Source(self.run, f"wb.simulate({recipe.code()})", recipe))
 
@@ -160,7 +174,7 @@ def _run(study: Study, job: Job) -> xr.Dataset | None:
             job.report(f"Replicate {number + 1} of {replicates}, step" if replicates > 1 else "Step", step, steps)
             stopping = job.stopped
             # A live step can be stopped halfway, so each one that finishes is kept.
-            due = job.wanted.is_set() or stopping or study.model.mind == "live"
+            due = job.wanted.is_set() or stopping or study.model.needs.fresh_answers
             if step == steps:
                 finished.append(replicate.dataset())
                 job.result = assemble(study, finished)

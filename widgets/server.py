@@ -17,8 +17,7 @@ import workbench as wb
 from widgets.dashboard import Dashboard
 from widgets.parts import text
 from widgets.parts.source import Recipe, Source, source_of
-from workbench.calibration import reweight
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit import Fit, make_ready
 from workbench.cli.sharing import SETTINGS_VARIABLE
 from workbench.engine import dotted
 from workbench.engine.study import Study
@@ -41,7 +40,7 @@ def prepared(name: str, overrides: dict[str, Any]) -> Source:
             f"{name} is a finished result, so it takes no overrides. Serve a study to change settings."
         )
     if isinstance(fit := source.value, Fit):
-        reweight.points_of(fit._problem)
+        make_ready(fit)
         centre = {key: round(float(fit.posterior[key].median()), 3) for key in fit.study.evaluation.priors}
         centre = {key: dotted.fitting(fit.study, key, value) for key, value in centre.items()}
         source = replace(source, recipe=Recipe(fit.study, source.recipe.expression, centre))

@@ -5,15 +5,48 @@ from collections.abc import Iterable
 
 
 class WorkbenchError(ValueError):
-    """Something the user can put right. The message names the cause and the remedy."""
+    """Something the user can put right. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> try:
+    ...     wb.study("commons", {"scenario.agnets": 50})
+    ... except wb.WorkbenchError as error:
+    ...     print(error)
+    scenario: there is no setting 'agnets'. Did you mean 'agents'?
+    """
 
 
 class WorkbenchWarning(UserWarning):
-    """A reason to trust a result less."""
+    """A reason to trust a result less. Make it an error to stop at the first one.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", wb.WorkbenchWarning)
+    ...     run = wb.simulate(wb.study("commons", {"model.peer_gain": 2}))
+    Traceback (most recent call last):
+    workbench.errors.WorkbenchWarning: This commons world makes no use of model.peer_gain. See docs/settings.md.
+    """
 
 
 def suggest(name: object, choices: Iterable[object]) -> str:
     """Name the nearest of `choices`, or list them when none is near.
+
+    Parameters
+    ----------
+    name
+        What the user gave.
+    choices
+        What they could have given.
+
+    Returns
+    -------
+    str
+        A sentence to end an error message with.
 
     Examples
     --------
@@ -27,3 +60,14 @@ def suggest(name: object, choices: Iterable[object]) -> str:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     more = f" and {len(names) - 25} more" if len(names) > 25 else ""
     return f"Choose from: {', '.join(names[:25])}{more}."
+
+
+def counted(number: int, thing: str) -> str:
+    """A number with its noun.
+
+    Examples
+    --------
+    >>> counted(1, "replicate"), counted(1200, "post")
+    ('1 replicate', '1,200 posts')
+    """
+    return f"{number:,} {thing}" if number == 1 else f"{number:,} {thing}s"

@@ -11,9 +11,9 @@ import workbench as wb
 from workbench.calibration import bank, nuts, sbc
 from workbench.calibration.emulator import Emulator
 from workbench.calibration.fit import Fit
-from workbench.calibration.importance import pareto_k
 from workbench.calibration.problem import Problem
-from workbench.calibration.target import Series
+from workbench.calibration.reweight import pareto_k
+from workbench.calibration.survey import Series
 
 RUNS = 96
 
@@ -112,7 +112,7 @@ def test_warnings_about_the_data_and_the_emulator(fit):
     source, emulator = fit._problem.sources[0], fit._problem.pieces[0].emulator
 
     def refitted(history=fit.history, emulator=emulator):
-        changed = dataclasses.replace(source, series=Series(fit.study, history, source.series.waves))
+        changed = dataclasses.replace(source, target=Series(fit.study, history, source.target.waves))
         return Fit(Problem([changed], [emulator]), fit.priors, fit.posterior)
 
     extreme = fit.history.copy(deep=True)

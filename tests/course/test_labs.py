@@ -12,7 +12,7 @@ from workbench.files.course import lab_with_solutions, labs
 
 # The labs as students get them, but with the small model and pool that other tests have measured, and smaller sizes.
 PREAMBLE = f"""
-from workbench.api import studies
+from workbench.worlds import presets as studies
 from workbench.language.catalogue import MODELS
 MODELS["smollm2-360m"] = MODELS["smollm2-135m"]
 studies.usual = getattr(studies, "usual", studies._read)

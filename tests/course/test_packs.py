@@ -10,8 +10,8 @@ from helpers import SAMPLES, command, worded
 from nbformat.v4 import new_code_cell, new_notebook
 
 import workbench as wb
-from workbench.api import doctor
-from workbench.api.packing import install_pack, make_pack
+from workbench.cli import doctor
+from workbench.cli.packing import install_pack, make_pack
 from workbench.language import hub, native, packs
 
 

@@ -12,7 +12,7 @@ from helpers import coded, on_ties, shared
 import workbench as wb
 from workbench.calibration.scores import crps
 from workbench.engine.loop import Replicate
-from workbench.metrics import cascades, information, language, ties, words
+from workbench.metrics import cascades, language, ties, words
 
 CASES = {}
 
@@ -65,7 +65,7 @@ CASES |= {
     "modularity": lambda g: wb.measures.network(graph_of(g))["modularity"].item(),
     "fightin_words": lambda g: words.fightin_words(*(np.array(g[k]) for k in ("counts_a", "counts_b", "alpha"))),
     "distinct_n": lambda g: {f"n{n}": language.distinct(g["texts"], n) for n in (1, 2)},
-    "vendi": lambda g: [information.vendi(np.array(kernel)) for kernel in g["kernels"]],
+    "vendi": lambda g: [words.vendi(np.array(kernel)) for kernel in g["kernels"]],
     "linguistic_alignment": lambda g: language.alignment(np.array(g["parent"], bool), np.array(g["reply"], bool)),
 }
 
@@ -161,15 +161,14 @@ def degroot(given):
 
 @case
 def narrative_entropy(given):
-    bits = information.entropy(np.array(given["counts"]) / sum(given["counts"]))
+    bits = words.entropy(np.array(given["counts"]) / sum(given["counts"]))
     return {"bits": bits, "effective": 2**bits}
 
 
 @case
 def novelty_transience_resonance(given):
     new, fleeting = (
-        f(np.array(given["mixtures"]), given["window"])[given["t"]]
-        for f in (information.novelty, information.transience)
+        f(np.array(given["mixtures"]), given["window"])[given["t"]] for f in (words.novelty, words.transience)
     )
     return {"novelty": new, "transience": fleeting, "resonance": new - fleeting}
 

@@ -5,9 +5,9 @@ from validation.people_like import sound, writes
 
 import workbench as wb
 from widgets import Auditor
-from workbench.api.appendix import appendix
 from workbench.files.places import bundled_names
-from workbench.language.model import stored_only
+from workbench.language.sources import stored_only
+from workbench.reports.appendix import appendix
 from workbench.validation.checks import CHECKS
 
 TINY = {"scenario__agents": 30, "simulator__steps": 3}

@@ -13,10 +13,10 @@ from validation.people_like import SIDES, THEMES, persona_lean, plus, sound, wri
 import workbench as wb
 from workbench.engine.clock import moment_label
 from workbench.files.histories import as_history
-from workbench.metrics.answers import answer_shares
+from workbench.metrics.polarization import answer_shares
 from workbench.validation.case import Case
 from workbench.validation.checks import CHECKS
-from workbench.validation.two_sample import two_sample
+from workbench.validation.checks.distributions import two_sample
 
 BY_NAME = {check.name: check for check in CHECKS}
 HISTORY = wb.history("gss-ideology")

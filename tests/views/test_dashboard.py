@@ -175,7 +175,7 @@ def dashboard(query):
 )
 def test_a_link_cannot_ask_for_what_the_form_does_not_offer(settings):
     launcher = dashboard(f"view=run&settings={json.dumps(settings)}")._views["run"]
-    assert "The link" in launcher._status.object
+    assert "The link" in launcher._console.status.object
     assert launcher._form.changes == {}
 
 
@@ -191,7 +191,7 @@ def test_a_visitor_has_one_job_at_a_time_for_a_limited_time(monkeypatch):
     with pytest.raises(wb.WorkbenchError, match="another view"):
         second.start()
     assert first.wait().sizes["replicate"] < 100
-    assert "stops a job after" in first._status.object
+    assert "stops a job after" in first._console.status.object
     assert second.wait().sizes["step"] > 1
 
 

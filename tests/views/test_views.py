@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from widgets import Calibrator, Explorer, InterventionLab, Launcher
-from widgets.parts.plan_form import kinds
 from widgets.parts.source import literal, recipe_for
+from widgets.parts.study_forms import kinds
 from workbench.experiments.estimate import estimate
 
 
@@ -45,7 +45,7 @@ def test_a_runs_starting_opinions_do_not_follow_it_to_another_topic(tmp_path):
 def test_stopping_keeps_the_steps_done_and_the_code_stops_there_too():
     launcher = Launcher(coded(simulator__steps=20_000))
     launcher.start()
-    while launcher._job.fraction < 3 / 20_000:
+    while launcher._console.job.fraction < 3 / 20_000:
         time.sleep(0.01)
     launcher.stop()
     assert 3 < launcher.wait().sizes["step"] < 20_000
@@ -55,8 +55,8 @@ def test_stopping_keeps_the_steps_done_and_the_code_stops_there_too():
 def test_a_bad_value_shows_in_the_widget():
     launcher = Launcher(coded())
     set_field(launcher._form, "scenario.agents", 1)
-    launcher._starters[0].clicks += 1
-    assert "scenario.agents" in launcher._status.object
+    launcher._console.starters[0].clicks += 1
+    assert "scenario.agents" in launcher._console.status.object
     assert launcher.run is None
 
 
@@ -86,7 +86,7 @@ def test_the_explorer_shows_the_chosen_arm_step_and_agent(tmp_path):
     wb.save(arms, tmp_path / "arms.nc")
     explorer = Explorer(tmp_path / "arms.nc")
     explorer._go_to({"arm": "bots", "replicate": "1", "step": "6", "agent": "9", "search": "THE"})
-    assert "problem" not in explorer._status.object
+    assert "problem" not in explorer._console.status.object
     assert explorer.snapshot["opinion"].equals(arms.arms["bots"]["opinion"].sel(replicate=1, step=6))
     again = executed(explorer)
     assert again["snapshot"]["opinion"].equals(explorer.snapshot["opinion"])
@@ -109,7 +109,7 @@ def test_the_explorer_opens_any_run(overrides):
     explorer = Explorer(wb.simulate(coded(**overrides)))
     explorer._layout.get_root()
     explorer._go_to({"step": "3"})
-    assert "problem" not in explorer._status.object
+    assert "problem" not in explorer._console.status.object
     assert executed(explorer)["snapshot"].equals(explorer.snapshot)
 
 
@@ -130,7 +130,7 @@ def test_a_caution_shows_in_the_widget():
     lab = InterventionLab(coded())
     lab._go_to({"fork": '{"pairs": 2}', "plan": '{"share": 0.001}'})
     lab.wait()
-    assert "reaches no one" in lab._status.object
+    assert "reaches no one" in lab._console.status.object
 
 
 def test_held_out_waves_stay_hidden_and_every_look_is_counted(fit, tmp_path):

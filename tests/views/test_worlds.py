@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 import workbench as wb
 from widgets import Explorer, InterventionLab, Launcher
-from widgets.parts.plan_form import kinds
-from workbench.api.verifying import verify
+from widgets.parts.study_forms import kinds
+from workbench.reports.verifying import verify
 
 SMALL = {
     "forum": {"scenario__agents": 10, "simulator__steps": 6},
@@ -29,7 +29,7 @@ def test_the_views_and_exports_work_in_every_world(name, scripted, tmp_path):
     explorer = Explorer(run)
     explorer._layout.get_root()
     explorer._go_to({"step": "2", "agent": "1"})
-    assert "problem" not in launcher._status.object + explorer._status.object
+    assert "problem" not in launcher._console.status.object + explorer._console.status.object
     assert "<b>" not in explorer._scene.posts.object + explorer._scene.person.object
     exec(explorer.code, again := {})
     assert again["run"].equals(run)
@@ -40,7 +40,7 @@ def test_the_views_and_exports_work_in_every_world(name, scripted, tmp_path):
         lab._main.fill({"kind": kind})
         lab.start()
         assert list(lab.wait().summary().index) == list(study.environment.outcomes)
-        assert "problem" not in lab._status.object
+        assert "problem" not in lab._console.status.object
 
     wb.save(lab.effect, tmp_path / "effect.nc")
     assert [verdict.same for verdict in verify(tmp_path / "effect.nc")] == [True, True]

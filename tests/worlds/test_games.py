@@ -99,9 +99,9 @@ def test_a_crowd_that_only_averages_keeps_its_mean_and_loses_its_spread():
 
 
 def test_the_crowd_fit_recovers_known_parameters_and_not_others():
-    truth = pd.DataFrame([{"deference": 0.25, "insight": 0.3, "second_thoughts": 0.4}] * 8)
+    truth = pd.DataFrame([{"deference": 0.25, "insight": 0.3, "second_thoughts": 0.4}] * 8).add_prefix("environment.")
     trials = crowds.changes_at(truth, experiment=1, seed=99)
-    posterior, _ = crowds.fit_crowds(trials.mean(axis=0), trials.std(axis=0), 200, seed=1)
+    posterior = crowds.fit_crowds(trials.mean(axis=0), trials.std(axis=0), seed=1).posterior.to_dataframe()[list(truth)]
     low, high = posterior.quantile([0.005, 0.995]).to_numpy()
     assert ((low < truth.iloc[0]) & (truth.iloc[0] < high)).all()
     assert (high - low < [0.25, 0.8, 0.3]).all()

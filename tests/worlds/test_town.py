@@ -5,7 +5,7 @@ import pytest
 from helpers import events, preset
 
 import workbench as wb
-from workbench.worlds.town.stream import Memory, retrieval_scores
+from workbench.worlds.town.minds import Memory, retrieval_scores
 
 
 def gossip(request):

@@ -35,6 +35,17 @@ def self_check(name: str, answer: Any = None, *given: Any) -> Any:
         Such as "1.a" for a question or "1.2" for an exercise.
     answer, given
         Your answer, and the results that you worked it out from.
+
+    Returns
+    -------
+    widget or Feedback
+        Make the call the last line of a cell to show it.
+
+    Examples
+    --------
+    >>> from widgets import self_check
+    >>> self_check("1.1").passed is None  # Not answered yet.
+    True
     """
     if name in QUIZZES:
         return _asked(QUIZZES[name])

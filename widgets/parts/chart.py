@@ -100,7 +100,8 @@ def _same(new: np.ndarray, old: np.ndarray) -> bool:
 
 
 def _extent(figure: Any, axis: int) -> tuple[float, float]:
-    values = [np.zeros(1)] * (axis == 1 and any(isinstance(layer, hv.HLine) for layer in figure))
+    shows_zero = axis == 1 and any(isinstance(layer, hv.HLine) for layer in figure)
+    values = [np.zeros(1)] if shows_zero else []
     for layer in figure:
         if not isinstance(layer, hv.VLine | hv.HLine):
             values += [_coordinate(column) for name, column in layer.data.items() if name.startswith("xy"[axis])]
@@ -116,3 +117,7 @@ def _coordinate(value: Any) -> Any:
     value = np.asarray(value)
     number = value.astype("datetime64[ms]").astype(float) if value.dtype.kind == "M" else value.astype(float)
     return number if number.ndim else float(number)
+
+
+def side_by_side(*parts: Any) -> Any:
+    return pn.Row(*(getattr(part, "pane", part) for part in parts), sizing_mode="stretch_width")

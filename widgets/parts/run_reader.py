@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 import workbench as wb
-from workbench.engine.run import table_of
-from workbench.metrics.answers import answer_shares
+from workbench.engine.run import one_replicate, table_of
+from workbench.metrics.polarization import answer_shares
 from workbench.plots.people import NetworkMap
 
 _KEPT = 8
@@ -19,7 +19,7 @@ _KEPT = 8
 class RunReader:
     def __init__(self, run: xr.Dataset, replicate: int) -> None:
         self.whole, self.replicate = run, replicate
-        self.run = run.sel(replicate=[replicate])
+        self.run = one_replicate(run, replicate)
         self.has_events = "action" in run
         self.has_words = self.has_events and any(run["text"].values[run["action"].values == "post"])
 

@@ -10,12 +10,12 @@ from typing import Any
 import xarray as xr
 
 import workbench as wb
-from workbench.api.storage import runs_in
 from workbench.calibration.fit import Fit
-from workbench.engine.groups import resolved_groups
+from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
 from workbench.engine.topic import Topic
 from workbench.files.places import bundled_names
+from workbench.reports.storage import runs_in
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def recipe_for(study: Study) -> Recipe:
     if study.scenario.groups and resolved_groups(plain.scenario) == study.scenario.groups:
         study = plain  # A run spells out the groups that its topic would give anyway.
     alike = [name for name, world in _worlds_of_presets().items() if world == study.environment.world]
-    recipes = [Recipe(name, literal(name), _differences(study, name)) for name in alike or ["echo-chamber"]]
+    recipes = [Recipe(name, literal(name), _differences(study, name)) for name in alike or [study.environment.world]]
     return min(recipes, key=lambda recipe: len(recipe.overrides))
 
 
@@ -97,10 +97,8 @@ def _worlds_of_presets() -> dict[str, str]:
 
 def _differences(study: Study, preset: str) -> dict[str, Any]:
     own, usual = study.model_dump(mode="json"), wb.study(preset).model_dump(mode="json")
-    if own["environment"].keys() != usual["environment"].keys():
-        own["environment"], usual["environment"] = {"": own["environment"]}, {}
     changes = {
-        f"{section}.{key}".rstrip("."): value
+        f"{section}.{key}": value
         for section, settings in own.items()
         for key, value in settings.items()
         if value != usual[section].get(key)

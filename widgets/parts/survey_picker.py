@@ -1,6 +1,7 @@
 """Choose a bundled history, or upload a survey and say what its columns are."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,67 @@ import xarray as xr
 
 import workbench as wb
 from widgets.parts import text
-from widgets.parts.form import Form, Grid
+from widgets.parts.console import Console
+from widgets.parts.form import Field, Form, Grid, choices
 from widgets.parts.job import Job
 from widgets.parts.source import call, literal
-from widgets.parts.survey_form import FIRST, in_the_forms_words, survey_fields
 from widgets.parts.upload import Upload
-from widgets.parts.view import View
 from workbench.files.places import bundled_names
-from workbench.files.surveys.table import read_table
+from workbench.files.surveys.grids import read_table
+from workbench.files.surveys.options import CHOICES
 
+_COLUMNS = {
+    "time": ("Time column", "The year or date of each wave.", ("time", "year", "wave", "date")),
+    "group": ("Group column", "Party, or any other group.", ("group", "party")),
+    "answer": ("Answer column", "Leave it if each answer has a column, and list those as the scale.", ("answer",)),
+    "weight": ("Weight column", "If each row is a respondent.", ("weight",)),
+    "share": ("Share column", "If each row is a summary.", ("share",)),
+    "n": ("Sample size column", "If each row is a summary.", ("n",)),
+    "id": ("Person column", "If the same people answer in several waves.", ()),
+}
+_TEXTS = {
+    "scale": ("Scale", "The answers from low to high, with commas between. Numbers need none."),
+    "missing": (
+        "Missing",
+        "Codes or labels that are no answer, such as 98, 99. Put a label with a comma in double quotes.",
+    ),
+    "sheet": ("Sheet", "Of a workbook with several."),
+    "encoding": ("Encoding", "Such as utf-8 or cp1252, if letters look wrong."),
+}
+_HELP = {
+    "unit": "What a summary's figures are.",
+    "decimal": "The decimal mark.",
+    "dates": "How dates are written.",
+    "period": "Pool dates into waves this long.",
+}
+FIRST = ("time", "group", "answer", "weight", "scale", "missing")
 _OWN = "your survey"
 
 
-class SurveyPicker:
-    """Part of a view, whose status line and jobs it uses. `code` is an expression for `history`, if there is one."""
+def survey_fields(columns: Sequence[str]) -> dict[str, Field]:
+    names = [name for name in dict.fromkeys(columns) if name]
+    offered = {"(none)": None} | {name if name != "(none)" else f"{name} ": name for name in names}
+    fields = {}
+    for key, (label, help_text, usual) in _COLUMNS.items():
+        guess = next((name for wanted in usual for name in names if name.casefold() == wanted), None)
+        fields[key] = Field(label, help_text, offered, guess)
+    fields |= {key: Field(label, help_text, str, None, optional=True) for key, (label, help_text) in _TEXTS.items()}
+    for key, help_text in _HELP.items():
+        fields[key] = Field(key.capitalize(), help_text, choices([None, *CHOICES[key]], "work it out"), None)
+    return fields
 
-    def __init__(self, view: View, history: Any, on_history: Callable[[], None]) -> None:
-        self._view, self._on_history = view, on_history
+
+def in_the_forms_words(message: str, form: Form) -> str:
+    """The reader's messages name the command's options."""
+    names = "|".join(form.fields) or "(?!)"
+    return re.sub(rf"--({names})\b", lambda match: f"the {form.fields[match[1]].label} field", message)
+
+
+class SurveyPicker:
+    """`code` is an expression for `history`, if there is one."""
+
+    def __init__(self, console: Console, history: Any, on_history: Callable[[], None]) -> None:
+        self._console, self._on_history = console, on_history
         self.names = bundled_names("histories", ".csv")
         self._own: tuple[xr.Dataset, str | None] | None = None
         if isinstance(history, xr.Dataset):
@@ -38,19 +83,24 @@ class SurveyPicker:
             self._own = wb.history(history), call("wb.history", literal(str(history)))
         options, value = ([*self.names, _OWN], _OWN) if self._own else (self.names, history)
         self.select = pn.widgets.Select(label="History", options=options, value=value, width=205, margin=(4, 10))
-        self.upload = Upload(lambda: view._do(self._receive))
+        self.upload = Upload(lambda: console.do(self._receive))
         self._path: Path | None = None
         self.form, self._fields = Form({}, lambda: None), Grid()
-        self.read_button = view._button("Read the file", self.read, width=120)
+        self.read_button = console.button("Read the file", self.read, width=120)
         self._more = pn.widgets.Toggle(label="More options", width=120)
         self._file = text.pane()
         self.mapping = pn.Column(
             self._file, self._fields, pn.Row(self.read_button, self._more), visible=False, sizing_mode="stretch_width"
         )
         self.about = text.pane()
-        view._watch(self.select, self._choose)
-        view._watch(self._more, self._show_fields)
+        console.watch(self.select, self._choose)
+        console.watch(self._more, self._show_fields)
+        self.rows: list[Any] = [pn.Row(self.select, self.upload.picker), self.mapping, self.about]
         self._take()
+
+    @property
+    def times(self) -> Any:
+        return self.history["time"].values
 
     def read(self) -> None:
         path, options = self._path, {key: value for key, value in self.form.values.items() if value is not None}
@@ -70,19 +120,19 @@ class SurveyPicker:
                     f"{self.upload.name} was not read. {in_the_forms_words(str(error), self.form)}"
                 ) from None
 
-        self._view._start(work, finish)
+        self._console.start(work, finish)
 
     def _receive(self) -> None:
-        self._view._say("Uploading.")
+        self._console.say("Uploading.")
         if (path := self.upload.take_piece()) is not None:
             self._path = path
-            self._view._start(lambda job: read_table(path, ()).names, self._ask_about_columns)
+            self._console.start(lambda job: read_table(path, ()).names, self._ask_about_columns)
 
     def _ask_about_columns(self, job: Job) -> None:
         self.form, self.mapping.visible = Form(survey_fields(job.result or ()), lambda: None), True
         self._show_fields()
         self._file.object = str(text.tag("h3", f"The columns of {self.upload.name}"))
-        self._view._say("Say what the file's columns are, then press Read the file.")
+        self._console.say("Say what the file's columns are, then press Read the file.")
 
     def _show_fields(self) -> None:
         self._fields.hold(

@@ -12,6 +12,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
 from workbench.progress import Stopped, Watcher
+from workbench.worlds.base import described
 
 MAX_AGENTS = 2000
 MAX_STEPS = 500
@@ -33,8 +34,8 @@ class Visit:
     def check(self, study: Study, runs: int, limit: int) -> None:
         agents, steps = study.scenario.agents, study.simulator.steps
         extra = sum(getattr(plan, "count", 0) for plan in study.scenario.interventions)
-        most = MAX_COMPLETE_NETWORK if getattr(study.environment, "network", "") == "complete" else MAX_AGENTS
-        if study.model.mind == "live" and not self._live:
+        most = MAX_COMPLETE_NETWORK if described(study).all_pairs else MAX_AGENTS
+        if study.model.needs.fresh_answers and not self._live:
             raise WorkbenchError("The live mind is too slow for a shared server. Choose another, or run the code.")
         if agents + extra > most or steps > MAX_STEPS:
             raise WorkbenchError(

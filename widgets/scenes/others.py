@@ -10,26 +10,33 @@ from markupsafe import Markup
 
 import workbench as wb
 from widgets.parts import text
-from widgets.parts.chart import BELOW_IN_TWO, Chart
+from widgets.parts.chart import BELOW_IN_TWO, Chart, side_by_side
+from widgets.parts.console import Console
 from widgets.parts.source import call
-from widgets.parts.view import side_by_side
 from widgets.scenes.scene import POSTS_SHOWN, Scene
 from workbench import plots
-from workbench.engine.action_log import deed
+from workbench.engine.run import study_of
+from workbench.errors import WorkbenchError
+from workbench.metrics.action_log import deed
+from workbench.metrics.likeness import has_people
 from workbench.metrics.named import headline
-from workbench.plots.places import town_spots
+from workbench.plots.special import town_spots
+from workbench.worlds.base import described
 
 
 class WorldScene(Scene):
     listed: tuple[str, ...] | None = None
     """The actions that the log shows; None for all."""
 
-    def __init__(self, explorer: Any, first: xr.Dataset) -> None:
-        super().__init__(explorer, first)
-        study = wb.study(first)
-        names = [name for name in headline(study) if name in first or "action" in first]
+    def __init__(self, console: Console, first: xr.Dataset) -> None:
+        super().__init__(console, first)
+        study = study_of(first)
+        self._sentences = described(study).sentences
+        names = [name for name in headline(first) if name in first or "action" in first]
         names += [name for name, probe in study.evaluation.probes.items() if probe.kind in ("yes-no", "scale")]
-        self._second_name = names[min(1, len(names) - 1)]
+        if not names:
+            raise WorkbenchError("This run has no outcome to draw. Have its world `note` a number at each step.")
+        self._second_name = names[1] if names[1:] else None
         options = {study.environment.outcomes.get(name, name): name for name in names}
         self.controls["measure"] = pn.widgets.Select(label="Measure", options=options, width=260)
         self.controls["search"].label = "Search the log"
@@ -37,7 +44,7 @@ class WorldScene(Scene):
         self._course, self.own = Chart("Measure", 345), Chart("This world", 345, on_tap=self.tapped)
         self.charts = [self._course, self.own]
         self.person.param.update(height=270, styles={"overflow-y": "auto"})
-        explorer._watch(self.controls["measure"], self._draw_course)
+        console.watch(self.controls["measure"], self._draw_course)
         self.rows = [
             side_by_side(self._course, self.own),
             side_by_side(self.under("search", self.posts), self.under("agent", self.person)),
@@ -56,7 +63,9 @@ class WorldScene(Scene):
         self._course.show(plots.measure(self.reader.run, self.controls["measure"].value, rule=self.time))
 
     def draw_own(self) -> None:
-        self.own.show(plots.measure(self.reader.run, self._second_name, rule=self.time))
+        if self._second_name:
+            self.own.show(plots.measure(self.reader.run, self._second_name, rule=self.time))
+        self.own.pane.visible = bool(self._second_name)
 
     def tapped(self, x: float, y: float) -> None:
         """A click in the world's own figure."""
@@ -78,15 +87,16 @@ class WorldScene(Scene):
             if self.search:
                 words = events["action"].astype(str) + " " + events["text"]
                 events = events[words.str.contains(self.search, case=False, regex=False)]
-            count = f"{len(events):,} {'matching ' * bool(self.search)}entries by step {self.step}, newest first."
-            self.posts.object = str(text.quiet(count) + self._told(events))
+            self.posts.object = str(text.quiet(self.tally(len(events), "entries")) + self._told(events))
 
     def _so_far(self) -> pd.DataFrame:
         return self.reader.events[self.reader.events["step"] <= self.step]
 
     def _told(self, events: pd.DataFrame) -> Markup:
         rows = events.tail(POSTS_SHOWN).iloc[::-1].to_dict("records")
-        return text.posts((f"Step {event['step']} · {self.who(event['agent'])}", deed(event)) for event in rows)
+        return text.posts(
+            (f"Step {event['step']} · {self.who(event['agent'])}", deed(event, self._sentences)) for event in rows
+        )
 
     def pick(self) -> None:
         if self.has_agent():
@@ -105,24 +115,25 @@ class WorldScene(Scene):
 
     def code(self) -> list[str]:
         figure = call("wb.plots.measure", "one", name=self.controls["measure"].value)
-        return ["outcomes = wb.measures.outcomes(one)"] * self.reader.has_events + [*self.own_code(), figure]
+        outcomes = ["outcomes = wb.measures.outcomes(one)"] if self.reader.has_events else []
+        return [*outcomes, *self.own_code(), figure]
 
     def own_code(self) -> list[str]:
         return []
 
 
-class GameScene(WorldScene):
-    def __init__(self, explorer: Any, first: xr.Dataset) -> None:
-        super().__init__(explorer, first)
-        figures = list(wb.measures.against_people(first).distances.index) if "choice" in first else [""]
+class PeopleScene(WorldScene):
+    def __init__(self, console: Console, first: xr.Dataset) -> None:
+        super().__init__(console, first)
+        figures = list(wb.measures.against_people(first).distances.index) if has_people(first) else [""]
         self.controls["figure"] = pn.widgets.Select(
             label="Beside people", options=figures, visible=len(figures) > 1, width=200
         )
         self.beside_the_slider.append(self.controls["figure"])
-        explorer._watch(self.controls["figure"], self.draw_own)
+        console.watch(self.controls["figure"], self.draw_own)
 
     def open(self) -> list[str]:
-        return [*super().open(), self.reader.run.attrs["caveat"]]
+        return [*super().open(), self.reader.run.attrs.get("caveat", "")]
 
     def draw_own(self) -> None:
         if figure := self.controls["figure"].value:
@@ -130,21 +141,20 @@ class GameScene(WorldScene):
 
     def own_code(self) -> list[str]:
         figure = self.controls["figure"].value
-        return [f"beside_people = {call('wb.plots.against_people', 'one', figure=figure)}"] * bool(figure)
+        return [f"beside_people = {call('wb.plots.against_people', 'one', figure=figure)}"] if figure else []
 
 
-class TownScene(WorldScene):
+class MapScene(WorldScene):
     listed = ("say", "reflect", "replan")
 
-    def __init__(self, explorer: Any, first: xr.Dataset) -> None:
-        super().__init__(explorer, first)
+    def __init__(self, console: Console, first: xr.Dataset) -> None:
+        super().__init__(console, first)
         self.controls["agent"].label = "Agent (or click one on the map)"
         self.own.name, self.own.height, self._course.height = "Map", 440, 440
 
     def draw_own(self) -> None:
-        if "place" in self.reader.run:
-            figure = plots.town(self.reader.run, self.step, replicate=self.reader.replicate, agent=self.agent)
-            self.own.show(figure, **BELOW_IN_TWO)
+        figure = plots.town(self.reader.run, self.step, replicate=self.reader.replicate, agent=self.agent)
+        self.own.show(figure, **BELOW_IN_TWO)
 
     def tapped(self, x: float, y: float) -> None:
         spots = town_spots(self.reader.run, self.step, self.reader.replicate)
@@ -157,17 +167,18 @@ class TownScene(WorldScene):
     def story(self) -> Markup:
         so_far = self.reader.run.isel(step=slice(self.step + 1))
         stream = wb.measures.memories(so_far, self.agent, replicate=self.reader.replicate).iloc[::-1]
-        rows = [
-            (
-                f"Memory {number} · made at step {memory.created}, last recalled at {memory.accessed} · importance "
-                f"{memory.importance:.1f}" + f" · cites {', '.join(map(str, memory.cites))}" * bool(memory.cites),
-                memory.text,
-            )
-            for number, memory in stream.iterrows()
-        ]
+        rows = []
+        for number, memory in stream.iterrows():
+            byline = f"Memory {number} · made at step {memory.created}, last recalled at {memory.accessed}"
+            byline += f" · importance {memory.importance:.1f}"
+            if memory.cites:
+                byline += f" · cites {', '.join(map(str, memory.cites))}"
+            rows.append((byline, memory.text))
         return text.posts(rows)
 
     def own_code(self) -> list[str]:
         where = {"replicate": self.reader.replicate, "agent": self.agent}
-        lines = [f"town = {call('wb.plots.town', 'run', step=self.step, **where)}"] * ("place" in self.reader.run)
-        return lines + [f"memories = {call('wb.measures.memories', 'run', **where)}"] * self.reader.has_events
+        lines = [f"town = {call('wb.plots.town', 'run', step=self.step, **where)}"]
+        if self.reader.has_events:
+            lines.append(f"memories = {call('wb.measures.memories', 'run', **where)}")
+        return lines

@@ -1,25 +1,26 @@
 """What the Explorer needs of a scene."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import panel as pn
 import xarray as xr
 
 from widgets.parts import text
 from widgets.parts.chart import Chart
+from widgets.parts.console import Console
 from widgets.parts.run_reader import RunReader
-
-if TYPE_CHECKING:
-    from widgets.explorer import Explorer
 
 POSTS_SHOWN = 25
 
 
 class Scene:
-    """Subclasses add to `controls` and `charts`, and lay them out in `rows`."""
+    """Subclasses add to `controls` and `charts`, and lay them out in `rows`. The Explorer sets `reader` and `step`."""
 
-    def __init__(self, explorer: "Explorer", first: xr.Dataset) -> None:
-        self.explorer = explorer
+    reader: RunReader
+    step: int
+
+    def __init__(self, console: Console, first: xr.Dataset) -> None:
+        self.console = console
         self.controls: dict[str, Any] = {
             "agent": pn.widgets.IntInput(label="Agent", value=0, width=220),
             "search": pn.widgets.TextInput(label="Search the posts", max_length=200, width=220),
@@ -29,16 +30,8 @@ class Scene:
         self.rows: list[Any] = []
         self.posts = text.pane(height=270, styles={"overflow-y": "auto"})
         self.person = text.pane()
-        explorer._watch(self.controls["search"], self.list_posts, "value_input")
-        explorer._watch(self.controls["agent"], self.pick)
-
-    @property
-    def reader(self) -> RunReader:
-        return self.explorer._reader
-
-    @property
-    def step(self) -> int:
-        return self.explorer._step
+        console.watch(self.controls["search"], self.list_posts, "value_input")
+        console.watch(self.controls["agent"], self.pick)
 
     @property
     def agent(self) -> int:
@@ -50,6 +43,10 @@ class Scene:
 
     def under(self, control: str, pane: Any) -> Any:
         return pn.Column(self.controls[control], pane, sizing_mode="stretch_width")
+
+    def tally(self, count: int, things: str) -> str:
+        things = f"matching {things}" if self.search else things
+        return f"{count:,} {things} by step {self.step}, newest first."
 
     def has_agent(self) -> bool:
         """If not, the person's pane says so."""

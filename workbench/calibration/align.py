@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.calibration.space import Space
+from workbench.calibration.survey import Series
 from workbench.engine.clock import DAYS, as_moment
 from workbench.engine.population import standardised
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
+from workbench.experiments.simulate import checked
 from workbench.files.histories import smoothed_shares
+from workbench.worlds.base import described
 
 MAX_SUMMARIES = 3000
 MAX_STEPS = 1000
@@ -28,6 +32,17 @@ def training_waves(history: xr.Dataset, train_until: Any) -> int:
     times, name = history["time"].values, history.attrs.get("name", "This history")
     if not (times[1:] > times[:-1]).all():
         raise WorkbenchError(f"The waves of {name} are out of order or repeated. Use history.sortby('time').")
+    count = waves_until(history, train_until)
+    if count < 2:
+        raise WorkbenchError(
+            f"Calibration needs at least two waves to train on, and has {count}. {name} has "
+            f"{len(times)}, from {times[0]} to {times[-1]}. Choose a later train_until, or add waves."
+        )
+    return count
+
+
+def waves_until(history: xr.Dataset, train_until: Any) -> int:
+    times, name = history["time"].values, history.attrs.get("name", "This history")
     if train_until is None:
         origin = times[-1]
     elif times.dtype.kind == "M":
@@ -38,13 +53,7 @@ def training_waves(history: xr.Dataset, train_until: Any) -> int:
         times = times.astype("datetime64[D]")
     elif isinstance(origin := as_moment(train_until), str):
         raise WorkbenchError(f"The times of {name} are numbers, such as {times[0]}. Give train_until as one too.")
-    count = int((times <= origin).sum())
-    if count < 2:
-        raise WorkbenchError(
-            f"Calibration needs at least two waves to train on, and has {count}. {name} has "
-            f"{len(times)}, from {times[0]} to {times[-1]}. Choose a later train_until, or add waves."
-        )
-    return count
+    return int((times <= origin).sum())
 
 
 def usable(history: xr.Dataset, waves: int) -> xr.Dataset:
@@ -73,7 +82,11 @@ def aligned(study: Study, history: xr.Dataset, waves: int) -> Study:
     training = history.isel(time=slice(waves))
     given_leans = {name: group.lean for name, group in study.scenario.groups.items() if group.start is None}
     study = study.replace({**_topic(study, history), "scenario.groups": {}, "scenario.wave": None})
-    study = study.replace({**_calendar(study, training), "simulator.replicates": 1})
+    calendar = {
+        "simulator.start": as_moment(training["time"].values[0]),
+        "simulator.time_unit": time_unit_for(study, training),
+    }
+    study = study.replace({**calendar, "simulator.replicates": 1})
     steps = max(1, study.clock.step_at(history["time"].values[-1]))
     if steps > MAX_STEPS:
         raise WorkbenchError(
@@ -92,9 +105,10 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
     codes = history["answer"].values
     labels = [str(label) for label in history.coords.get("label", history["answer"]).values]
     topic = study.scenario.topic
-    if topic.history is not None and "topic" in history.attrs and topic.history != history.attrs.get("name"):
+    is_bundled = isinstance(topic.history, str)
+    if is_bundled and "topic" in history.attrs and topic.history != history.attrs.get("name"):
         topic = type(topic).model_validate(history.attrs["topic"])
-    elif topic.history is not None and "topic" not in history.attrs:
+    elif is_bundled and "topic" not in history.attrs:
         if study.model.uses_language:
             raise WorkbenchError(
                 f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
@@ -106,16 +120,15 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
     return {"scenario.topic": topic.model_dump() | {"labels": labels, "first_code": first}}
 
 
-def _calendar(study: Study, training: xr.Dataset) -> dict[str, Any]:
+def time_unit_for(study: Study, training: xr.Dataset) -> str:
     times = training["time"].values
-    settings: dict[str, Any] = {"simulator.start": as_moment(times[0])}
     if times.dtype.kind != "M":
-        settings["simulator.time_unit"] = "year" if 1800 < times[0] < 2200 else study.simulator.time_unit
-    elif not isinstance(study.simulator.start, str):
-        # The longest unit that a typical gap between waves spans, so that one prior on rates suits any pace.
-        gap = np.median(np.diff(times)) / np.timedelta64(1, "D")
-        settings["simulator.time_unit"] = [unit for unit, days in DAYS.items() if days <= max(gap * 1.2, 1)][-1]
-    return settings
+        return "year" if 1800 < times[0] < 2200 else study.simulator.time_unit
+    if isinstance(study.simulator.start, str):
+        return study.simulator.time_unit
+    # The longest unit that a typical gap between waves spans, so that one prior on rates suits any pace.
+    gap = np.median(np.diff(times)) / np.timedelta64(1, "D")
+    return [unit for unit, days in DAYS.items() if days <= max(gap * 1.2, 1)][-1]
 
 
 def _groups(study: Study, training: xr.Dataset) -> dict[str, Any]:
@@ -140,3 +153,21 @@ def _period(study: Study, training: xr.Dataset) -> dict[str, Any]:
     years = times.astype("datetime64[Y]").astype(int) + 1970 if times.dtype.kind == "M" else times
     ended = {period: abs(middle - years[0]) for period, (middle, end) in _PERIODS.items() if end <= years[-1]}
     return {"scenario.period": min(ended, key=ended.__getitem__)} if ended else {"scenario.population": None}
+
+
+def series_for(study: Study, history: xr.Dataset, train_until: Any) -> Series:
+    if not described(study).opinions:
+        raise WorkbenchError(
+            f"The {study.environment.world} world has no opinions to fit to a survey. Give figures for its outcomes "
+            "with wb.Observed(table), or use a study such as partisan-sorting."
+        )
+    waves = training_waves(history, train_until)
+    history = usable(history, waves)
+    if study.model.needs.fresh_answers:
+        raise WorkbenchError(
+            "A live bank would take weeks. Calibrate with model.mind=distilled, then fit.live_check()."
+        )
+    study = aligned(study.replace({"evaluation.probes": {}}), history, waves)
+    checked(study.replace({"simulator.record": "shares"}))
+    Space(study.evaluation.priors).check(study)
+    return Series(study, history, waves)

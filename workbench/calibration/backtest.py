@@ -6,16 +6,22 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration import nuts, scores
-from workbench.calibration.calibrate import banked, planned, with_priors
-from workbench.calibration.fit import Fit
-from workbench.calibration.problem import Problem
+from workbench.calibration import scores
+from workbench.calibration.calibrate import fitted, sources_for, with_priors
+from workbench.calibration.observed import Observed
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
+from workbench.worlds.base import described
 
-_NO_PEERS = {"model.peer_gain": 0, "evaluation.priors.model.peer_gain": None}
+_NO_PEERS = {
+    "model.peer_gain": 0,
+    "model.out_group_gain": None,
+    "evaluation.priors.model.peer_gain": None,
+    "evaluation.priors.model.out_group_gain": None,
+}
+_NO_TURNOVER = {"scenario.switching": 0, "scenario.replacement": 0}
 CANDIDATES: dict[str, dict[str, Any]] = {
-    "discrepancy alone": {"model.mind": "coded", "model.openness": 0, "evaluation.priors": {}},
+    "discrepancy alone": {"model.mind": "coded", "model.openness": 0, **_NO_TURNOVER, "evaluation.priors": {}},
     "no interaction": _NO_PEERS,
     "switching": {
         **_NO_PEERS,
@@ -35,12 +41,12 @@ CANDIDATES: dict[str, dict[str, Any]] = {
         },
     },
 }
-_BREAKDOWNS = ("origin", "horizon", "time", "group", "answer")
+_BREAKDOWNS = ("origin", "horizon", "time", "group", "answer", "metric")
 
 
 def backtest(
     study: Study,
-    history: xr.Dataset,
+    history: xr.Dataset | Observed,
     *,
     origins: Sequence[Any],
     candidates: Sequence[str] | Mapping[str, Mapping[str, Any]] | str | None = None,
@@ -50,39 +56,60 @@ def backtest(
 
     Parameters
     ----------
+    study
+        From `wb.study`.
+    history
+        From `wb.history`, or a `wb.Observed`.
     origins
         The last training time of each fit.
     candidates
         By default, the study as it is. Otherwise "all"; names from "discrepancy alone", "no interaction",
         "switching", "coded", "distilled", "shuffled leans" and "friedkin-johnsen"; or your own overrides by name.
     by
-        Break the scores down by any of "origin", "horizon", "time", "group" and "answer".
+        Break the scores down by any of "origin", "horizon", "time", "group", "answer" and "metric".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each candidate and baseline. A `crps_ratio` below 1 beats assuming no change.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"scenario.agents": 200, "simulator.steps": 20, "evaluation.bank": 32})
+    >>> figures = {"metric": "writers", "time": [5, 10, 20], "estimate": [0.62, 0.58, 0.44], "se": 0.03}
+    >>> priors = {"environment.motive": {"family": "Uniform", "lower": 0.4, "upper": 1}}
+    >>> study = study.replace({"evaluation.priors": priors})
+    >>> wb.backtest(study, wb.Observed(figures), origins=[10]).index.tolist()
+    ['society', 'persistence', 'trend']
     """
     by = [by] if isinstance(by, str) else list(by)
     for name in set(by) - set(_BREAKDOWNS):
         raise WorkbenchError(f"Scores cannot be broken down by {name!r}. {suggest(name, _BREAKDOWNS)}")
     if not isinstance(origins, list | tuple | range) or not origins:
         raise WorkbenchError("Give origins as a list, such as [1994, 2000].")
+    study = with_priors(study, None)
     plans = [
-        (name, origin, planned(with_priors(study, None).replace(overrides), history, origin))
+        (name, origin, sources_for(study.replace(overrides), [history], origin)[0])
         for origin in origins
-        for name, overrides in _resolved(candidates).items()
+        for name, overrides in _resolved(candidates, study).items()
     ]
     for _, origin, source in plans:
-        if source.series.waves == history.sizes["time"]:
+        for name in set(by) - {"origin", "horizon", *source.target.held_out.dims}:
+            raise WorkbenchError(f"These data have no {name} to break the scores down by. Leave it out of `by`.")
+        if not source.target.held_out.size:
             raise WorkbenchError(
                 f"No wave comes after the origin {origin}, so there is nothing to score. Choose an earlier one."
             )
     own, baselines = [], {}
     for name, origin, source in plans:
-        problem = Problem([banked(source)])
-        cells = Fit(problem, problem.priors, nuts.sample(problem, problem.priors))._scored_cells.assign(origin=origin)
+        cells = fitted([source])._scored_cells.assign(origin=origin)
         own.append(cells[cells["model"] == "society"].assign(model=name))
         baselines[origin] = cells[cells["model"] != "society"]
     return scores.summarise(pd.concat([*own, *baselines.values()]), by)
 
 
-def _resolved(candidates: Any) -> Mapping[str, Mapping[str, Any]]:
+def _resolved(candidates: Any, study: Study) -> Mapping[str, Mapping[str, Any]]:
     if candidates is None:
         return {"society": {}}
     if isinstance(candidates, Mapping):
@@ -92,4 +119,9 @@ def _resolved(candidates: Any) -> Mapping[str, Mapping[str, Any]]:
     names = list(CANDIDATES) if candidates == "all" else [candidates] if isinstance(candidates, str) else candidates
     for name in set(names) - set(CANDIDATES):
         raise WorkbenchError(f"There is no candidate {name!r}. {suggest(name, CANDIDATES)}")
-    return {name: CANDIDATES[name] for name in names}
+    if not described(study).opinions:
+        raise WorkbenchError("The named candidates explain opinions. For this world, give your own overrides by name.")
+    found = {name: CANDIDATES[name] for name in names}
+    if "no interaction" in found and study.model.needs.positions:  # A rule of its own would go on hearing others.
+        found["no interaction"] = {**_NO_PEERS, "model.mind": "coded"}
+    return found

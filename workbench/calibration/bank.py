@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
+from workbench.calibration.evidence import Experiment, Panel
+from workbench.calibration.observed import Figures
 from workbench.calibration.space import Space
 from workbench.engine import loop
 from workbench.engine.study import Study
@@ -20,23 +21,19 @@ from workbench.language.store import key_of
 # Part of every bank's key. Raise it with any change to what a study simulates.
 SIMULATOR_VERSION = 1
 _CHUNK = 32
+Reading = Experiment | Panel
 
 
-class Reading(Protocol):
-    """A number, or a vector, that other evidence needs from each run of a bank."""
-
-    def key(self) -> Any: ...
-
-    def read(self, study: Study, replicate: int, run: xr.Dataset) -> np.ndarray: ...
-
-    @property
-    def needs_opinions(self) -> bool: ...
-
-
-def run_point(study: Study, replicate: int, readings: Sequence[Reading] = ()) -> dict[str, np.ndarray]:
-    record = "opinions" if any(reading.needs_opinions for reading in readings) else "shares"
-    run = loop.Replicate(study.replace({"simulator.record": record}), replicate).finished()
-    result = {"share": run["expected_share"].values, "group_share": run["group_share"].values}
+def run_point(
+    study: Study, replicate: int, readings: Sequence[Reading] = (), figures: Figures | None = None
+) -> dict[str, np.ndarray]:
+    """What the target needs of one run: these figures, or else each group's shares. And what other evidence needs."""
+    if figures is None:
+        record = "opinions" if any(isinstance(reading, Panel) for reading in readings) else "shares"
+        run = loop.Replicate(study.replace({"simulator.record": record}), replicate).finished()
+        result = {"share": run["expected_share"].values, "group_share": run["group_share"].values}
+    else:
+        run, result = xr.Dataset(), {"figures": figures.read(study, replicate)}
     return result | {f"reading_{i}": reading.read(study, replicate, run) for i, reading in enumerate(readings)}
 
 
@@ -49,17 +46,25 @@ def as_bank(space: Space, points: np.ndarray, results: Sequence[dict[str, np.nda
     return xr.Dataset({"point": (("run", "parameter"), points), **variables}, {"parameter": np.array(space.names, str)})
 
 
-def build_bank(study: Study, readings: Sequence[Reading] = ()) -> xr.Dataset:
+def build_bank(study: Study, readings: Sequence[Reading] = (), figures: Figures | None = None) -> xr.Dataset:
     space = Space(study.evaluation.priors)
     points = space.sobol(study.evaluation.bank if len(space) else _CHUNK, study.simulator.seed)
-    return build_runs(study, points, 0, readings, "Bank of runs")
+    return build_runs(study, points, 0, readings, figures, "Bank of runs")
 
 
 def build_runs(
-    study: Study, points: np.ndarray, first_replicate: int, readings: Sequence[Reading], label: str
+    study: Study,
+    points: np.ndarray,
+    first_replicate: int,
+    readings: Sequence[Reading],
+    figures: Figures | None,
+    label: str,
 ) -> xr.Dataset:
     """A run at each point, each with a replicate of its own. Finished chunks are stored and never rerun."""
-    space, folder = Space(study.evaluation.priors), cache_folder("banks", _key(study, readings))
+    space, folder = (
+        Space(study.evaluation.priors),
+        cache_folder("banks", _key(study, [*readings, figures] if figures else readings)),
+    )
     chunks = {start: points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK)}
     paths = {
         start: folder / f"{first_replicate + start}-{key_of(chunk.round(10).tolist())[:12]}.nc"
@@ -70,7 +75,10 @@ def build_runs(
         with suppress(WorkbenchError):  # A missing or damaged chunk is simply run again.
             done[start] = read_groups(path)[ROOT]
     missing = [run for run in range(len(points)) if run - run % _CHUNK not in done]
-    jobs = [(study.replace(space.overrides(study, points[run])), first_replicate + run, readings) for run in missing]
+    jobs = [
+        (study.replace(space.overrides(study, points[run])), first_replicate + run, readings, figures)
+        for run in missing
+    ]
     results = []
     for run, result in zip(missing, each(run_point, jobs, workers=study.simulator.workers, label=label), strict=True):
         results.append(result)
@@ -80,9 +88,9 @@ def build_runs(
     return xr.concat([done[start] for start in chunks], "run").drop_attrs()
 
 
-def _key(study: Study, readings: Sequence[Reading]) -> str:
+def _key(study: Study, readings: Sequence[Reading | Figures]) -> str:
     settings = study.model_dump(mode="json", exclude={"simulator": {"workers", "record", "replicates"}})
-    settings["evaluation"] = settings["evaluation"]["priors"]
-    if study.model.uses_language:
+    settings["evaluation"] = {name: settings["evaluation"][name] for name in ("priors", "probes", "embedder")}
+    if study.evaluation.probes or loop.asks_model(study):
         settings["model"]["language"] = language_model(study.model.language).digest
     return key_of(SIMULATOR_VERSION, settings, study.extensions(), [reading.key() for reading in readings])[:24]

@@ -1,32 +1,37 @@
 """Check a simulated intervention against a real one: fit to one randomised experiment, and predict the next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
-from scipy.stats import qmc
-from sklearn.linear_model import LinearRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+import xarray as xr
 
-from workbench.engine.loop import Replicate
-from workbench.engine.section import validated
+from workbench.calibration.calibrate import calibrate
+from workbench.calibration.fit import Fit
+from workbench.calibration.observed import Observed
+from workbench.engine.registry import register
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
+from workbench.experiments.simulate import run_replicate
 from workbench.files.experiments import experiment_credit, experiment_table
-from workbench.metrics.likeness import CROWD_COLUMNS
+from workbench.worlds.presets import study
 
-PRIORS = {"deference": (0.0, 1.0), "insight": (-1.0, 1.0), "second_thoughts": (0.0, 1.0)}
-"""The ends of each uniform prior."""
-_ROOMS, _ROOM = {"social": 24, "control": 8}, 35
-_BANK, _POINTS = 128, 2**16
+_PRIORS = {"environment.deference": (0, 1), "environment.insight": (-1, 1), "environment.second_thoughts": (0, 1)}
+_MEASURES = ["error", "crowd_error", "diversity"]
+_CONDITIONS = {
+    "social": {"environment.social": True, "scenario.agents": 24 * 35},
+    "control": {"environment.social": False, "scenario.agents": 8 * 35},
+}
+_BANK = 128
 
 
 @dataclass(frozen=True, repr=False)
 class CrowdPrediction:
+    """The result of `wb.predict_crowds`."""
+
     posterior: pd.DataFrame
     """Draws of the three parameters, given experiment 1."""
     fitted: pd.DataFrame
@@ -36,13 +41,23 @@ class CrowdPrediction:
 
     def __repr__(self) -> str:
         misfit = ((self.fitted["fitted"] - self.fitted["people"]) / self.fitted["se"]).abs().max()
-        warning = (
-            f"The fit misses experiment 1 by up to {misfit:.1f} standard errors, so these intervals are too narrow.\n"
-        )
-        return (
-            "Effect of social information in experiment 2, predicted from experiment 1\n"
-            f"{self.table.round(2).to_string()}\n{warning * bool(misfit > 3)}People: {experiment_credit('crowds')}"
-        )
+        lines = [
+            "Effect of social information in experiment 2, predicted from experiment 1",
+            self.table.round(2).to_string(),
+        ]
+        if misfit > 3:
+            lines.append(
+                f"The fit misses experiment 1 by up to {misfit:.1f} standard errors, so these intervals are too narrow."
+            )
+        return "\n".join([*lines, f"People: {experiment_credit('crowds')}"])
+
+
+def _change(measure: str) -> Callable[[xr.Dataset], xr.DataArray]:
+    return lambda run: run[measure] / run[measure].isel(step=0, drop=True) - 1
+
+
+for _measure in _MEASURES:
+    register("metric", f"relative change in {_measure}")(_change(_measure))
 
 
 def predict_crowds(*, draws: int = 200, seed: int = 1) -> CrowdPrediction:
@@ -50,71 +65,69 @@ def predict_crowds(*, draws: int = 200, seed: int = 1) -> CrowdPrediction:
 
     Of experiment 2 the prediction uses only the first round, which came before any treatment. Its interval is for
     what a trial of that size would find, so it holds that trial's luck as well as doubt about the parameters.
+
+    Parameters
+    ----------
+    draws
+        How many times the second experiment is run, each at its own draw from the posterior.
+    seed
+        Change it for other random draws.
+
+    Returns
+    -------
+    CrowdPrediction
+        Its `table` has the predicted effects beside the true ones, `fitted` the fit to the first experiment, and
+        `posterior` the draws.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.predict_crowds(draws=20).table.index.tolist()
+    ['error', 'crowd_error', 'diversity']
     """
     if not 20 <= draws <= 10_000:
         raise WorkbenchError(f"draws={draws} is outside 20 to 10,000. The default is 200.")
     table = experiment_table("partisan-crowds").set_index(["experiment", "condition"])
-    first, second = table.loc[1].loc[list(_ROOMS)], table.loc[2].loc[list(_ROOMS)]
-    start, change, error = (_columns(first, suffix) for suffix in ("_1", "_change", "_change_se"))
-    posterior, fitted = fit_crowds((change / start).ravel(), (error / start).ravel(), draws, seed)
+    first, second = (table.loc[number].loc[list(_CONDITIONS)] for number in (1, 2))
+    changes, errors = (_columns(first, suffix) / _columns(first, "_1") for suffix in ("_change", "_change_se"))
+    fit = fit_crowds(changes, errors, seed)
+    posterior = fit._draws(draws)[list(_PRIORS)].reset_index(drop=True)
 
-    changes = changes_at(posterior, experiment=2, seed=seed + 1).reshape(draws, 2, -1) * _columns(second, "_1")
-    effects = changes[:, 0] - changes[:, 1]
+    social, control = np.moveaxis(changes_at(posterior, experiment=2, seed=seed + 1) * _columns(second, "_1"), 1, 0)
+    low, high = np.quantile(social - control, [0.025, 0.975], axis=0)
     true, true_error = _columns(second, "_change"), _columns(second, "_change_se")
-    low, high = np.quantile(effects, [0.025, 0.975], axis=0)
-    result = pd.DataFrame(
-        {"mean": effects.mean(axis=0), "low": low, "high": high, "true": true[0] - true[1]},
-        pd.Index(list(CROWD_COLUMNS), name="measure"),
-    ).assign(true_se=np.hypot(*true_error), covered=lambda rows: rows["true"].between(rows["low"], rows["high"]))
-    rows = pd.MultiIndex.from_product([list(_ROOMS), list(CROWD_COLUMNS)], names=["condition", "measure"])
-    about = {"people": (change / start).ravel(), "se": (error / start).ravel(), "fitted": fitted}
-    return CrowdPrediction(posterior, pd.DataFrame(about, rows), result)
+    effects = {"mean": (social - control).mean(axis=0), "low": low, "high": high, "true": true[0] - true[1]}
+    result = pd.DataFrame(effects | {"true_se": np.hypot(*true_error)}, pd.Index(_MEASURES, name="measure"))
+    result["covered"] = result["true"].between(low, high)
+    rows = pd.MultiIndex.from_product([list(_CONDITIONS), _MEASURES], names=["condition", "measure"])
+    fitted = fit.figures[["estimate", "se", "fitted"]].rename(columns={"estimate": "people"}).set_axis(rows)
+    return CrowdPrediction(posterior.rename(columns=lambda key: key.partition(".")[2]), fitted, result)
 
 
-def fit_crowds(changes: np.ndarray, errors: np.ndarray, draws: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Posterior draws, by weighing a cubic emulator of a bank of runs; and the changes that they give on average."""
-    bank = _spread_over(np.transpose(list(PRIORS.values())), _BANK, seed)
-    simulated = changes_at(bank, experiment=1, seed=seed)
-    emulator: Any = make_pipeline(PolynomialFeatures(3), LinearRegression()).fit(bank, simulated)
-    # The measures share their groups. The table has no covariances, so the simulator's correlations stand in.
-    precision = np.linalg.inv(np.corrcoef((simulated - emulator.predict(bank)).T))
-    ends = priors = np.transpose(list(PRIORS.values()))
-    for _ in range(2):  # The second pass spends all its points where the first found any weight.
-        points = _spread_over(ends, _POINTS, seed)
-        emulated = emulator.predict(points)
-        misses = (emulated - changes) / errors
-        weights = softmax(-0.5 * np.einsum("pi,ij,pj->p", misses, precision, misses))
-        likely = points[weights > 1e-6 * weights.max()]
-        ends = np.clip([likely.min() - 0.03, likely.max() + 0.03], *priors)
-    chosen = np.random.default_rng(seed).choice(_POINTS, draws, p=weights)
-    return points.iloc[chosen].reset_index(drop=True), weights @ emulated
+def fit_crowds(changes: np.ndarray, errors: np.ndarray, seed: int) -> Fit:
+    """To each condition's relative changes from round 1 to round 3 of experiment 1."""
+    metrics = [f"relative change in {measure}" for measure in _MEASURES]
+    observed = [
+        Observed({"metric": metrics, "time": 2, "estimate": change, "se": se}, name=name, overrides=overrides)
+        for (name, overrides), change, se in zip(_CONDITIONS.items(), changes, errors, strict=True)
+    ]
+    priors = {key: {"family": "Uniform", "lower": low, "upper": high} for key, (low, high) in _PRIORS.items()}
+    return calibrate(_crowd(1, seed), observed, priors=priors)
 
 
 def changes_at(points: pd.DataFrame, *, experiment: int, seed: int) -> np.ndarray:
-    """Run the whole experiment once at each point. Each row has its conditions' relative changes in each measure."""
-    jobs = [(point, experiment, seed, number) for number, point in enumerate(points.to_dict("records"))]
-    return np.array(list(each(_trial, jobs, workers=1, label=f"Experiment {experiment}")))
+    """The whole experiment, run once at each point: relative changes over (point, condition, measure)."""
+    crowd = _crowd(experiment, seed).replace({"simulator.record": "shares"})
+    arms = [crowd.replace({**point, **given}) for point in points.to_dict("records") for given in _CONDITIONS.values()]
+    runs = each(run_replicate, [(arm, number) for number, arm in enumerate(arms)], workers=1, label="Trials")
+    changes = [[_change(measure)(run).values[-1] for measure in _MEASURES] for run in runs]
+    return np.reshape(changes, (len(points), len(_CONDITIONS), -1))
 
 
-def _trial(point: dict[str, float], experiment: int, seed: int, number: int) -> np.ndarray:
-    changes = []
-    for arm, (condition, rooms) in enumerate(_ROOMS.items()):
-        environment = {"world": "games", "game": "crowds", "experiment": experiment, "social": condition == "social"}
-        settings = {
-            "simulator": {"steps": 2, "seed": seed, "record": "shares"},
-            "model": {"mind": "coded"},
-            "environment": environment | point,
-            "scenario": {"agents": rooms * _ROOM},
-        }
-        run = Replicate(validated(Study, settings), 2 * number + arm).finished()
-        changes += [run[name].values[-1] / run[name].values[0] - 1 for name in CROWD_COLUMNS]
-    return np.array(changes)
-
-
-def _spread_over(ends: np.ndarray, count: int, seed: int) -> pd.DataFrame:
-    unit = qmc.Sobol(len(PRIORS), rng=seed).random(count)
-    return pd.DataFrame(qmc.scale(unit, *ends), columns=list(PRIORS))
+def _crowd(experiment: int, seed: int) -> Study:
+    settings = {"model.mind": "coded", "environment.experiment": experiment, "simulator.seed": seed}
+    return study("partisan-crowds", settings | {"evaluation.bank": _BANK})
 
 
 def _columns(table: Any, suffix: str) -> np.ndarray:
-    return table[[column + suffix for column in CROWD_COLUMNS.values()]].to_numpy(float)
+    return table[[measure + suffix for measure in _MEASURES]].to_numpy(float)

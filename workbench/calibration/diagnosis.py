@@ -3,16 +3,16 @@
 import itertools
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import stats
 
 from workbench.calibration import nuts
-from workbench.calibration.target import Series
+from workbench.calibration.observed import Figures
+from workbench.calibration.posterior import Posterior
+from workbench.calibration.target import Target
 from workbench.engine.clock import as_moment
-
-if TYPE_CHECKING:
-    from workbench.calibration.fit import Fit
+from workbench.worlds.base import described
 
 LEAST_CONTRACTION = 0.2
 _TRADE_OFF = 0.9
@@ -21,21 +21,13 @@ _OUTSIDE_SHARE = 0.1
 _EDGE, _PILED = 0.01, 0.2
 
 
-def warnings_for(fit: "Fit") -> list[str]:
-    checks = (
-        _uninformed,
-        _conflicts,
-        _trade_offs,
-        _piled_up,
-        _outside_the_bank,
-        _poor_emulator,
-        _bad_chains,
-        _held_out_cautions,
-    )
-    return [warning for check in checks for warning in check(fit)]
+def warnings_for(fit: Posterior) -> list[str]:
+    of_the_posterior = (_uninformed, _conflicts, _trade_offs, _piled_up)
+    of_the_method = (_outside_the_bank, _poor_emulator, _bad_chains, _held_out_cautions)
+    return [warning for check in (*of_the_posterior, *of_the_method) for warning in check(fit)]
 
 
-def _uninformed(fit: "Fit") -> Iterator[str]:
+def _uninformed(fit: Posterior) -> Iterator[str]:
     for name, contraction in fit.summary()["contraction"].items():
         if contraction < LEAST_CONTRACTION and name in fit._problem.space.names:
             yield (
@@ -44,27 +36,30 @@ def _uninformed(fit: "Fit") -> Iterator[str]:
             )
 
 
-def conflicting(fit: "Fit") -> list[str]:
-    table = fit.other_evidence
-    return list(dict.fromkeys(table.index[table["z"].abs() > _CONFLICT]))
+def conflicting(fit: Posterior) -> list[str]:
+    table, figures = fit.other_evidence, fit.figures
+    # Many figures give many chances of a fluke, so together they get the chance that one would have.
+    limit = stats.norm.isf(stats.norm.sf(_CONFLICT) / max(len(figures), 1))
+    return list(dict.fromkeys([*table.index[table["z"].abs() > _CONFLICT], *figures.index[figures["z"].abs() > limit]]))
 
 
-def _conflicts(fit: "Fit") -> Iterator[str]:
+def _conflicts(fit: Posterior) -> Iterator[str]:
     for name in conflicting(fit):
+        table = "figures" if name in fit.figures.index else "other_evidence"
         yield (
-            f"The simulator cannot reproduce {name} (see other_evidence), so it pushes the posterior to a wrong but "
+            f"The simulator cannot reproduce {name} (see fit.{table}), so it pushes the posterior to a wrong but "
             "confident place. Check its sign and units, widen the priors, or leave it out."
         )
 
 
-def _trade_offs(fit: "Fit") -> Iterator[str]:
+def _trade_offs(fit: Posterior) -> Iterator[str]:
     correlation = fit._draws(1000).corr(method="spearman")
     for first, second in itertools.combinations(correlation.columns, 2):
         if abs(value := correlation[first][second]) > _TRADE_OFF:
             yield f"{first} and {second} trade off (correlation {value:+.2f}). Interpret them together, or fix one."
 
 
-def _piled_up(fit: "Fit") -> Iterator[str]:
+def _piled_up(fit: Posterior) -> Iterator[str]:
     for name in fit.priors:
         low, high = fit._problem.space.quantiles(name, fit.priors[name], np.array([_EDGE, 1 - _EDGE]))
         draws = fit.posterior[name].values
@@ -73,43 +68,33 @@ def _piled_up(fit: "Fit") -> Iterator[str]:
                 yield f"{name} piles up at the {end} end of its prior. Widen the prior and calibrate again."
 
 
-def outside_share(series: Series, simulated: np.ndarray) -> float:
-    """The share of training group means further than 3 standard errors beyond every run's."""
-    points, n = series.study.scenario.topic.points, series.training_n
-    shares, means = series.history["share"].values[: series.waves], simulated[:, : series.waves] @ points
-    mean = shares @ points
-    error = np.sqrt((shares @ points**2 - mean**2 + 1e-3) / np.where(n > 0, n, np.nan))
-    # Runs start from the first wave, which has sampling error too.
-    error = np.hypot(error, error[(n > 0).argmax(axis=0), np.arange(n.shape[1])])
-    beyond = np.maximum(means.min(axis=0) - mean, mean - means.max(axis=0)) > 3 * error
-    return float(beyond[n > 0].mean())
-
-
-def _outside_the_bank(fit: "Fit") -> Iterator[str]:
+def _outside_the_bank(fit: Posterior) -> Iterator[str]:
     for source in fit._problem.sources:
-        share = outside_share(source.series, source.series.simulated_shares(source.bank))
+        share = source.target.outside_share(source.bank)
         if share > _OUTSIDE_SHARE:
+            figures, mechanism = ("figures", "") if source.figures else ("group means", " such as a dated cue")
             yield (
-                f"{share:.0%} of the group means in {source.name} lie outside anything the simulator produced, so the "
-                "discrepancy term is doing the work. Widen the priors, or add a mechanism such as a dated cue."
+                f"{share:.0%} of the {figures} in {source.name} lie outside anything the simulator produced, so the "
+                f"discrepancy term is doing the work. Widen the priors, or add a mechanism{mechanism}."
             )
 
 
-def _poor_emulator(fit: "Fit") -> Iterator[str]:
+def _poor_emulator(fit: Posterior) -> Iterator[str]:
     for piece in fit._problem.pieces:
-        if isinstance(series := piece.evidence, Series):
-            observed, layout = series.observed, series.training_layout
-            noise = np.diag(observed.noise) + observed.wave_error**2 * np.diag(layout.within_wave)[0]
-            misfit = (piece.emulator.residuals[:, observed.indices] ** 2).mean(axis=0)
-            ratio = np.sqrt((misfit / noise)[:: layout.answers - 1].mean())
-            if ratio > 1:
-                yield (
-                    f"The emulator is poor for {piece.name}: it misses the simulator by {ratio:.1f} times the survey's "
-                    "noise, which widens the posterior. Raise scenario.agents or evaluation.bank, or narrow the priors."
+        if isinstance(piece.evidence, Target) and (ratio := piece.evidence.emulator_error(piece.emulator)) > 1:
+            remedy = "Raise scenario.agents or evaluation.bank, or narrow the priors."
+            if isinstance(piece.evidence, Figures):
+                remedy = (
+                    "Part of that is one society's luck; if the figures are means of several, give wb.Observed its "
+                    f"`replicates`. {remedy}"
                 )
+            yield (
+                f"The emulator is poor for {piece.name}: it misses the simulator by {ratio:.1f} times the data's "
+                f"noise, which widens the posterior. {remedy}"
+            )
 
 
-def _bad_chains(fit: "Fit") -> Iterator[str]:
+def _bad_chains(fit: Posterior) -> Iterator[str]:
     if "diverging" in fit.posterior.coords:
         r_hat, effective = nuts.chain_health(fit.posterior)
         diverging = fit.posterior["diverging"].mean().item()
@@ -120,11 +105,11 @@ def _bad_chains(fit: "Fit") -> Iterator[str]:
             )
 
 
-def _held_out_cautions(fit: "Fit") -> Iterator[str]:
-    series, clock = fit._problem.series, fit.study.clock
-    origin, end = series.layout.elapsed[[series.waves - 1, -1]]
+def _held_out_cautions(fit: Posterior) -> Iterator[str]:
+    series, clock = fit._problem.target, fit.study.clock
+    origin, end = series.elapsed[[series.waves - 1, -1]]
     for source in fit._problem.sources:
-        if left_out := source.series.history.attrs.get("left_out"):
+        if left_out := source.target.history.attrs.get("left_out"):
             yield f"These groups of {source.name} have no training wave, and are neither fitted nor scored: {left_out}."
     changes = fit.history.attrs.get("mode_changes", "[]")
     for change in json.loads(changes) if isinstance(changes, str) else np.atleast_1d(changes):
@@ -138,5 +123,8 @@ def _held_out_cautions(fit: "Fit") -> Iterator[str]:
             f"The held-out waves were revealed {fit.reveals} times while this fit was chosen, so its scores flatter "
             "it. Report that number, or test on another history."
         )
-    if origin < end and fit.study.model.mind == "distilled":
+    if isinstance(series, Figures):
+        for metric in sorted(set(series.table["metric"]) - set(series.table["metric"][: series.training_size])):
+            yield f"{metric} has no training figure, so it is forecast but has no baseline, and is not scored."
+    if origin < end and described(fit.study).opinions and fit.study.model.uses_language:
         yield "The forecast is retrospective: the language model may know these years. Compare with coded."

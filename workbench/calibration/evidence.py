@@ -8,18 +8,19 @@ import xarray as xr
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError
 from scipy.special import logit
 
-from workbench.calibration.emulator import Emulator
-from workbench.calibration.likelihood import Likelihood
-from workbench.calibration.target import Series
+from workbench.calibration.emulator import Emulator, Likelihood
+from workbench.calibration.target import Target
 from workbench.engine import loop, registry
 from workbench.engine.clock import Moment
+from workbench.engine.fingerprint import fingerprint
 from workbench.engine.intervention import Intervention, as_intervention
+from workbench.engine.registry import is_own
 from workbench.engine.run import assemble
 from workbench.engine.section import Section, explain
 from workbench.engine.study import Study
 from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError
-from workbench.experiments.counterfactual import with_plan
+from workbench.experiments.simulate import with_plan
 from workbench.metrics.named import check_names, measure, record_for
 
 # Real answers also vary through misreading and mood, which the simulator lacks. This is on the logit scale.
@@ -27,13 +28,13 @@ _PANEL_MISFIT = 0.05
 
 
 class Experiment(Section):
-    """A real experiment's result, as evidence for `workbench.calibrate`.
+    """A real experiment's result, as evidence for `wb.calibrate`. Pass a list of them as its `experiments`.
 
     Examples
     --------
-    >>> from workbench import interventions
-    >>> feed = interventions.Rerank("chronological", at=1990)
-    >>> Experiment(intervention=feed, metric="group_gap", measured_at=1992, estimate=-0.02, se=0.01).se
+    >>> import workbench as wb
+    >>> feed = wb.interventions.Rerank("chronological", at=1990)
+    >>> wb.Experiment(intervention=feed, metric="group_gap", measured_at=1992, estimate=-0.02, se=0.01).se
     0.01
     """
 
@@ -54,33 +55,25 @@ class Experiment(Section):
         except ValidationError as error:
             raise explain(error, "Experiment") from None
 
-    @property
-    def needs_opinions(self) -> bool:
-        return False
-
     def key(self) -> Any:
-        used = [*self.intervention.uses(), ("metric", self.metric)]
-        hashes = [registry.entries[use].source_hash for use in used if use in registry.entries]
-        return [self.model_dump(mode="json", exclude={"estimate", "se"}), hashes]
+        used = [use for use in [*self.intervention.uses(), ("metric", self.metric)] if use in registry.entries]
+        own = fingerprint(type(self.intervention)) if is_own(type(self.intervention)) else ""
+        return [self.model_dump(mode="json", exclude={"estimate", "se"}), registry.fingerprints(used), own]
 
     def arms(self, study: Study) -> tuple[Study, Study]:
-        check_names([self.metric])
+        check_names([self.metric], study)
         steps = study.clock.step_at(self.measured_at)
         if steps <= max(self.intervention.start_step(study.clock), 0):
             raise WorkbenchError(
                 f"measured_at={self.measured_at} must come after the first wave and the intervention's `at`."
             )
-        control = study.replace({"simulator.steps": steps, "simulator.record": record_for([self.metric])})
+        control = study.replace({"simulator.steps": steps, "simulator.record": record_for([self.metric], study)})
         loop.check(treated := with_plan(control, self.intervention))
         return control, treated
 
     def read(self, study: Study, replicate: int, run: xr.Dataset) -> np.ndarray:
-        control, treated = (
-            measure(assemble(arm, [loop.Replicate(arm, replicate).finished()]), [self.metric])[self.metric][
-                0, -1
-            ].item()
-            for arm in self.arms(study)
-        )
+        runs = [assemble(arm, [loop.Replicate(arm, replicate).finished()]) for arm in self.arms(study)]
+        control, treated = (measure(each, [self.metric])[self.metric].values[0, -1] for each in runs)
         return np.array([treated - control])
 
     def observed(self) -> tuple[np.ndarray, np.ndarray]:
@@ -94,15 +87,14 @@ class Panel:
     steps: tuple[tuple[int, int], ...]
     stayed: tuple[float, ...]
     followed: tuple[float, ...]
-    needs_opinions = True
 
     @classmethod
-    def of(cls, series: Series) -> "Panel | None":
+    def of(cls, series: Target) -> "Panel | None":
         if "transitions" not in series.history:
             return None
         # The last training wave's transitions lead into a held-out one.
         tables = np.nan_to_num(series.history["transitions"].values[: series.waves - 1])
-        steps = np.round(series.layout.elapsed / series.study.simulator.step_length).astype(int).tolist()
+        steps = np.round(series.elapsed / series.study.simulator.step_length).astype(int).tolist()
         used = [wave for wave, table in enumerate(tables) if table.sum() > 0]
         if any(steps[wave] == steps[wave + 1] for wave in used):
             raise WorkbenchError("Two panel waves fall within one step. Lower simulator.step_length.")
@@ -148,13 +140,3 @@ class Estimates:
 
     def imagine(self, summaries: np.ndarray, discrepancy: float, random: np.random.Generator) -> np.ndarray:
         return random.normal(summaries, np.sqrt(self.variances))
-
-
-def group_sizes(series: Series) -> Series:
-    """The groups' shares of each wave's respondents, as a history of one question: which group are you in?"""
-    n, n_eff = (series.history[name].rename(group="answer") for name in ("n", "n_eff"))
-    if n.sizes["answer"] < 2:
-        raise WorkbenchError("Group sizes can be fitted only with two or more groups. Leave out group_sizes.")
-    sizes = xr.Dataset({"share": n / n.sum("answer"), "n": n.sum("answer"), "n_eff": n_eff.sum("answer")})
-    sizes = sizes.expand_dims(group=["everyone"], axis=1)
-    return Series(series.study, sizes, series.waves, of_group_sizes=True)

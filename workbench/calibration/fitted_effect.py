@@ -1,4 +1,4 @@
-"""An intervention's effect under a posterior, beside its effect under the prior alone."""
+"""Counterfactuals from a study, a run or a fit; and a fit's effect beside the one under its priors alone."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,16 @@ from scipy import stats
 from workbench.calibration.diagnosis import LEAST_CONTRACTION, conflicting
 from workbench.calibration.fit import Fit
 from workbench.engine.run import assemble
+from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.experiments.counterfactual import Plan, with_plan
-from workbench.experiments.effect import Effect, interval
+from workbench.experiments.effect import Effect, interval, paired, step_at
 from workbench.experiments.execution import each
-from workbench.experiments.simulate import checked, run_replicate
+from workbench.experiments.replay import fork
+from workbench.experiments.simulate import Plan, checked, run_replicate, with_plan
+from workbench.metrics.named import headline, record_for
 
 SEEDS = 2
-DEFAULT_PAIRS = 40
+FITTED_PAIRS = 40
 ESTIMATED, ASSUMED = "estimated", "assumed, not estimated"
 
 
@@ -37,6 +39,7 @@ class FittedEffect(Effect):
     prior: "FittedEffect | None" = None
     """The same experiment at draws from the prior."""
     peer_gain_informed: bool = True
+    """False if the fit conflicts with its evidence, or did not narrow a peer gain on which the effect rests."""
 
     def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
         """For the true effect: parameter uncertainty, which more runs do not shrink, plus the mean's own error."""
@@ -47,8 +50,24 @@ class FittedEffect(Effect):
         return of_mean.assign(low=of_mean["mean"] - half, high=of_mean["mean"] + half)
 
     def summary(self, metrics: Sequence[str] | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The effect with its interval, the two sources of its uncertainty, and the effect under the prior."""
-        differences = self.differences(metrics).isel(step=self._step(at), drop=True)
+        """The effect with its interval, the two sources of its uncertainty, and the effect under the prior.
+
+        Parameters
+        ----------
+        metrics
+            The measures' names. By default, the world's outcomes.
+        at
+            The time at which to measure; by default, the end.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `low` and `high`, and a `verdict`, for each metric. docs/interventions.md explains the other
+            columns.
+        """
+        differences = self.differences(metrics).isel(step=step_at(self.control, at), drop=True)
         table = self._table(differences, level)
         means, parameters, noise = _variances(differences)
         draws = means.sizes["draw"]
@@ -57,7 +76,7 @@ class FittedEffect(Effect):
         table["p_positive"] = stats.t.cdf(table["mean"] / spread.where(spread > 0).values, draws - 1)
         if self.prior is None:
             return table
-        before = self.prior.differences(metrics).isel(step=self._step(at), drop=True)
+        before = self.prior.differences(metrics).isel(step=step_at(self.control, at), drop=True)
         prior_means, prior_parameters, prior_noise = _variances(before)
         among = prior_means.var("draw", ddof=1)
         narrowed = (
@@ -70,13 +89,14 @@ class FittedEffect(Effect):
 
 
 def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mapping[str, Any]) -> FittedEffect:
-    pairs = DEFAULT_PAIRS if replicates is None else replicates
+    pairs = FITTED_PAIRS if replicates is None else replicates
     if pairs < 2 * SEEDS:
         raise WorkbenchError("An effect from a fit needs at least 4 replicates: two draws with two seeds each.")
     for key in set(overrides) & set(fit.priors):
         raise WorkbenchError(f"{key} was fitted, so it cannot be overridden. To change it in one arm, use Set.")
     draws, space = -(-pairs // SEEDS), fit._problem.space
-    names, settings = list(fit.study.evaluation.priors), {"simulator.record": "opinions", **overrides}
+    names = list(fit.study.evaluation.priors)
+    settings = {"simulator.record": record_for(headline(fit.study), fit.study), **overrides}
     unit = stats.qmc.LatinHypercube(max(len(names), 1), rng=fit.study.simulator.seed).random(draws)
     from_prior = pd.DataFrame(
         {name: space.quantiles(name, fit.priors[name], unit[:, i]) for i, name in enumerate(names)}, range(draws)
@@ -94,10 +114,51 @@ def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mappi
         return runs
 
     checked(with_plan(fit.study.replace(settings), plan))
-    informed = fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION and not conflicting(fit)
+    informed = not conflicting(fit)
+    if fit.study.environment.reads("model.peer_gain") and not fit.study.model.needs.positions:
+        informed &= bool(fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION)
     control, treated = arms(fit._draws(draws))
     prior_control, prior_treated = arms(from_prior)
-    rests_on_peer_gain = fit.study.model.mind in ("coded", "distilled")
-    return FittedEffect(
-        control, treated, FittedEffect(prior_control, prior_treated), bool(informed or not rests_on_peer_gain)
-    )
+    return FittedEffect(control, treated, FittedEffect(prior_control, prior_treated), informed)
+
+
+def counterfactual(
+    source: Study | xr.Dataset | Fit,
+    intervention: Plan,
+    *,
+    replicates: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Effect:
+    """Run a society with and without an intervention, with the same luck in both arms.
+
+    Parameters
+    ----------
+    source
+        A study; a run, which is forked and left as it is; or a fit, whose uncertainty the effect then carries.
+    intervention
+        One from `workbench.interventions`, or a list of them.
+    replicates
+        The number of pairs. By default: `simulator.replicates` if above 1 and otherwise 20; a run's own; 40 for a fit.
+    overrides
+        Settings to change in both arms. From a fit no log is kept, unless this sets `simulator.record` to "everything".
+
+    Returns
+    -------
+    Effect
+        Both arms, as `control` and `treated`. `summary()` gives the difference with its interval.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, wb.interventions.Payment(0.2, at=5), replicates=4)
+    >>> bool(effect.summary().loc["knowledge", "low"] > 0)
+    True
+    """
+    if isinstance(source, Fit):
+        return fitted_effect(source, intervention, replicates, overrides or {})
+    if isinstance(source, xr.Dataset):
+        if overrides:
+            raise WorkbenchError("A fork keeps its parent's settings. To change them, pass wb.study(run, overrides).")
+        return fork(source, intervention, replicates)
+    return paired(source.replace(overrides) if overrides else source, intervention, replicates)

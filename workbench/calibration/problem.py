@@ -1,18 +1,17 @@
 """Everything that a posterior is computed from: the priors, the banks and each piece of evidence."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
-from workbench.calibration.emulator import Emulator
-from workbench.calibration.evidence import Estimates, Experiment, Panel, group_sizes
-from workbench.calibration.likelihood import Likelihood
+from workbench.calibration.bank import build_bank
+from workbench.calibration.emulator import Emulator, Likelihood
+from workbench.calibration.evidence import Estimates, Experiment, Panel
+from workbench.calibration.observed import Figures
 from workbench.calibration.space import Space
-from workbench.calibration.target import Forecaster, Series
+from workbench.calibration.survey import group_sizes
+from workbench.calibration.target import Forecaster, Target
 from workbench.engine.priors import Prior
 from workbench.engine.study import Study
 
@@ -21,35 +20,33 @@ SEPARATE = ("model.drift", "model.persona_gain")
 """What belongs to a topic rather than to people, and so is fitted anew for each history."""
 
 
-class Evidence(Protocol):
-    @property
-    def training_size(self) -> int: ...
-
-    def summaries(self, runs: xr.Dataset) -> np.ndarray: ...
-
-    def likelihood(self, emulator: Emulator, observed: Any = None) -> Likelihood: ...
-
-    def imagine(self, summaries: np.ndarray, discrepancy: float, random: np.random.Generator) -> Any: ...
-
-
 @dataclass(frozen=True)
 class Source:
-    """One history with its aligned study, its bank, and the further evidence read from that bank."""
+    """One target with its study, its bank, and the further evidence read from that bank."""
 
     name: str
-    series: Series
-    bank: xr.Dataset
+    target: Target
+    bank: xr.Dataset = field(default_factory=xr.Dataset)
     experiments: tuple[Experiment, ...] = ()
     group_sizes: bool = False
 
     @property
     def readings(self) -> list[Experiment | Panel]:
-        return [*self.experiments, *filter(None, [Panel.of(self.series)])]
+        return [*self.experiments, *filter(None, [Panel.of(self.target)])]
 
-    def evidence(self) -> list[tuple[str, Evidence]]:
-        named: list[tuple[str, Evidence]] = [(self.name, self.series)]
+    @property
+    def figures(self) -> Figures | None:
+        return self.target if isinstance(self.target, Figures) else None
+
+    def with_bank(self, bank: xr.Dataset | None = None) -> "Source":
+        """By default, the one in the cache, which is run if need be."""
+        bank = build_bank(self.study, self.readings, self.figures) if bank is None else bank
+        return replace(self, target=self.target.beside(bank), bank=bank)
+
+    def evidence(self) -> list[tuple[str, Target | Estimates]]:
+        named: list[tuple[str, Target | Estimates]] = [(self.name, self.target)]
         if self.group_sizes:
-            named.append(("group sizes", group_sizes(self.series)))
+            named.append(("group sizes", group_sizes(self.target)))
         for index, reading in enumerate(self.readings):
             named.append(
                 (f"{type(reading).__name__.lower()} {index + 1}", Estimates(f"reading_{index}", *reading.observed()))
@@ -58,7 +55,7 @@ class Source:
 
     @property
     def study(self) -> Study:
-        return self.series.study
+        return self.target.study
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,7 @@ class Piece:
     """One piece of evidence, with the columns of the parameter vector that its emulator reads."""
 
     name: str
-    evidence: Evidence
+    evidence: Target | Estimates
     source: int
     columns: list[int]
     emulator: Emulator
@@ -78,13 +75,13 @@ class Piece:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        assert isinstance(self.evidence, Series)
+        assert isinstance(self.evidence, Target)
         return Forecaster(self.evidence, self.emulator, self.likelihood)
 
 
 @dataclass(eq=False)
 class Problem:
-    """The first source is the main history, and the first piece its shares."""
+    """The first source is the main one, and the first piece its target."""
 
     sources: list[Source]
     stored_emulators: list[Emulator] = field(default_factory=list)
@@ -94,13 +91,14 @@ class Problem:
         return self.sources[0].study
 
     @property
-    def series(self) -> Series:
-        return self.sources[0].series
+    def target(self) -> Target:
+        return self.sources[0].target
 
     def names_in(self, source: int) -> dict[str, str]:
         """The parameter's name for each fitted setting of one source."""
-        suffix = f"[{self.sources[source].name}]" if source else ""
-        return {key: key + suffix * (key in SEPARATE) for key in self.sources[source].study.evaluation.priors}
+        own = self.sources[source]
+        separate = SEPARATE if source and own.figures is None else ()
+        return {key: f"{key}[{own.name}]" if key in separate else key for key in own.study.evaluation.priors}
 
     def columns_of(self, source: int) -> list[int]:
         return [self.space.names.index(name) for name in self.names_in(source).values()]
@@ -118,23 +116,14 @@ class Problem:
         for index, source in enumerate(self.sources):
             standard = Space(source.study.evaluation.priors).standard(source.bank["point"].values)
             for name, evidence in source.evidence():
-                stored = self.stored_emulators[len(pieces) :]
-                emulator = (
-                    stored[0]
-                    if stored
-                    else Emulator.learn(standard, evidence.summaries(source.bank), evidence.training_size)
-                )
-                walks = f"{DISCREPANCY}[{name}]" if pieces else DISCREPANCY
-                columns = self.columns_of(index)
+                if len(pieces) < len(self.stored_emulators):
+                    emulator = self.stored_emulators[len(pieces)]
+                else:
+                    emulator = Emulator.learn(standard, evidence.summaries(source.bank), evidence.training_size)
+                discrepancy = f"{DISCREPANCY}[{name}]" if pieces else DISCREPANCY
+                wanders = isinstance(evidence, Target)
                 pieces.append(
-                    Piece(
-                        name,
-                        evidence,
-                        index,
-                        columns,
-                        emulator,
-                        walks if isinstance(evidence, Series) else None,
-                    )
+                    Piece(name, evidence, index, self.columns_of(index), emulator, discrepancy if wanders else None)
                 )
         return pieces
 
@@ -143,20 +132,3 @@ class Problem:
         """Of every parameter, the discrepancies included."""
         half_normal = Prior(family="HalfNormal", parameters={"sigma": self.study.evaluation.discrepancy})
         return self.space.priors | {p.discrepancy_name: half_normal for p in self.pieces if p.discrepancy_name}
-
-
-def other_evidence(problem: Problem, draws: pd.DataFrame) -> pd.DataFrame:
-    """`z` is the miss in units of the evidence's error, the simulator's noise and the posterior's spread."""
-    standard, rows = problem.space.standard(draws[problem.space.names].to_numpy(float)), []
-    for piece in problem.pieces:
-        if isinstance(seen := piece.evidence, Estimates):
-            fitted = piece.emulator.predict(standard[:, piece.columns])
-            spread = np.sqrt(seen.variances + piece.emulator.residuals.var(axis=0) + fitted.var(axis=0))
-            columns = (
-                seen.values,
-                np.sqrt(seen.variances),
-                fitted.mean(axis=0),
-                (seen.values - fitted.mean(axis=0)) / spread,
-            )
-            rows += [(piece.name, *row) for row in zip(*columns, strict=True)]
-    return pd.DataFrame(rows, columns=["evidence", "observed", "se", "fitted", "z"]).set_index("evidence").astype(float)

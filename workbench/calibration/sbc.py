@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ from scipy import stats
 from scipy.special import softmax
 
 from workbench.calibration.bank import build_runs
-from workbench.calibration.importance import Points, effective_size
-from workbench.calibration.likelihood import Likelihood
+from workbench.calibration.emulator import Likelihood
 from workbench.calibration.problem import Problem
+from workbench.calibration.reweight import Points, effective_size
 from workbench.engine.priors import Prior
 from workbench.errors import WorkbenchError
 from workbench.progress import progress
@@ -32,7 +33,7 @@ def reweighted_draws(
     problem: Problem, priors: Mapping[str, Prior], likelihoods: list[Likelihood], random: np.random.Generator
 ) -> Draws:
     for count in (_POINTS, 8 * _POINTS):
-        points = Points(problem, count, random, likelihoods)
+        points = Points(problem, count, random, likelihoods, priors)
         if effective_size(weights := softmax(points.log_weights(priors))) > 2 * DRAWS:
             break
     return points.resample(priors, weights, DRAWS, random)
@@ -80,6 +81,7 @@ class SBC:
 
     @property
     def passed(self) -> bool:
+        """Whether the ranks are uniform, by one test at the 1% level."""
         return self.p_value > LEVEL
 
     @property
@@ -97,9 +99,13 @@ class SBC:
 
     @property
     def verdict(self) -> str:
+        """The result in words, with a remedy if it failed."""
         test = f"one 1% test over all quantities on {self.ranks.sizes['run']} fresh runs (p = {self.p_value:.2g})"
         if self.passed:
-            return f"Passed {test}. This checks the computation, not whether the simulator is realistic."
+            return (
+                f"Passed {test}. This checks the computation, not whether the simulator is realistic, and every run "
+                "starts as the study does."
+            )
         return (
             f"Failed {test}, worst for {self.table['p_value'].idxmin()}. Do not trust the posterior's intervals. "
             "Raise evaluation.bank or scenario.agents, or narrow the priors away from tipping points."
@@ -119,18 +125,25 @@ def check(
     truths = {name: space.quantiles(name, prior, unit[:, i]) for i, (name, prior) in enumerate(priors.items())}
     points = np.array([truths[name] for name in space.names]).T.reshape(runs, len(space))
     fresh = [
-        build_runs(s.study, points[:, problem.columns_of(i)], _FIRST_REPLICATE * (1 + seed), s.readings, "Fresh runs")
+        build_runs(
+            s.study,
+            points[:, problem.columns_of(i)],
+            _FIRST_REPLICATE * (1 + seed),
+            s.readings,
+            s.figures,
+            "Fresh runs",
+        )
         for i, s in enumerate(problem.sources)
     ]
     summaries = [piece.evidence.summaries(fresh[piece.source]) for piece in problem.pieces]
     ranks = []
-    with progress("Refitting to imagined surveys", runs) as advance:
+    with progress("Refitting to imagined data", runs) as advance:
         for run in range(runs):
             truth = {name: values[run : run + 1] for name, values in truths.items()}
             likelihoods = []
             for piece, simulated in zip(problem.pieces, summaries, strict=True):
                 discrepancy = truth[piece.discrepancy_name][0] if piece.discrepancy_name else 0.0
-                imagined = piece.evidence.imagine(simulated[run], discrepancy, random)
+                imagined: Any = piece.evidence.imagine(simulated[run], discrepancy, random)
                 likelihoods.append(piece.evidence.likelihood(piece.emulator, imagined))
             draws = infer(problem, priors, likelihoods, random)
             for values in (truth, draws):

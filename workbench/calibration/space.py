@@ -84,6 +84,8 @@ class Space:
                     f"{name} describes the simulation, not the society, and must be the same throughout a bank. "
                     "Remove its prior."
                 )
+            if not study.environment.reads(name):
+                raise WorkbenchError(f"This {study.environment.world} world makes no use of {name}. Remove its prior.")
             for end in (self.low, self.high):
                 try:
                     study.replace({name: self.overrides(study, end)[name]})

@@ -1,18 +1,24 @@
-"""A fit as named datasets, with its banks and emulators, so that all of it works after loading."""
+"""A fit as named datasets, with its banks and emulators, so that all of it works, and can be checked, after loading."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import xarray as xr
 
+from workbench.calibration.bank import as_bank, run_point
 from workbench.calibration.emulator import Emulator
 from workbench.calibration.evidence import Experiment
 from workbench.calibration.fit import Fit
+from workbench.calibration.observed import Figures
 from workbench.calibration.problem import Problem, Source
-from workbench.calibration.target import Series
+from workbench.calibration.reweight import posterior_under
+from workbench.calibration.space import Space
+from workbench.calibration.survey import Series
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.section import validated
 from workbench.engine.study import Study
+from workbench.experiments.execution import each
+from workbench.experiments.simulate import checked
 from workbench.files.netcdf import ROOT
 
 
@@ -22,9 +28,10 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
         {
             "name": source.name,
             "study": source.study.model_dump(mode="json"),
-            "waves": source.series.waves,
+            "waves": source.target.waves,
             "experiments": [experiment.model_dump(mode="json") for experiment in source.experiments],
             "group_sizes": source.group_sizes,
+            "replicates": source.figures and source.figures.replicates,
         }
         for source in problem.sources
     ]
@@ -38,27 +45,48 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
     groups = {
         ROOT: xr.Dataset(attrs=attrs),
         "posterior": fit.posterior.rename({name: _storable(str(name)) for name in names}),
-        "forecast": fit.forecast.to_dataset(),
+        "forecast": fit._forecast.to_dataset(),
     }
     for index, source in enumerate(problem.sources):
-        groups |= {f"history_{index}": source.series.history, f"bank_{index}": source.bank}
+        groups |= {f"history_{index}": source.target.history, f"bank_{index}": source.bank}
     return groups | {f"emulator_{index}": piece.emulator.to_dataset() for index, piece in enumerate(problem.pieces)}
 
 
 def fit_from_groups(groups: Mapping[str, xr.Dataset]) -> Fit:
     attrs, sources = groups[ROOT].attrs, []
     for index, source in enumerate(json.loads(attrs["sources"])):
-        series = Series(validated(Study, source["study"]), groups[f"history_{index}"], source["waves"])
+        given = (validated(Study, source["study"]), groups[f"history_{index}"], source["waves"])
+        target = Figures(*given, source["replicates"]) if source.get("replicates") else Series(*given)
         experiments = tuple(Experiment(**experiment) for experiment in source["experiments"])
-        sources.append(Source(source["name"], series, groups[f"bank_{index}"], experiments, source["group_sizes"]))
+        planned = Source(source["name"], target, experiments=experiments, group_sizes=source["group_sizes"])
+        sources.append(planned.with_bank(groups[f"bank_{index}"]))
     count = sum(name.startswith("emulator_") for name in groups)
     emulators = [Emulator.from_dataset(groups[f"emulator_{index}"]) for index in range(count)]
     priors = {name: validated(Prior, as_prior(prior)) for name, prior in json.loads(attrs["priors"]).items()}
     posterior = groups["posterior"].rename({_storable(name): name for name in priors})
     fit = Fit(Problem(sources, emulators), priors, posterior, int(attrs.get("reveals", 0)))
-    vars(fit)["forecast"] = groups["forecast"]["share"]
+    vars(fit)["_forecast"] = groups["forecast"][sources[0].target.variable]
     return fit
 
 
 def _storable(name: str) -> str:
     return name.replace("/", "%2F")  # A slash would open a netCDF group.
+
+
+def replayed_banks(fit: Fit) -> Iterator[tuple[str, xr.Dataset, xr.Dataset]]:
+    """Each bank by name, as the fit holds it and as it comes out now, past the cache."""
+    for source in fit._problem.sources:
+        study, points = checked(source.study), source.bank["point"].values
+        space = Space(study.evaluation.priors)
+        jobs = [
+            (study.replace(space.overrides(study, point)), run, source.readings, source.figures)
+            for run, point in enumerate(points)
+        ]
+        results = each(run_point, jobs, workers=study.simulator.workers, label="Replaying the bank")
+        yield source.name, source.bank, as_bank(space, points, list(results))
+
+
+def posterior_shift(fit: Fit) -> float:
+    """The most that a posterior mean moves, in posterior SDs, when it is worked out again from the fit's banks."""
+    again = posterior_under(Problem(fit._problem.sources), fit.priors)
+    return max(float(abs(fit.posterior[name].mean() - again[name].mean()) / again[name].std()) for name in fit.priors)

@@ -1,16 +1,22 @@
-"""The statistical model that links a simulated society to survey waves.
+"""A survey history as a target: the statistical model that links a simulated society to its waves.
 
 Each group's shares in a wave are summarised by polynomial contrasts of their logarithms: a tilt, a
 spread, and so on. Reality is the simulator's summary plus a lasting offset, a random walk and an error
 peculiar to the wave; the survey then samples from it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import xarray as xr
 from scipy import linalg
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
+
+from workbench.calibration.emulator import Emulator, Likelihood
+from workbench.calibration.target import FORECAST_DRAWS, Baseline, Gaussian, Target
+from workbench.errors import WorkbenchError
+from workbench.files.histories import smoothed_shares
 
 GROUP_CORRELATION = 0.8
 SHAPE_DECAY = 0.5
@@ -77,19 +83,7 @@ class Layout:
         return fixed.reshape(count, -1), walk.reshape(count, -1)
 
 
-@dataclass(frozen=True)
-class Observed:
-    """Training waves as Gaussian observations of the summaries at `indices`."""
-
-    indices: np.ndarray
-    values: np.ndarray
-    noise: np.ndarray
-    wave_error: float
-    walk: float
-    """A first estimate of the discrepancy, with no simulator."""
-
-
-def observe(layout: Layout, shares: np.ndarray, n: np.ndarray, wave_error: float | None = None) -> Observed:
+def observe(layout: Layout, shares: np.ndarray, n: np.ndarray, wave_error: float | None = None) -> Gaussian:
     """Linearise the multinomial likelihood of the cells with n > 0, around a smooth fit to them.
 
     Logs of the raw shares would be biased wherever an answer is rare. Unless it is given, the size of the
@@ -112,7 +106,7 @@ def observe(layout: Layout, shares: np.ndarray, n: np.ndarray, wave_error: float
             size = fits[error][1]
         signal = fixed[error] + size**2 * walk
         pilot = layout.shares(centre + signal @ linalg.solve(signal + noise, values - centre, assume_a="pos"))
-    return Observed(indices, *_linearise(layout, observed, sizes, pilot), error, size)
+    return Gaussian(indices, *_linearise(layout, observed, sizes, pilot), error, size)
 
 
 def _linearise(layout: Layout, shares: np.ndarray, n: np.ndarray, pilot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -130,3 +124,121 @@ def _best_walk(residual: np.ndarray, fixed: np.ndarray, walk: np.ndarray) -> tup
         -((residual @ rotation) ** 2 / variances + np.log(variances)).sum(axis=1) / 2 - np.linalg.slogdet(fixed)[1] / 2
     )
     return float(fit.max()), float(_WALKS[fit.argmax()])
+
+
+@dataclass(frozen=True)
+class Series(Target):
+    """The shares of each answer in the waves of one history."""
+
+    variable = "share"
+    of_group_sizes: bool = False
+
+    @cached_property
+    def layout(self) -> Layout:
+        layout = Layout(self.elapsed, self.history.sizes["group"], self.history.sizes["answer"])
+        # Sizes rest on the whole sample, and a wide offset would hide a fitted `size`.
+        return replace(layout, offset=0.1) if self.of_group_sizes else layout
+
+    @cached_property
+    def training_layout(self) -> Layout:
+        return replace(self.layout, elapsed=self.layout.elapsed[: self.waves])
+
+    @cached_property
+    def training_n(self) -> np.ndarray:
+        return self.history["n_eff"].values[: self.waves]
+
+    @property
+    def training_size(self) -> int:
+        return self.waves * len(self.layout.within_wave)
+
+    def simulated(self, runs: xr.Dataset) -> np.ndarray:
+        """Runs' shares at the times of the waves, with half an agent added to each answer."""
+        if self.of_group_sizes:
+            shares, sizes = runs["group_share"].values[:, :, None, :], np.ones(1)
+        else:
+            shares, sizes = np.nan_to_num(runs["share"].values), runs["group_share"].values[..., None]
+        counts = shares * sizes * self.study.scenario.agents + 0.5
+        shares = counts / counts.sum(axis=-1, keepdims=True)
+        steps = self.layout.elapsed / self.study.simulator.step_length
+        before = np.minimum(steps.astype(int), shares.shape[1] - 1)
+        after, past = np.minimum(before + 1, shares.shape[1] - 1), (steps - before)[:, None, None]
+        return (1 - past) * shares[:, before] + past * shares[:, after]
+
+    def summaries(self, runs: xr.Dataset) -> np.ndarray:
+        return self.layout.summarise(self.simulated(runs))
+
+    @cached_property
+    def observed(self) -> Gaussian:
+        return observe(self.training_layout, self.history["share"].values[: self.waves], self.training_n)
+
+    def likelihood(self, emulator: Emulator, observed: Gaussian | None = None) -> Likelihood:
+        observed = observed or self.observed
+        block, layout = np.ix_(observed.indices, observed.indices), self.training_layout
+        noise = observed.noise + layout.fixed(observed.wave_error)[block]
+        return Likelihood(emulator, observed.indices, observed.values, noise, layout.walk[block])
+
+    def imagine(self, summaries: np.ndarray, discrepancy: float, random: np.random.Generator) -> Gaussian:
+        """Training waves as the survey would have found them, had this run been the truth."""
+        layout, error = self.training_layout, self.observed.wave_error
+        fixed, walk = layout.draw_errors(1, error, random)
+        truth = layout.shares(summaries[: fixed.size] + fixed[0] + discrepancy * walk[0])
+        n = np.ceil(self.training_n).astype(int)
+        counts = random.multinomial(n.ravel(), truth).reshape(*n.shape, -1)
+        return observe(layout, counts / np.maximum(n, 1)[..., None], n, error)
+
+    @cached_property
+    def future_n(self) -> np.ndarray:
+        """Each group's effective size in its last training wave."""
+        last = self.waves - 1 - (self.training_n[::-1] > 0).argmax(axis=0)
+        return np.ceil(self.training_n[last, np.arange(len(last))]).astype(int)
+
+    def covariances(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.layout.fixed(self.observed.wave_error), self.layout.walk
+
+    def draw_errors(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self.layout.draw_errors(count, self.observed.wave_error, random)
+
+    def reported(self, summaries: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        truth = self.layout.shares(summaries).reshape(len(summaries), *self.held_out.shape)
+        return random.multinomial(self.future_n, truth) / self.future_n[:, None]
+
+    def baseline(self, method: Baseline, random: np.random.Generator) -> np.ndarray:
+        """Each share alone, on the logit scale, with the sampling noise of the wave that is forecast."""
+        shares, n = smoothed_shares(self.history.isel(time=slice(self.waves))), self.training_n
+        past, future = np.split(self.elapsed, [self.waves])
+        draws = np.empty((FORECAST_DRAWS, *self.held_out.shape))
+        for group, answer in np.ndindex(shares.shape[1:]):
+            seen = n[:, group] > 0
+            share = shares[seen, group, answer]
+            noise = 1 / (n[seen, group] * share * (1 - share))
+            truth = expit(method(past[seen], logit(share), noise, future, random))
+            draws[:, :, group, answer] = random.binomial(self.future_n[group], truth) / self.future_n[group]
+        return draws
+
+    def emulator_error(self, emulator: Emulator) -> float:
+        """In each group's tilt."""
+        observed, layout = self.observed, self.training_layout
+        noise = np.diag(observed.noise) + observed.wave_error**2 * np.diag(layout.within_wave)[0]
+        misfit = (emulator.residuals[:, observed.indices] ** 2).mean(axis=0)
+        return float(np.sqrt((misfit / noise)[:: layout.answers - 1].mean()))
+
+    def outside_share(self, runs: xr.Dataset) -> float:
+        """The share of training group means further than 3 standard errors beyond every run's."""
+        points, n = self.study.scenario.topic.points, self.training_n
+        shares, means = self.history["share"].values[: self.waves], self.simulated(runs)[:, : self.waves] @ points
+        mean = shares @ points
+        error = np.sqrt((shares @ points**2 - mean**2 + 1e-3) / np.where(n > 0, n, np.nan))
+        # Runs start from the first wave, which has sampling error too.
+        error = np.hypot(error, error[(n > 0).argmax(axis=0), np.arange(n.shape[1])])
+        beyond = np.maximum(means.min(axis=0) - mean, mean - means.max(axis=0)) > 3 * error
+        return float(beyond[n > 0].mean())
+
+
+def group_sizes(series: Target) -> Series:
+    """The groups' shares of each wave's respondents, as a history of one question: which group are you in?"""
+    n, n_eff = (series.history[name].rename(group="answer") for name in ("n", "n_eff"))
+    if n.sizes["answer"] < 2:
+        raise WorkbenchError("Group sizes can be fitted only with two or more groups. Leave out group_sizes.")
+    sizes = xr.Dataset({"share": n / n.sum("answer"), "n": n.sum("answer"), "n_eff": n_eff.sum("answer")})
+    sizes = sizes.expand_dims(group=["everyone"], axis=1)
+    return Series(series.study, sizes, series.waves, of_group_sizes=True)

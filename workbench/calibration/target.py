@@ -1,120 +1,137 @@
-"""A history as something to fit: its bank's summaries, its likelihood and its forecast."""
+"""Something real over time that a society is fitted to, and the forecast of its held-out part."""
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import xarray as xr
 from scipy import linalg
 
-from workbench.calibration.emulator import Emulator
-from workbench.calibration.likelihood import Likelihood
-from workbench.calibration.survey import Layout, Observed, observe
+from workbench.calibration.emulator import Emulator, Likelihood
 from workbench.engine.study import Study
 
 FORECAST_DRAWS = 1000
+Baseline = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+"""From past times, values and their variances, draws of the values at future times."""
 
 
 @dataclass(frozen=True)
-class Series:
-    """The waves of one history, of which the first `waves` are for training."""
+class Gaussian:
+    """The training data as normal observations of the summaries at `indices`."""
+
+    indices: np.ndarray
+    values: np.ndarray
+    noise: np.ndarray
+    wave_error: float = 0.0
+    walk: float = 0.0
+    """A first estimate of the discrepancy, with no simulator."""
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """The first `waves` times of `history` are for training.
+
+    A run is reduced to summaries, the training ones first. Reality is the simulator's summaries plus fixed errors and
+    a random walk, whose size is the discrepancy.
+    """
 
     study: Study
     history: xr.Dataset
     waves: int
-    of_group_sizes: bool = False
+    variable: ClassVar[str]
+    """The one of `history` that is forecast."""
 
     @cached_property
-    def layout(self) -> Layout:
-        elapsed = np.array([self.study.clock.elapsed(time) for time in self.history["time"].values])
-        layout = Layout(elapsed, self.history.sizes["group"], self.history.sizes["answer"])
-        # Sizes rest on the whole sample, and a wide offset would hide a fitted `size`.
-        return replace(layout, offset=0.1) if self.of_group_sizes else layout
-
-    @cached_property
-    def training_layout(self) -> Layout:
-        return replace(self.layout, elapsed=self.layout.elapsed[: self.waves])
-
-    @cached_property
-    def training_n(self) -> np.ndarray:
-        return self.history["n_eff"].values[: self.waves]
+    def elapsed(self) -> np.ndarray:
+        return np.array([self.study.clock.elapsed(time) for time in self.history["time"].values])
 
     @property
-    def training_size(self) -> int:
-        return self.waves * len(self.layout.within_wave)
+    def held_out(self) -> xr.DataArray:
+        return self.history[self.variable].isel(time=slice(self.waves, None))
 
-    def simulated_shares(self, runs: xr.Dataset) -> np.ndarray:
-        """Runs' shares at the times of the waves, with half an agent added to each answer."""
-        if self.of_group_sizes:
-            shares, sizes = runs["group_share"].values[:, :, None, :], np.ones(1)
-        else:
-            shares, sizes = np.nan_to_num(runs["share"].values), runs["group_share"].values[..., None]
-        counts = shares * sizes * self.study.scenario.agents + 0.5
-        shares = counts / counts.sum(axis=-1, keepdims=True)
-        steps = self.layout.elapsed / self.study.simulator.step_length
-        before = np.minimum(steps.astype(int), shares.shape[1] - 1)
-        after, past = np.minimum(before + 1, shares.shape[1] - 1), (steps - before)[:, None, None]
-        return (1 - past) * shares[:, before] + past * shares[:, after]
+    @property
+    def unit(self) -> Any:
+        """What scores are measured in."""
+        return 1.0
 
-    def summaries(self, runs: xr.Dataset) -> np.ndarray:
-        return self.layout.summarise(self.simulated_shares(runs))
+    def beside(self, bank: xr.Dataset) -> Self:
+        """With whatever it must learn from its bank."""
+        return self
 
-    @cached_property
-    def observed(self) -> Observed:
-        return observe(self.training_layout, self.history["share"].values[: self.waves], self.training_n)
+    @property
+    @abstractmethod
+    def training_size(self) -> int: ...
 
-    def likelihood(self, emulator: Emulator, observed: Observed | None = None) -> Likelihood:
-        observed = observed or self.observed
-        block, layout = np.ix_(observed.indices, observed.indices), self.training_layout
-        noise = observed.noise + layout.fixed(observed.wave_error)[block]
-        return Likelihood(emulator, observed.indices, observed.values, noise, layout.walk[block])
+    @property
+    @abstractmethod
+    def observed(self) -> Gaussian: ...
 
-    def imagine(self, summaries: np.ndarray, discrepancy: float, random: np.random.Generator) -> Observed:
-        """Training waves as the survey would have found them, had this run been the truth."""
-        layout, error = self.training_layout, self.observed.wave_error
-        fixed, walk = layout.draw_errors(1, error, random)
-        truth = layout.shares(summaries[: fixed.size] + fixed[0] + discrepancy * walk[0])
-        n = np.ceil(self.training_n).astype(int)
-        counts = random.multinomial(n.ravel(), truth).reshape(*n.shape, -1)
-        return observe(layout, counts / np.maximum(n, 1)[..., None], n, error)
+    @abstractmethod
+    def simulated(self, runs: xr.Dataset) -> np.ndarray:
+        """Each run's twin of the history."""
 
-    @cached_property
-    def future_n(self) -> np.ndarray:
-        """Each group's effective size in its last training wave."""
-        last = self.waves - 1 - (self.training_n[::-1] > 0).argmax(axis=0)
-        return np.ceil(self.training_n[last, np.arange(len(last))]).astype(int)
+    @abstractmethod
+    def summaries(self, runs: xr.Dataset) -> np.ndarray: ...
+
+    @abstractmethod
+    def likelihood(self, emulator: Emulator, observed: Gaussian | None = None) -> Likelihood: ...
+
+    @abstractmethod
+    def imagine(self, summaries: np.ndarray, discrepancy: float, random: np.random.Generator) -> Gaussian:
+        """The training data as they would have been found, had this run been the truth."""
+
+    @abstractmethod
+    def covariances(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the fixed errors, and of a walk with discrepancy 1, over all the summaries."""
+
+    @abstractmethod
+    def draw_errors(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Draws of the same two."""
+
+    @abstractmethod
+    def reported(self, summaries: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """The held-out data as they would be found, for each row of true held-out summaries."""
+
+    @abstractmethod
+    def baseline(self, method: Baseline, random: np.random.Generator) -> np.ndarray: ...
+
+    @abstractmethod
+    def emulator_error(self, emulator: Emulator) -> float:
+        """As a multiple of the data's own noise."""
+
+    @abstractmethod
+    def outside_share(self, runs: xr.Dataset) -> float:
+        """The share of training figures that are further than 3 standard errors beyond every run's."""
 
 
 class Forecaster:
-    """Draws the held-out waves given the training waves, by correcting draws from the joint prior."""
+    """Draws the held-out data given the training data, by correcting draws from the joint prior."""
 
-    def __init__(self, series: Series, emulator: Emulator, likelihood: Likelihood) -> None:
-        self._series, self._emulator, self._likelihood = series, emulator, likelihood
-        layout, observed = series.layout, series.observed
-        random = np.random.default_rng([series.study.simulator.seed, 1])
-        past = observed.indices
-        self._future = future = np.arange(series.training_size, len(layout.walk))
-        fixed, walk = layout.draw_errors(FORECAST_DRAWS, observed.wave_error, random)
+    def __init__(self, target: Target, emulator: Emulator, likelihood: Likelihood) -> None:
+        self._target, self._emulator, self._likelihood = target, emulator, likelihood
+        observed, random = target.observed, np.random.default_rng([target.study.simulator.seed, 1])
+        fixed, walk = target.draw_errors(FORECAST_DRAWS, random)
+        past, future = observed.indices, np.arange(target.training_size, walk.shape[1])
         mixtures = random.standard_normal((FORECAST_DRAWS, len(emulator.residuals)))
         fixed += mixtures @ emulator.residuals / np.sqrt(len(emulator.residuals))
         sampling = random.standard_normal((FORECAST_DRAWS, len(past))) @ linalg.cholesky(observed.noise)
-        rotation, across = likelihood.rotation, np.ix_(past, future)
+        rotation = likelihood.rotation
+        self._future, self._ahead = future, (fixed[:, future], walk[:, future])
         self._past = ((fixed[:, past] + sampling) @ rotation, walk[:, past] @ rotation)
-        self._ahead = (fixed[:, future], walk[:, future])
-        linked = layout.fixed(observed.wave_error)[across] + emulator.covariance(past, future)
-        self._links = (rotation.T @ linked, rotation.T @ layout.walk[across])
+        of_fixed, of_walk = (covariance[np.ix_(past, future)] for covariance in target.covariances())
+        self._links = (rotation.T @ (of_fixed + emulator.covariance(past, future)), rotation.T @ of_walk)
 
     def draw(self, standard: np.ndarray, discrepancy: np.ndarray) -> xr.DataArray:
-        series, history, size = self._series, self._series.history, discrepancy[:, None]
+        target, held_out, size = self._target, self._target.held_out, discrepancy[:, None]
         surprise = self._likelihood.residuals(standard) - self._past[0] - size * self._past[1]
         surprise /= self._likelihood.variances(discrepancy)
         summaries = self._emulator.predict(standard)[:, self._future] + self._ahead[0] + size * self._ahead[1]
         summaries += surprise @ self._links[0] + size**2 * (surprise @ self._links[1])
-        held_out = history["share"].isel(time=slice(series.waves, None))
-        shares = np.empty((len(standard), *held_out.shape))
+        draws = np.empty((len(standard), *held_out.shape))
         if held_out.size:
-            truth = series.layout.shares(summaries).reshape(shares.shape)
-            random = np.random.default_rng([series.study.simulator.seed, 2])
-            shares = random.multinomial(series.future_n, truth) / series.future_n[:, None]
-        coords = {"draw": np.arange(len(shares)), **held_out.coords}
-        return xr.DataArray(shares, coords, ("draw", *held_out.dims), name="share")
+            draws = target.reported(summaries, np.random.default_rng([target.study.simulator.seed, 2]))
+        coords = {"draw": np.arange(len(draws)), **held_out.coords}
+        return xr.DataArray(draws, coords, ("draw", *held_out.dims), name=target.variable)

@@ -1,21 +1,58 @@
 """Carry what one topic taught about people to another topic."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from workbench.calibration import nuts
-from workbench.calibration.importance import discrepancy_edges
-from workbench.calibration.problem import DISCREPANCY, SEPARATE, Problem
+from workbench.calibration.align import series_for, time_unit_for, training_waves
+from workbench.calibration.problem import DISCREPANCY, SEPARATE, Problem, Source
+from workbench.calibration.reweight import discrepancy_edges
+from workbench.engine import dotted
+from workbench.engine.clock import DAYS
+from workbench.engine.study import Study
 
 _TRIES = 256
 
 
-def transferred(draws: pd.DataFrame, problem: Problem) -> xr.Dataset:
+def transferred(study: Study, draws: pd.DataFrame, history: xr.Dataset, origin: Any) -> tuple[Problem, xr.Dataset]:
+    """The new history may count time in another unit. Rates and durations are then converted, with their priors."""
+    if (
+        "time" in getattr(history, "coords", ())
+        and history["time"].dtype.kind != "M"
+        and isinstance(origin, np.datetime64)
+    ):
+        origin = pd.Timestamp(origin).year
+    unit = time_unit_for(study, history.isel(time=slice(training_waves(history, origin))))
+    ratio, priors = DAYS[study.simulator.time_unit] / DAYS[unit], study.evaluation.priors
+    changes: dict[str, Any] = {
+        "scenario.groups": {},
+        "scenario.topic": history.attrs.get("topic", study.scenario.topic),
+    }
+    for key, power in _time_powers(study).items() if ratio != 1 else ():
+        changes[key] = dotted.get(study, key) * ratio**power
+        if key in priors:
+            changes[f"evaluation.priors.{key}"] = priors[key].times(ratio**power)
+            draws = draws.assign(**{key: draws[key] * ratio**power})
+    series = series_for(study.replace(changes), history, origin)
+    problem = Problem([Source(history.attrs.get("name", "history"), series).with_bank()])
+    return problem, _posterior(draws, problem)
+
+
+def _time_powers(study: Study) -> dict[str, int]:
+    """-1 for each setting that was declared a `rate`, and 1 for each `duration`."""
+    fields = {f"{section}.{name}": field for section, part in study for name, field in type(part).model_fields.items()}
+    extras = {key: field.json_schema_extra or {} for key, field in fields.items()}
+    return {key: extra["time_power"] for key, extra in extras.items() if "time_power" in extra}
+
+
+def _posterior(draws: pd.DataFrame, problem: Problem) -> xr.Dataset:
     """Keep each draw's shared settings, and draw the new topic's own given them and its training waves."""
     space, piece, random = problem.space, problem.pieces[0], np.random.default_rng(problem.study.simulator.seed)
     shared = [index for index, name in enumerate(space.names) if name not in SEPARATE]
-    edges = discrepancy_edges(problem)
+    edges = discrepancy_edges(problem, problem.priors)
     log_masses = np.log(np.diff(problem.priors[DISCREPANCY].scipy().cdf(edges)) + 1e-300)
     pool, rows = space.sobol(32 * _TRIES, problem.study.simulator.seed), []
     for number, kept in enumerate(draws[[space.names[index] for index in shared]].to_numpy(float)):

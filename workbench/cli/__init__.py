@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from workbench.cli import classroom, lab, sharing, studies, surveys, upkeep, validation
+from workbench.cli import classroom, sharing, studies, upkeep, validation
 from workbench.errors import WorkbenchError
 
 app = typer.Typer(
@@ -17,13 +17,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(studies.demo, studies.run, studies.log, studies.compare, studies.calibrate, surveys.history),
+    *(studies.demo, studies.run, studies.log, studies.counterfactual, studies.calibrate, studies.history),
     *(validation.audition, validation.audit, validation.benchmark),
-    *(lab.lab, sharing.serve, sharing.export),
+    *(sharing.lab, sharing.serve, sharing.export),
     *(classroom.doctor, classroom.fetch, classroom.pack, classroom.unpack),
     *(upkeep.verify, upkeep.cache, upkeep.speed),
 ):
     app.command()(command)
+app.command("compare", hidden=True)(studies.counterfactual)  # The released name.
 
 
 def main() -> None:

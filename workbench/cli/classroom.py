@@ -12,7 +12,7 @@ from workbench.files.atomic import check_writable
 
 def doctor() -> None:
     """Check this installation, and say how to mend it. Exits with 1 if something will not work."""
-    from workbench.api.doctor import PROBLEM, examine
+    from workbench.cli.doctor import PROBLEM, examine
 
     problems = 0
     for finding in examine():
@@ -41,7 +41,7 @@ def pack(
     out: Annotated[Path, typer.Option(help="The .pack file to write.")],
 ) -> None:
     """Write the model's answers and embeddings for some studies as one file, which stands in for the model."""
-    from workbench.api.packing import make_pack
+    from workbench.cli.packing import make_pack
     from workbench.language.packs import SUFFIX, write_pack
 
     if out.suffix != SUFFIX:
@@ -56,7 +56,7 @@ def pack(
 
 def unpack(file: Annotated[Path, typer.Argument(help="A file from `workbench pack`.")]) -> None:
     """Install an answer pack. Its studies then run with no model and no connection."""
-    from workbench.api.packing import install_pack
+    from workbench.cli.packing import install_pack
 
     installed = install_pack(file)
     typer.echo(f"Installed {len(installed.answers):,} answers of {' and '.join(installed.models) or 'the embedder'}.")

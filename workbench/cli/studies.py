@@ -1,4 +1,4 @@
-"""Commands that run studies."""
+"""Commands that read surveys and run studies."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +10,15 @@ from workbench.cli.arguments import OutFile, Overrides, Replicates, StudyName, p
 from workbench.files.atomic import check_writable
 from workbench.files.text import parse_yaml
 
+Text = str | None
+
 
 def demo(
     overrides: Overrides = None,
     out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("results"),
 ) -> None:
     """Fit a society to US ideology, forecast, change its feed, and write a report."""
-    from workbench.api.demo import run_demo
+    from workbench.cli.demo import run_demo
 
     check_writable(out / "report.html")
     typer.echo(f"Done. Open {run_demo(out, parsed(overrides), typer.echo).resolve()}")
@@ -26,7 +28,9 @@ def run(study: StudyName, out: OutFile, overrides: Overrides = None, replicates:
     """Run a study and save its trajectories."""
     result = wb.simulate(wb.study(study, parsed(overrides)), replicates=replicates)
     wb.save(result, out)
-    if "opinion" in result:
+    from workbench.metrics.likeness import has_people
+
+    if "membership" in result:
         ends = wb.polarization(result, measures=["mean", "variance", "bimodality", "group_gap"])
         table = ends.drop_dims("group").drop_vars("n").mean("replicate").isel(step=[0, -1]).to_dataframe()
         typer.echo(table.round(3).to_string())
@@ -34,7 +38,7 @@ def run(study: StudyName, out: OutFile, overrides: Overrides = None, replicates:
         typer.echo(
             wb.measures.outcomes(result).mean("replicate").isel(step=[0, -1]).to_dataframe().round(3).to_string()
         )
-    if "choice" in result:
+    if has_people(result):
         typer.echo(wb.measures.against_people(result).distances.round(3).to_string())
     typer.echo(f"{result.attrs.get('caveat', '')}\nSaved {out}".strip())
 
@@ -47,12 +51,14 @@ def log(
 ) -> None:
     """Print what the agents of a saved run did."""
     saved = wb.load(file)
-    if type(saved).__name__ in ("Fit", "Comparison"):
-        raise wb.WorkbenchError(f"{file} holds no single run. Name a file from `workbench run` or `workbench compare`.")
+    if type(saved).__name__ in ("Fit", "Comparison", "Audit"):
+        raise wb.WorkbenchError(
+            f"{file} holds no single run. Name a file from `workbench run` or `workbench counterfactual`."
+        )
     typer.echo(wb.action_log(getattr(saved, "treated", saved), replicate=replicate, agent=agent, limit=limit))
 
 
-def compare(
+def counterfactual(
     study: StudyName,
     intervention: Annotated[
         list[str],
@@ -82,3 +88,37 @@ def calibrate(
     fit = wb.calibrate(wb.study(study, parsed(overrides)), wb.history(history), train_until=train_until)
     wb.save(fit, out)
     typer.echo(f"{fit}\nSaved {out}")
+
+
+def history(
+    file: Annotated[str, typer.Argument(help="A survey file, or a bundled history's name.")],
+    time: Annotated[Text, typer.Option(help="The column of years or dates, or one year for the whole file.")] = None,
+    group: Annotated[Text, typer.Option(help="The column of parties or other groups.")] = None,
+    answer: Annotated[Text, typer.Option(help="The column of answers.")] = None,
+    share: Annotated[Text, typer.Option(help="The column of shares, in a long table.")] = None,
+    n: Annotated[Text, typer.Option("--n", help="The column of sample sizes, or one size for all.")] = None,
+    weight: Annotated[Text, typer.Option(help="The column of respondents' weights.")] = None,
+    id: Annotated[Text, typer.Option(help="The column that identifies people in a panel.")] = None,
+    scale: Annotated[str, typer.Option(help="The answers from low to high, with commas between.")] = "",
+    missing: Annotated[str, typer.Option(help="Codes or labels that are no answer, with commas between.")] = "",
+    unit: Annotated[Text, typer.Option(help="share, percent or count.")] = None,
+    decimal: Annotated[Text, typer.Option(help="The decimal mark: . or ,")] = None,
+    dates: Annotated[Text, typer.Option(help="day-first, month-first, excel or number.")] = None,
+    period: Annotated[Text, typer.Option(help="Pool dates by day, week, month, quarter or year.")] = None,
+    sheet: Annotated[Text, typer.Option(help="The sheet of a workbook.")] = None,
+    encoding: Annotated[Text, typer.Option(help="Such as utf-8 or cp1252.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Also save it, as a .nc file for `workbench calibrate`.")] = None,
+) -> None:
+    """Print a survey's shares as CSV. What was dropped, and any credit and cautions, go to standard error."""
+    options = {name: value for name, value in locals().items() if name not in ("file", "out")}
+    from workbench.files.histories import history_table
+    from workbench.files.spreadsheet import as_csv
+
+    if out is not None and out.suffix != ".nc":
+        raise wb.WorkbenchError(f"--out writes netCDF, so end {out} in .nc. For CSV, redirect the output.")
+    read = wb.history(file, **options)
+    for note in filter(None, (read.attrs.get(name) for name in ("credit", "cautions", "notes"))):
+        typer.echo(note, err=True)
+    typer.echo(as_csv(history_table(read)), nl=False)
+    if out is not None:
+        wb.save(read, out)

@@ -8,11 +8,11 @@ import typer
 
 
 def verify(
-    file: Annotated[Path, typer.Argument(help="A saved run, effect or comparison.")],
+    file: Annotated[Path, typer.Argument(help="A saved run, effect, comparison or fit.")],
     pack: Annotated[Path | None, typer.Option(help="Take the model's answers from this pack alone.")] = None,
 ) -> None:
     """Run a saved result again, and name the first difference. Exits with 1 if there is one."""
-    from workbench.api import verifying
+    from workbench.reports import verifying
 
     same = True
     for verdict in verifying.verify(file, pack):
@@ -27,7 +27,7 @@ def cache(
     ] = None,
 ) -> None:
     """Show what is stored, or clear some of it."""
-    from workbench.api import cache as stored
+    from workbench.cli import cache as stored
     from workbench.files.places import cache_folder
 
     for name in clear or ():
@@ -49,7 +49,7 @@ def speed(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Time the workbench beside its peers, on this machine. It takes about ten minutes."""
-    from workbench.speed import hardware, measure
+    from workbench.cli.speed import hardware, measure
 
     about, rows = hardware(model), []
     typer.echo("; ".join(f"{name}: {value}" for name, value in about.items()), err=as_json)

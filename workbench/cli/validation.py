@@ -36,7 +36,7 @@ def audit(
         float | None, typer.Option(help="The project's minutes of computing: 40, or 480 if thorough.")
     ] = None,
     share: Annotated[float, typer.Option(help="The share of that which the audit may take.")] = 0.25,
-    intervention: Annotated[list[str] | None, typer.Option(help="Audit its effect, as in `compare`.")] = None,
+    intervention: Annotated[list[str] | None, typer.Option(help="Audit its effect, as in `counterfactual`.")] = None,
     metric: Annotated[str | None, typer.Option(help="By default, the world's foremost outcome.")] = None,
     history: Annotated[
         str | None, typer.Option(help="Real answers: a bundled history, or what `history --out` saved.")

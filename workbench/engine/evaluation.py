@@ -1,14 +1,39 @@
-"""The `evaluation` section: how a study is measured and calibrated."""
+"""The `evaluation` section: what a study claims, and how it is measured and calibrated."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from workbench.engine.claim import Claim
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.probe import Probe
 from workbench.engine.section import Section
 from workbench.language.embeddings import DEFAULT_EMBEDDER
+
+LEVELS = ("simulation only", "target", "intent", "evidence")
+
+
+class Claim(Section):
+    """The authors' own statement, for the Mechanism Plausibility Scale (Zhao, Pham and Vincent 2026).
+
+    The workbench checks that it is complete, and cannot check that it is true.
+    """
+
+    target: str = Field("", max_length=2000)
+    """What real phenomenon the study should reproduce, and how that is measured."""
+    mechanisms: dict[str, str] = {}
+    """For each component of the world, the real mechanism that it stands for."""
+    evidence: dict[str, str] = {}
+    """For each component, the evidence that it works as that mechanism does."""
+
+    def standing(self, components: Sequence[str]) -> tuple[int, str]:
+        """The level, and what the next one needs. Each needs the one before."""
+        if not self.target.strip():
+            return 0, "Level 1 needs an operational target in evaluation.claim.target."
+        for level, name in ((1, "mechanisms"), (2, "evidence")):
+            if lacking := [part for part in components if not getattr(self, name).get(part, "").strip()]:
+                return level, f"Level {level + 1} needs evaluation.claim.{name} for: {', '.join(lacking)}."
+        return 3, "There is no higher level."
 
 
 def _without_removed(given: Any) -> Any:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from workbench.errors import WorkbenchError
+
 # Each column's value where an action has none.
 BLANKS: dict[str, Any] = {
     "post": np.int32(-1),
@@ -15,31 +17,52 @@ BLANKS: dict[str, Any] = {
     "peer_term": np.float32("nan"),
     "text": "",
 }
-_DTYPES = {name: object if name == "text" else blank.dtype for name, blank in BLANKS.items()}
+_KEYS = ("step", "agent", "action", "replicate")
 
 
 class EventLog:
     def __init__(self, *, enabled: bool) -> None:
         self.enabled = enabled
-        self._batches: list[tuple[int, str, np.ndarray, dict[str, Any]]] = []
+        self._batches: list[tuple[int, dict[str, Any]]] = []
+        self._blanks = dict(BLANKS)
 
-    def add(self, step: int, action: str, agents: np.ndarray, **columns: Any) -> None:
-        if self.enabled and len(agents):
-            self._batches.append((step, action, agents, columns))
+    def add(self, step: int, action: str, agents: Any, /, **columns: Any) -> None:
+        """Everything is copied, so that a later change to an array cannot rewrite the past."""
+        if not self.enabled:
+            return
+        agents = np.array(agents, ndmin=1)
+        agents = np.flatnonzero(agents) if agents.dtype == bool else agents
+        if not len(agents):
+            return
+        batch = {"event_step": step, "event_agent": agents, "action": action}
+        for name, given in columns.items():
+            values = np.array(given)
+            is_text = values.dtype.kind not in "biuf"
+            if name in _KEYS or values.shape not in ((), agents.shape):
+                raise WorkbenchError(
+                    f"The log of {action!r} cannot take {name}. Give one value, or one for each of its {len(agents)} "
+                    f"agents, under a name other than {', '.join(_KEYS)}."
+                )
+            # The prefix keeps an author's column apart from the run's other variables. Tables drop it again.
+            column = name if name in BLANKS else f"event_{name}"
+            if is_text != isinstance(self._blanks.setdefault(column, "" if is_text else np.nan), str):
+                wanted = "numbers" if is_text else "text"
+                raise WorkbenchError(
+                    f"The log's column {name} holds {wanted}. Give {action!r} a column of another name."
+                )
+            batch[column] = np.array(given, object) if is_text else values
+        self._batches.append((len(agents), batch))
 
     def columns(self) -> dict[str, np.ndarray]:
-        count = sum(len(agents) for _, _, agents, _ in self._batches)
-        table = {name: np.empty(count, np.int32) for name in ("event_step", "event_agent")}
-        table["action"] = np.empty(count, object)
-        table |= {name: np.full(count, blank, _DTYPES[name]) for name, blank in BLANKS.items()}
+        count = sum(size for size, _ in self._batches)
+        blanks = {"event_step": np.int32(0), "event_agent": np.int32(0), "action": "", **self._blanks}
+        table = {
+            name: np.full(count, blank, object if isinstance(blank, str) else type(blank))
+            for name, blank in blanks.items()
+        }
         start = 0
-        for step, action, agents, columns in self._batches:
-            for name, values in {
-                "event_step": step,
-                "event_agent": agents,
-                "action": action,
-                **columns,
-            }.items():
-                table[name][start : start + len(agents)] = values
-            start += len(agents)
+        for size, batch in self._batches:
+            for name, values in batch.items():
+                table[name][start : start + size] = values
+            start += size
         return table

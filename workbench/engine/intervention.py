@@ -7,20 +7,39 @@ import numpy as np
 from pydantic import Field, ValidationError, model_serializer
 
 from workbench.engine.clock import Clock, Moment
-from workbench.engine.registry import lookup
+from workbench.engine.registry import is_own, lookup
 from workbench.engine.section import Section, explain
 from workbench.errors import WorkbenchError, suggest
 from workbench.progress import caution
 
 
 class Intervention(Section):
-    """Something done to a society between steps. The conditions on its target combine."""
+    """Something done to a society between steps. The conditions on its target combine.
+
+    For one of your own, subclass it: its fields are its settings, and `apply` or `begin` changes the world. Set
+    `world` to the one world in which it applies, and `main_field` to the setting that may go unnamed.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> class Subsidy(wb.extend.Intervention):
+    ...     world = "commons"
+    ...     amount: float = 0.2
+    ...     def apply(self, world, agents):
+    ...         world.payment[agents] += self.amount
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, Subsidy(at=5, share=0.5), replicates=2)
+    >>> bool(effect.summary().loc["writers", "mean"] > 0)
+    True
+    """
 
     kinds: ClassVar[dict[str, type["Intervention"]]] = {}
     kind: ClassVar[str]
     main_field: ClassVar[str | None] = None
-    world: ClassVar[str | None] = "feed"
+    world: ClassVar[str | None] = None
     """The one world in which it applies, or None for all."""
+    menu_label: ClassVar[str] = ""
+    """What forms call it. By default, its class's name."""
 
     at: Moment | None = None
     """When it starts: the state at this time is the last that it leaves untouched. By default, the start."""
@@ -39,8 +58,14 @@ class Intervention(Section):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "kind" in vars(cls):
-            Intervention.kinds[cls.kind] = cls
+        if cls.__name__.startswith("_"):  # A base for others.
+            return
+        cls.kind = vars(cls).get("kind", cls.__name__).lower()
+        if is_own(cls) and not is_own(Intervention.kinds.get(cls.kind, cls)):
+            raise WorkbenchError(
+                f"{cls.kind!r} is a built-in intervention. Give yours another name, or another `kind`."
+            )
+        Intervention.kinds[cls.kind] = cls
 
     def __init__(self, /, *main: Any, **settings: Any) -> None:
         if len(main) > (self.main_field is not None):
@@ -68,11 +93,16 @@ class Intervention(Section):
 
     @classmethod
     def meaning(cls) -> str:
-        return re.split(r"\.\s|\.$|, as in", cls.__doc__ or cls.kind)[0].replace("`", "")
+        return re.split(r"\.\s|\.$|, as in", cls.__doc__ or cls.__name__)[0].replace("`", "")
 
     @classmethod
     def fits(cls, study: Any) -> bool:
         return cls.world in (None, study.environment.world)
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        """Settings with which a form works straight away, and does something."""
+        return {}
 
     @model_serializer(mode="wrap")
     def _with_kind(self, dump: Any) -> dict[str, Any]:
@@ -108,6 +138,11 @@ class Intervention(Section):
             eligible &= np.asarray(lookup("predicate", self.where).target(people), bool)
         agents = people.index.to_numpy()[eligible]
         if self.most_connected is not None:
+            if not people["followers"].any():
+                raise WorkbenchError(
+                    f"{self} asks for the most connected, but this society has no ties. Aim it with `share`, "
+                    "`group` or `where`."
+                )
             followers = people["followers"].to_numpy()[eligible]
             agents = agents[np.argsort(-followers, kind="stable")[: self.most_connected]]
         order = np.argsort(world.noise_at(0).uniform(f"target {self.draw}", agents))
@@ -138,5 +173,8 @@ def as_intervention(given: Any) -> Intervention:
     settings = {str(key): value for key, value in given.items() if key != "kind"}
     kind = str(given["kind"]).lower()
     if kind not in Intervention.kinds:
-        raise WorkbenchError(f"There is no intervention {kind!r}. {suggest(kind, Intervention.kinds)}")
+        raise WorkbenchError(
+            f"There is no intervention {kind!r}. {suggest(kind, Intervention.kinds)} If it is your own, run the cell "
+            "that defines it first."
+        )
     return Intervention.kinds[kind](**settings)

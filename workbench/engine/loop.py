@@ -1,44 +1,17 @@
-"""The step loop, and what it needs of a world."""
+"""The step loop, and the checks that come before it."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Protocol
+from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from workbench.engine.noise import Noise
 from workbench.engine.probing import Prober, check_probes
 from workbench.engine.registry import lookup
-from workbench.engine.study import Environment, Study
+from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
+from workbench.language.sources import NotStored, stored_only
 from workbench.progress import caution
-
-
-class World(Protocol):
-    """One replicate of a society. It owns its state, its step, its settings and its prompts."""
-
-    settings: ClassVar[type[Environment]]
-    groups: tuple[str, ...]
-
-    def __init__(self, study: Study, replicate: int) -> None: ...
-
-    def noise_at(self, step: int) -> Noise: ...
-
-    def people(self) -> pd.DataFrame:
-        """One row for each agent, with at least `group`, `persona` and `followers`, for choosing targets."""
-
-    def recollections(self, agents: np.ndarray, question: str) -> list[str]:
-        """What each has in mind when asked this, as the start of a prompt. It must change nothing."""
-
-    def prepare(self) -> None:
-        """Lift what interventions imposed on the last step."""
-
-    def advance(self) -> None:
-        """Observe, think, act and update, and record the result."""
-
-    def dataset(self) -> xr.Dataset:
-        """The steps so far."""
 
 
 class Replicate:
@@ -48,7 +21,7 @@ class Replicate:
         self.study = study
         for plan in study.scenario.interventions:
             study = plan.at_the_outset(study)
-        self.world: World = lookup("world", study.environment.world).target(study, replicate)
+        self.world = lookup("world", study.environment.world).target(study, replicate)
         self._targets: dict[int, np.ndarray] = {}
         self._treated: list[np.ndarray] = []
         self._prober = Prober(study)
@@ -84,10 +57,18 @@ class Replicate:
         return self._prober.added_to(dataset)
 
 
+def asks_model(study: Study) -> bool:
+    """Whether its agents use the language model. Trying it spares a world's author from having to say."""
+    trial = study.replace({"evaluation.probes": {}, "simulator.record": "shares"})
+    with suppress(NotStored), stored_only():
+        return "model_sha256" in Replicate(trial, 0).finished().attrs
+    return True
+
+
 def check(study: Study) -> None:
     """Raise now for whatever would fail, or silently do nothing, in the middle of a run."""
     study.extensions()
-    world: Any = lookup("world", study.environment.world).target
+    world = lookup("world", study.environment.world).target
     if hasattr(world, "check"):
         world.check(study)
     check_probes(study)

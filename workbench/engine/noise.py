@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numba
 import numpy as np
+from scipy.special import ndtri
 
 
 @numba.njit(cache=True, inline="always")
@@ -37,13 +38,30 @@ def _uniform(key: np.uint64, agents: np.ndarray, options: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Noise:
-    """The draws of one step of one replicate."""
+    """The random draws of one step of one replicate. A world has them as `self.noise`.
+
+    Each draw is fixed by its step, its agent and a `purpose` that you name, whatever else was drawn. So both arms of
+    an experiment meet the same luck, and asking twice for one purpose gives the same draws.
+
+    Parameters
+    ----------
+    seed, replicate, step
+        Whose draws these are.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> noise = wb.extend.Noise(seed=1)
+    >>> bool(noise.uniform("vote", [0, 1, 2])[2] == noise.uniform("vote", [2])[0])
+    True
+    """
 
     seed: int
     replicate: int = 0
     step: int = 0
 
     def key(self, purpose: str) -> np.uint64:
+        """64 bits, from which compiled code can make draws of its own."""
         name = f"{self.seed}/{self.replicate}/{self.step}/{purpose}".encode()
         return np.uint64(int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), "little"))
 
@@ -53,7 +71,12 @@ class Noise:
         return draws[:, 0] if options is None else draws
 
     def gumbel(self, purpose: str, agents: np.ndarray, options: int) -> np.ndarray:
+        """A row of `options` Gumbel draws for each agent."""
         return -np.log(-np.log(self.uniform(purpose, agents, options)))
+
+    def normal(self, purpose: str, agents: np.ndarray, options: int | None = None) -> np.ndarray:
+        """Standard normal draws: one for each agent, or a row of `options` for each."""
+        return ndtri(self.uniform(purpose, agents, options))
 
     def choice(self, purpose: str, agents: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """An option for each agent, drawn by their row of `chances`."""
@@ -63,9 +86,11 @@ class Noise:
     def integers(
         self, purpose: str, agents: np.ndarray, below: int | np.ndarray, options: int | None = None
     ) -> np.ndarray:
+        """Whole numbers from 0 to just under `below`: one for each agent, or a row of `options` for each."""
         return (self.uniform(purpose, agents, options) * below).astype(np.int64)
 
     def chance(self, purpose: str, agents: np.ndarray, probability: float | np.ndarray) -> np.ndarray:
+        """True or False for each agent, with one `probability` for all or one for each."""
         if isinstance(probability, float | int) and not 0 < probability < 1:
             return np.full(len(agents), probability >= 1)
         return self.uniform(purpose, agents) < probability

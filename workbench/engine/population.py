@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from workbench.engine.groups import resolved_groups
 from workbench.engine.noise import Noise
-from workbench.engine.scenario import Persona, Scenario
+from workbench.engine.scenario import Persona, Scenario, resolved_groups
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.places import locate

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import model_serializer, model_validator
 
 from workbench.engine.section import Section
-from workbench.errors import suggest
+from workbench.errors import WorkbenchError, suggest
 
 # PyMC's parameter names, and the same distribution in SciPy's terms.
 FAMILIES: dict[str, tuple[tuple[str, ...], Callable[..., tuple[Any, ...]]]] = {
@@ -54,6 +54,21 @@ class Prior(Section):
 
     def __str__(self) -> str:
         return f"{self.family}({', '.join(f'{name}={value:g}' for name, value in self.parameters.items())})"
+
+    def times(self, factor: float) -> "Prior":
+        """The prior of the same quantity in other units."""
+        given = self.parameters
+        if self.family == "LogNormal":
+            changed = {"mu": given["mu"] + math.log(factor)}
+        elif self.family in ("Gamma", "Exponential"):
+            changed = {name: value / factor for name, value in given.items() if name in ("beta", "lam")}
+        elif self.family == "Beta":
+            raise WorkbenchError(
+                f"{self} runs from 0 to 1, and has no twin in other units. Use a LogNormal or a Gamma."
+            )
+        else:
+            changed = {name: value * factor for name, value in given.items() if name != "nu"}
+        return Prior(family=self.family, parameters=given | changed)
 
     def scipy(self) -> Any:
         return _frozen(*FAMILIES[self.family][1](**self.parameters))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from workbench.engine.section import Section
-from workbench.language.choosing import listed
+from workbench.language.asking import listed
 
 _FRAMES = (
     'Question: {question}\nOptions: {options}.\nMy answer: "',
@@ -21,7 +21,17 @@ class Variant(NamedTuple):
 
 
 class Probe(Section):
-    """A question that reads agents without changing them."""
+    """A question that reads agents without changing them, in any world.
+
+    Name it in a study's `evaluation.probes`. A world's `recollections` says what its agents have in mind when asked.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> trust = wb.extend.Probe(question="Do you trust AI?", opposite="Do you distrust AI?")
+    >>> wb.study("commons", {"evaluation.probes.trust": trust}).evaluation.probes["trust"].answers
+    ('no', 'yes')
+    """
 
     question: str = Field(min_length=1, max_length=1000)
     """What is asked."""

@@ -11,8 +11,7 @@ from scipy.special import softmax
 from workbench.engine.probe import Probe
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.language.choosing import log_chances
-from workbench.language.lines import line_request, tidy
+from workbench.language.asking import line_request, log_chances, tidy
 from workbench.language.model import LanguageModel, language_model
 
 MAX_REQUESTS = 200_000

@@ -1,28 +1,41 @@
 """Worlds, minds, rankers, interventions, predicates and metrics, by name."""
 
-import hashlib
 import inspect
-import marshal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from workbench.engine.fingerprint import fingerprint
 from workbench.errors import WorkbenchError, suggest
 
 KINDS = ("world", "mind", "ranker", "intervention", "predicate", "metric")
+DEFAULT_WORLD = "feed"
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Entry(NamedTuple):
-    target: Callable[..., Any]
-    source_hash: str | None
-    """None for what ships with the workbench."""
+    target: Any
+    is_own: bool
+    """False for what ships with the workbench."""
+
+
+class Needs(NamedTuple):
+    """What a mind needs, as its attribute `needs`. A plain function gets these defaults."""
+
+    model: bool = False
+    """A language model, with which it reads and writes words."""
+    fresh_answers: bool = False
+    """New answers at every step, which makes it slow."""
+    positions: bool = True
+    """Opinions as numbers, which it moves by a rule of its own and not by the gains of the `model` section."""
 
 
 entries: dict[tuple[str, str], Entry] = {}
 
 
 def register(kind: str, name: str | None = None) -> Callable[[F], F]:
-    """Decorate a function so that studies can use it by name. Running the cell again replaces it.
+    """Decorate a function, or the class of a world, so that studies can use it by name.
+
+    Running the cell again replaces it. docs/extending.md says what each kind is given, and must return.
 
     Parameters
     ----------
@@ -30,19 +43,43 @@ def register(kind: str, name: str | None = None) -> Callable[[F], F]:
         One of "mind", "ranker", "intervention", "predicate", "metric" and "world".
     name
         What studies call it. By default, the function's own name.
+
+    Returns
+    -------
+    callable
+        The decorator.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> @wb.register("metric")
+    ... def lowest_opinion(run):
+    ...     return run["opinion"].min("agent")
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> wb.measures.outcomes(run, ["lowest_opinion"])["lowest_opinion"].min().item()
+    1.0
     """
     if kind not in KINDS:
         raise WorkbenchError(f'Write the kind first, as in @wb.register("ranker"). {suggest(kind, KINDS)}')
 
     def decorate(target: F) -> F:
         key = (kind, name or target.__name__)
-        built_in = (target.__module__ or "").startswith("workbench.")
-        if key in entries and entries[key].source_hash is None and not built_in:
+        if key in entries and not entries[key].is_own and is_own(target):
             raise WorkbenchError(f"{key[1]!r} is a built-in {kind}. Give yours another name.")
-        entries[key] = Entry(target, None if built_in else _source_hash(target))
+        entries[key] = Entry(target, is_own(target))
         return target
 
     return decorate
+
+
+def is_own(target: Any) -> bool:
+    return not (target.__module__ or "").startswith("workbench.")
+
+
+def fingerprints(used: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Of the user's own among these (kind, name), as they stand now. Raises if one is missing."""
+    found = {f"{kind}:{name}": lookup(kind, name) for kind, name in used}
+    return {name: fingerprint(entry.target) for name, entry in found.items() if entry.is_own}
 
 
 def names(kind: str) -> list[str]:
@@ -63,18 +100,3 @@ def check_options(kind: str, name: str, options: Mapping[str, Any], *, arguments
         inspect.signature(lookup(kind, name).target).bind(*[None] * arguments, **options)
     except TypeError as error:
         raise WorkbenchError(f"The options of the {kind} {name!r} do not fit its function: {error}.") from None
-
-
-def _source_hash(target: Callable[..., Any]) -> str:
-    """Covers the function's text and the plain values it reads from the notebook around it."""
-    try:
-        source = inspect.getsource(target).encode()
-    except (OSError, TypeError):
-        code = getattr(target, "__code__", None)
-        source = marshal.dumps(code) if code else target.__qualname__.encode()
-    if inspect.isfunction(target):
-        around = inspect.getclosurevars(target)
-        values = [*sorted({**around.globals, **around.nonlocals}.items()), ("", target.__defaults__)]
-        plain = (int, float, str, tuple, list, dict)
-        source += repr([pair for pair in values if isinstance(pair[1], plain)]).encode()
-    return hashlib.sha256(source).hexdigest()[:16]

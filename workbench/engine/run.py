@@ -9,22 +9,24 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.groups import resolved_groups
+from workbench.engine.scenario import resolved_groups
 from workbench.engine.section import validated
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.files.netcdf import FORMAT_VERSION
 
 LISTS = ("event", "tie", "probe")
+# These have no replicate dimension, unless they differ between replicates.
 _SHARED = ("group", "persona", "name", "bot", "room", "base_share")
 
 
 def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
+    replicates = _with_the_same_groups(replicates)
     first = replicates[0]
     run = xr.Dataset(coords={"replicate": np.arange(len(replicates)), **first.coords})
-    for name, variable in first.data_vars.items():
-        parts = [replicate[name].values for replicate in replicates]
-        if name in _SHARED:
+    for name, variable in {name: each[name] for each in replicates for name in each.data_vars}.items():
+        parts = [each[name].values if name in each else _blank(variable, each) for each in replicates]
+        if name in _SHARED and all(np.array_equal(parts[0], part) for part in parts[1:]):
             run[name] = variable
         elif variable.dims[0] in LISTS:
             run[name] = (variable.dims, np.concatenate(parts) if parts[1:] else parts[0], variable.attrs)
@@ -50,8 +52,55 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
     return run
 
 
+def _with_the_same_groups(replicates: Sequence[xr.Dataset]) -> Sequence[xr.Dataset]:
+    """A group that is drawn by chance may be missing from some."""
+    groups = {tuple(each["group_name"].values) for each in replicates if "group_name" in each.coords}
+    if len(groups) < 2:
+        return replicates
+    every = np.array(sorted(set().union(*groups)), object)
+    return [each.reindex(group_name=every, fill_value=0) for each in replicates]
+
+
+def _blank(variable: xr.DataArray, replicate: xr.Dataset) -> np.ndarray:
+    shape = [replicate.sizes[dim] for dim in variable.dims]
+    return np.full(shape, "", object) if variable.dtype == object else np.full(shape, np.nan)
+
+
+def one_replicate(run: xr.Dataset, replicate: int) -> xr.Dataset:
+    """It keeps its replicate dimension, but for who the agents are."""
+    if replicate not in run["replicate"].values:
+        raise WorkbenchError(f"The run has no replicate {replicate}. It has {run['replicate'].values.tolist()}.")
+    run = run.sel(replicate=[replicate]) if "replicate" in run.dims else run
+    varying = [name for name in _SHARED if name in run and "replicate" in run[name].dims]
+    return run.assign({name: run[name].isel(replicate=0, drop=True) for name in varying})
+
+
+def trait_of(run: xr.Dataset, name: str, rows: pd.DataFrame) -> np.ndarray:
+    """Such as the group of each row's `agent`, in that row's `replicate`."""
+    keys = [str(dim) for dim in run[name].dims]
+    return run[name].to_series().reindex(rows.set_index(keys).index).to_numpy()
+
+
 def study_of(run: xr.Dataset) -> Study:
-    """The study that made a run."""
+    """The study that made a run.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+
+    Returns
+    -------
+    Study
+        Its settings, even if the code of its world is not registered here.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> wb.extend.study_of(wb.simulate(study)).environment.motive
+    1.0
+    """
     if "study" not in getattr(run, "attrs", {}):
         raise WorkbenchError("This is not a run. Pass what wb.simulate returns, or wb.load of a saved one.")
     return validated(Study, json.loads(run.attrs["study"]))
@@ -62,15 +111,36 @@ def require(run: xr.Dataset, purpose: str, *names: str) -> None:
         raise WorkbenchError(f"{purpose} needs a run; got {type(run).__name__}. For an effect, pass effect.treated.")
     missing = [name for name in names if name not in run.variables]
     if missing:
-        world = world_of(run)
         remedy = "Rerun with simulator.record=everything."
-        if world != "feed" and missing[0] not in ("action", "choice", "text"):
-            remedy = f"It is of the {world} world; see wb.measures.outcomes, or ask agents with a probe."
+        if "study" in run.attrs and (study := study_of(run)).simulator.record == "everything":
+            remedy = (
+                f"It is of the {study.environment.world} world; see wb.measures.outcomes, or ask agents with a probe."
+            )
         raise WorkbenchError(f"{purpose} needs {' and '.join(missing)}, which this run lacks. {remedy}")
 
 
-def world_of(run: xr.Dataset) -> str:
-    return str(json.loads(run.attrs.get("study", "{}")).get("environment", {}).get("world", "feed"))
+def events_of(run: xr.Dataset) -> pd.DataFrame:
+    """A run's log, for a world's own measures.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each action, with its `replicate`, `step`, `agent` and `action`, and the columns that were logged.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> "ask the AI" in set(wb.extend.events_of(wb.simulate(study))["action"])
+    True
+    """
+    require(run, "Reading the log", "action")
+    return table_of(run, "event")
 
 
 def table_of(run: xr.Dataset, dim: str) -> pd.DataFrame:

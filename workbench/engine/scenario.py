@@ -1,13 +1,16 @@
 """The `scenario` section: who is there, what they think at the start, and what happens to them."""
 
+import functools
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, SerializeAsAny, model_validator
 
-from workbench.engine.clock import Moment
+from workbench.engine.clock import Moment, as_moment
 from workbench.engine.intervention import Intervention, as_intervention
-from workbench.engine.section import Section
+from workbench.engine.section import Section, rate
 from workbench.engine.topic import Topic, blanks_in
+from workbench.errors import WorkbenchError
+from workbench.files.histories import smoothed_shares
 
 MAX_AGENTS = 5_000_000
 US_ADULT_TRAITS = {"group", "age", "sex", "education"}
@@ -32,7 +35,7 @@ class Persona(Section):
     description: str
     """Completes "As ..., I wrote"."""
     weight: float = Field(1.0, gt=0)
-    """How common they are in their group."""
+    """How common they are in their group. Where nothing else gives the groups' sizes, the sums of these do."""
 
 
 class Cue(Section):
@@ -67,11 +70,11 @@ class Scenario(Section):
     """How a persona of the population is described."""
     personas: tuple[Persona, ...] = Field((), max_length=2000)
     """Your own personas, in place of the population."""
-    switching: float = Field(0.0, ge=0)
+    switching: float = rate(0.0)
     """The rate at which people choose their group anew, favouring groups that think as they do."""
     sorting: float = Field(2.0, ge=0)
     """How much that choice depends on opinion; at 0 it follows group size alone."""
-    replacement: float = Field(0.0, ge=0)
+    replacement: float = rate(0.0)
     """The rate at which people give way to a new cohort."""
     cohort_drift: float = 0.0
     """What the new cohort adds to the drift."""
@@ -91,3 +94,48 @@ class Scenario(Section):
         if not blanks_in(self.persona) <= US_ADULT_TRAITS:
             raise ValueError(f"persona can use only these blanks: {', '.join(sorted(US_ADULT_TRAITS))}.")
         return self
+
+
+def resolved_groups(scenario: Scenario) -> dict[str, Group]:
+    """The scenario's groups, completed from its topic's history or else from its personas."""
+    given, topic = scenario.groups, scenario.topic
+    if topic.history is None or (given and all(group.start for group in given.values())):
+        return given or _of_personas(scenario.personas)
+    surveyed = surveyed_groups(topic, scenario.wave)
+    groups = {
+        name: group.model_copy(update={"start": group.start or surveyed.get(name, group).start})
+        for name, group in (given or surveyed).items()
+    }
+    if any(group.start and len(group.start) != len(topic.labels) for group in groups.values()):
+        raise WorkbenchError(
+            f"The topic's labels do not match the answers of {topic.history}. Give it as many, or set its "
+            "history to null."
+        )
+    return groups
+
+
+def _of_personas(personas: tuple[Persona, ...]) -> dict[str, Group]:
+    names = [persona.group for persona in personas] or ["Democrat", "Independent", "Republican"]
+    if all(persona.weight == 1 for persona in personas):  # A plain list says nothing of how common each kind is.
+        return dict.fromkeys(names, Group())
+    return {
+        name: Group(size=sum(each.weight for each in personas if each.group == name)) for name in dict.fromkeys(names)
+    }
+
+
+@functools.lru_cache(maxsize=64)
+def surveyed_groups(topic: Topic, time: float | str | None) -> dict[str, Group]:
+    history, name = topic.survey(), topic.history
+    waves = [as_moment(wave) for wave in history["time"].values]
+    if time is not None and time not in waves:
+        raise WorkbenchError(
+            f"{name} has no wave at scenario.wave={time}, which a preset may have set. Set it to null for the first "
+            f"wave, or to one of: {', '.join(str(wave).removesuffix('.0') for wave in waves)}."
+        )
+    wave = history.isel(time=0 if time is None else waves.index(time))
+    wave = wave.isel(group=(wave["n"] > 0).values)
+    sizes, shares = (wave["n"] / wave["n"].sum()).values, smoothed_shares(wave)
+    return {
+        str(group): Group(size=float(sizes[row]), start=tuple(shares[row].tolist()))
+        for row, group in enumerate(wave["group"].values)
+    }

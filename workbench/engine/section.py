@@ -1,8 +1,9 @@
 """The base of all settings, and their errors in plain words."""
 
+import inspect
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from workbench.errors import WorkbenchError, suggest
 
@@ -10,18 +11,39 @@ S = TypeVar("S", bound="Section")
 
 
 class Section(BaseModel):
-    """Frozen settings. A field's docstring is its help text."""
+    """A frozen group of settings, such as one part of a world's own. A field's docstring is its help text.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> class Witness(wb.extend.Section):
+    ...     name: str
+    ...     reliability: float = 0.8
+    >>> class TrialSettings(wb.extend.Settings):
+    ...     witnesses: tuple[Witness, ...] = ()
+    >>> TrialSettings(witnesses=[{"name": "a neighbour"}]).witnesses[0].reliability
+    0.8
+    """
 
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, coerce_numbers_to_str=True
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """List the fields in the class's own help, so that they are written once."""
+        about, heading, examples = inspect.cleandoc(cls.__doc__ or "").partition("\n\nExamples\n")
+        if about and cls.model_fields:
+            fields = (f"{name}\n    {field.description or ''}" for name, field in cls.model_fields.items())
+            cls.__doc__ = "\n".join([about, "", "Parameters", "----------", *fields]) + heading + examples
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, str) and cls.main_fields():
             raise ValueError(f"give its parts, as in {{{', '.join(f'{name}: ...' for name in cls.main_fields())}}}.")
-        for key in given if isinstance(given, dict) else ():
+        is_closed = isinstance(given, dict) and cls.model_config.get("extra") != "allow"
+        for key in given if is_closed else ():
             if key not in cls.model_fields:
                 raise ValueError(f"there is no setting {key!r}. {cls.nearest(str(key))}")
         return given
@@ -33,6 +55,56 @@ class Section(BaseModel):
     @classmethod
     def nearest(cls, key: str) -> str:
         return suggest(key, cls.model_fields)
+
+
+def rate(default: float) -> Any:
+    """Declare a setting that is a rate for each unit of time, and so 0 or more.
+
+    `study.clock.chance(rate)` turns it into a chance for one step, and `fit.transfer` converts it between units.
+
+    Parameters
+    ----------
+    default
+        Its value where a study gives none.
+
+    Returns
+    -------
+    pydantic field
+        To assign in a `Settings` class.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> class ClubSettings(wb.extend.Settings):
+    ...     leaving: float = wb.extend.rate(0.5)
+    >>> ClubSettings().leaving
+    0.5
+    """
+    return Field(default, ge=0, json_schema_extra={"time_power": -1})
+
+
+def duration(default: float) -> Any:
+    """Declare a setting that is a length of time, and so above 0. `fit.transfer` converts it between units.
+
+    Parameters
+    ----------
+    default
+        Its value where a study gives none.
+
+    Returns
+    -------
+    pydantic field
+        To assign in a `Settings` class.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> class ClubSettings(wb.extend.Settings):
+    ...     term: float = wb.extend.duration(0.5)
+    >>> ClubSettings().term
+    0.5
+    """
+    return Field(default, gt=0, json_schema_extra={"time_power": 1})
 
 
 def validated(section: type[S], given: Any, *, where: str = "") -> S:

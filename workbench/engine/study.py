@@ -5,17 +5,24 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
-from workbench.engine import dotted
+from workbench.engine import dotted, registry
 from workbench.engine.clock import Clock, Moment
 from workbench.engine.evaluation import Evaluation
-from workbench.engine.groups import resolved_groups
-from workbench.engine.registry import lookup
-from workbench.engine.scenario import Scenario
-from workbench.engine.section import Section, validated
+from workbench.engine.fingerprint import fingerprint
+from workbench.engine.registry import DEFAULT_WORLD, Needs
+from workbench.engine.scenario import Scenario, resolved_groups
+from workbench.engine.section import Section, rate, validated
 from workbench.engine.topic import Frame
 from workbench.errors import WorkbenchError, suggest
+
+STUDY_VERSION = 1
+_ALWAYS_READ = (
+    *("simulator.seed", "simulator.steps", "simulator.replicates", "simulator.workers", "simulator.record"),
+    *("simulator.start", "simulator.time_unit", "scenario.agents", "scenario.interventions"),
+    *("evaluation.", "environment."),
+)
 
 
 class Simulator(Section):
@@ -55,11 +62,11 @@ class Model(Section):
     out_group_gain: float | None = None
     """The gain for posts by other groups; negative gives backlash. By default, the peer gain."""
     drift: float = 0.0
-    """A pull on everyone; positive is toward the high end."""
-    openness: float = Field(0.3, ge=0)
+    """A push on everyone; positive is toward the high end."""
+    openness: float = rate(0.3)
     """The rate at which people reconsider their opinion."""
     anchor: float = Field(0.7, ge=0, le=1)
-    """The chance that someone reconsiders with their own lasting dispositions, not fresh luck."""
+    """The chance that someone reconsiders with their own lasting dispositions, not fresh draws."""
     shuffle_leans: int | None = Field(None, ge=0)
     """A seed that shuffles the leans among personas and among posts, as a control."""
     pool: int = Field(28, ge=4, le=1000)
@@ -74,51 +81,100 @@ class Model(Section):
     """Keyword arguments of a rule mind."""
 
     @property
-    def uses_language(self) -> bool:
-        return self.mind in ("live", "distilled")
-
-
-class Environment(Section):
-    """Where agents meet. Each world adds its own settings."""
-
-    components: ClassVar[tuple[str, ...]] = ("agents", "interaction")
-    """What a claim must give mechanisms and evidence for."""
-    at_the_outset: ClassVar[frozenset[str]] = frozenset()
-    """Its settings that shape the society as it is built, and so cannot change later."""
-
-    world: str = "feed"
-    """The kind of world: `feed`, `forum`, `town`, `games` or `commons`."""
+    def needs(self) -> Needs:
+        """What its mind has declared."""
+        entry = registry.entries.get(("mind", self.mind))
+        return getattr(entry and entry.target, "needs", Needs())
 
     @property
-    def outcomes(self) -> dict[str, str]:
-        """The metrics that results show unless asked for others, the foremost first, with their meanings."""
-        return {}
+    def uses_language(self) -> bool:
+        return self.needs.model
+
+
+class Settings(Section):
+    """A world's own settings: the `environment` section of its studies.
+
+    Subclass it with a typed field for each setting, such as `conformity: float = 1.0`. Studies then take
+    `environment.conformity`, and can sweep it, change it mid-run or give it a prior. pydantic's `Field` adds limits.
+
+    Attributes
+    ----------
+    outcomes
+        The numbers that the world notes at each step, with their meanings. The first is the foremost.
+    components
+        The parts of the world for which a study's claim must give mechanisms and evidence.
+    at_the_outset
+        The settings that shape the society as it is built, and so cannot change mid-run.
+    also_reads
+        Keys of other sections that it reads, such as "simulator.step_length". Changing any other gives a warning.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> class ClubSettings(wb.extend.Settings):
+    ...     outcomes = {"members": "share who are members"}
+    ...     appeal: float = 0.1
+    >>> ClubSettings(appeal=0.3).appeal
+    0.3
+    """
+
+    components: ClassVar[tuple[str, ...]] = ("agents", "interaction")
+    at_the_outset: ClassVar[frozenset[str]] = frozenset()
+
+    outcomes: ClassVar[Any] = {}
+    also_reads: ClassVar[tuple[str, ...]] = ("model.mind", "model.language")
+
+    world: str = DEFAULT_WORLD
+    """The kind of world: a bundled one, or one that you registered."""
 
     def reads(self, key: str) -> bool:
         """Whether the setting with this dotted key does anything in this world."""
-        return True
+        return key.startswith(_ALWAYS_READ) or ".".join(key.split(".")[:2]) in self.also_reads
 
     def uses(self) -> list[tuple[str, str]]:
         return [("world", self.world)]
 
 
+class Unregistered(Settings):
+    """Of a world whose code this process lacks, so that its saved results can still be read."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def _settings_of(world: str) -> type[Settings]:
+    entry = registry.entries.get(("world", world))
+    return entry.target.settings if entry else Unregistered
+
+
 def _as_environment(given: Any) -> Any:
     if not isinstance(given, dict):
         return given
-    world: Any = lookup("world", str(given.get("world", "feed"))).target
-    return world.settings.model_validate(given)
+    return _settings_of(str(given.get("world", DEFAULT_WORLD))).model_validate(given)
 
 
 class Study(Section):
-    """A complete description of a simulation. Make one with `workbench.study`."""
+    """A complete description of a simulation. Make one with `wb.study`.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons").replace({"environment.motive": 0.5})
+    >>> study.environment.motive, study.simulator.steps
+    (0.5, 80)
+    """
 
     simulator: Simulator = Simulator()
+    """How the study is run."""
     model: Model = Model()
-    environment: Annotated[SerializeAsAny[Environment], BeforeValidator(_as_environment)] = Field(
+    """How agents think."""
+    environment: Annotated[SerializeAsAny[Settings], BeforeValidator(_as_environment)] = Field(
         {}, validate_default=True
     )
+    """The world, and its own settings."""
     scenario: Scenario = Field(default_factory=Scenario)
+    """Who is there, and what happens to them."""
     evaluation: Evaluation = Evaluation()
+    """How results are measured and calibrated."""
 
     @model_validator(mode="before")
     @classmethod
@@ -127,7 +183,10 @@ class Study(Section):
             return given
         environment = given.get("environment")
         world = environment.get("world") if isinstance(environment, dict) else getattr(environment, "world", None)
-        sections = _sections(str(world or "feed"))
+        world = str(world or DEFAULT_WORLD)
+        if _settings_of(world) is Unregistered:
+            return given
+        sections = _sections(world)
         for section, settings in given.items():
             for key in settings if isinstance(settings, dict) and section in sections else ():
                 homes = [name for name, fields in sections.items() if key in fields]
@@ -137,6 +196,8 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _check_claim(self) -> Self:
+        if isinstance(self.environment, Unregistered):
+            return self
         claim, components = self.evaluation.claim, self.environment.components
         for name in {*claim.mechanisms, *claim.evidence} - set(components):
             raise ValueError(
@@ -151,6 +212,7 @@ class Study(Section):
 
     @property
     def clock(self) -> Clock:
+        """Turns times into steps, and with `chance(rate)` a rate into the chance for one step."""
         return Clock(self.simulator.start, self.simulator.step_length, self.simulator.time_unit)
 
     @property
@@ -160,6 +222,7 @@ class Study(Section):
 
     @property
     def intervention_caveat(self) -> str:
+        """What to say beside an effect, if the study's claim is too weak to support one."""
         level, needs = self.standing
         text = (
             f"This study is at level {level} of mechanism plausibility, and fit alone does not license an "
@@ -168,14 +231,16 @@ class Study(Section):
         return f"{text} {needs}" if level < 2 else ""
 
     @property
-    def needs_model(self) -> bool:
-        return (self.model.uses_language and self.environment.reads("model.language")) or bool(self.evaluation.probes)
+    def audition_subject(self) -> str:
+        """What a model is auditioned on: the topic and the prompts."""
+        return self.scenario.topic.model_dump_json() + self.model.frame.model_dump_json()
 
     def replace(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with dotted keys changed, as in `study.replace({"model.peer_gain": 2})`."""
         touched = {str(key).partition(".")[0] for key in overrides}
         settings: dict[str, Any] = {name: part.model_dump() if name in touched else part for name, part in self}
         if overrides.get("environment.world", self.environment.world) != self.environment.world:
+            registry.lookup("world", str(overrides["environment.world"]))
             settings["environment"] = {}  # One world's settings mean nothing in another.
             settings["evaluation"] = self.evaluation.model_dump(exclude={"claim"})
         inside = [
@@ -197,17 +262,13 @@ class Study(Section):
         return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
     def extensions(self) -> dict[str, str]:
-        """The source hash of each user-registered thing that it names. Raises if one is missing."""
+        """A hash of the code of each of the user's own things that it names. Raises if one is missing."""
         used = [("mind", self.model.mind), *self.environment.uses()]
         used += [use for intervention in self.scenario.interventions for use in intervention.uses()]
-        hashes = {f"{kind}:{name}": lookup(kind, name).source_hash for kind, name in used}
-        return {name: digest for name, digest in hashes.items() if digest}
+        own = [type(plan) for plan in self.scenario.interventions if registry.is_own(type(plan))]
+        return registry.fingerprints(used) | {f"intervention:{made.kind}": fingerprint(made) for made in own}
 
 
-STUDY_VERSION = 1
-
-
-def _sections(world: str = "feed") -> dict[str, Mapping[str, Any]]:
-    target: Any = lookup("world", world).target
-    parts: tuple[Any, ...] = (Simulator, Model, target.settings, Scenario, Evaluation)
+def _sections(world: str = DEFAULT_WORLD) -> dict[str, Mapping[str, Any]]:
+    parts: tuple[Any, ...] = (Simulator, Model, _settings_of(world), Scenario, Evaluation)
     return {name: part.model_fields for name, part in zip(Study.model_fields, parts, strict=True)}

@@ -1,14 +1,64 @@
 """What agents hold opinions about, and the words in which a model meets it."""
 
+import functools
+import os
 import string
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from pydantic import Field, model_validator
 
+from workbench.engine.clock import Moment
 from workbench.engine.section import Section
-from workbench.files.places import locate
+from workbench.errors import WorkbenchError
+from workbench.files.histories import as_history, bundled_history
+from workbench.files.places import bundled_names, locate
+from workbench.files.surveys.history import history
 from workbench.files.text import read_yaml
+
+_CLEAR_GAP = 0.1
+_bundled_histories = functools.cache(lambda: bundled_names("histories", ".csv"))
+
+
+class OwnHistory(Section):
+    """The user's own history, held in the study so that it outlives its file. It holds shares, and no one's row."""
+
+    name: str
+    labels: tuple[str, ...]
+    first_code: int
+    waves: tuple[tuple[Moment, str, float, float, tuple[float, ...]], ...]
+    """Each is a time, a group, its n and n_eff, and its shares."""
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def of(cls, survey: xr.Dataset) -> "OwnHistory":
+        if "share" not in survey:
+            raise WorkbenchError("history is not a survey history. Make one with wb.history.")
+        shares = survey["share"].transpose("time", "group", "answer").to_series().unstack().dropna()
+        sizes = survey[["n", "n_eff"]].to_dataframe(["time", "group"])[["n", "n_eff"]]
+        return cls(
+            name=survey.attrs.get("name", "your history"),
+            labels=tuple(map(str, survey["label"].values)),
+            first_code=int(survey["answer"][0]),
+            waves=tuple(
+                (*cell, *sizes.loc[cell], tuple(shares.loc[cell])) for cell in sizes.index if cell in shares.index
+            ),
+        )
+
+    def survey(self) -> xr.Dataset:
+        answers = list(range(self.first_code, self.first_code + len(self.labels)))
+        table = pd.DataFrame(
+            [(*wave, answers) for wave in self.waves], columns=["time", "group", "n", "n_eff", "share", "answer"]
+        )
+        table = table.explode(["share", "answer"]).astype({"share": float, "answer": int})
+        if isinstance(self.waves[0][0], str):
+            table["time"] = table["time"].astype("datetime64[ns]")
+        return as_history(table, answers=answers, labels=list(self.labels), name=self.name)
 
 
 class Topic(Section):
@@ -26,15 +76,25 @@ class Topic(Section):
     """Positions (low, high) that posts argue for. By default, the pairs."""
     middle: tuple[str, ...] = ()
     """Positions that people at the midpoint argue for. By default they post the mildest of both sides."""
-    history: str | None = None
-    """A bundled history that supplies the starting opinions when `scenario.groups` does not."""
+    history: str | OwnHistory | None = None
+    """Supplies the starting opinions when `scenario.groups` does not: a bundled history, a file, or a `wb.history`."""
     language: str = "en"
     """The language of the statements, as a two-letter code."""
 
     @model_validator(mode="before")
     @classmethod
     def _read_if_named(cls, given: Any) -> Any:
-        return read_yaml(locate(given, "topics", ".yaml")) if isinstance(given, str) else given
+        folder = Path()
+        if isinstance(given, str):
+            path = locate(given, "topics", ".yaml")
+            given, folder = read_yaml(path), path.parent
+        source = given.get("history") if isinstance(given, dict) else None
+        if isinstance(source, os.PathLike) or (isinstance(source, str) and source not in _bundled_histories()):
+            source = history(folder / source if (folder / source).is_file() else source)
+        if isinstance(source, xr.Dataset):
+            own = OwnHistory.of(source)
+            return {"labels": own.labels, "first_code": own.first_code} | given | {"history": own}
+        return given
 
     @model_validator(mode="after")
     def _check_statements(self) -> Self:
@@ -42,6 +102,18 @@ class Topic(Section):
             if not low.strip() or not high.strip() or low == high:
                 raise ValueError(f"a pair needs two different statements; got {low!r} and {high!r}.")
         return self
+
+    def survey(self) -> xr.Dataset:
+        """Its history, if it names one."""
+        return self.history.survey() if isinstance(self.history, OwnHistory) else bundled_history(str(self.history))
+
+    def real_ends(self, groups: tuple[str, ...]) -> tuple[str, str] | None:
+        """The lowest and the highest of these groups in the latest real wave, if they clearly differ."""
+        if self.history is None:
+            return None
+        shares: Any = self.survey()["share"].isel(time=-1).to_pandas()
+        means = (shares @ np.linspace(-1, 1, shares.shape[1])).reindex(list(groups)).dropna()
+        return (means.idxmin(), means.idxmax()) if len(means) > 1 and np.ptp(means) > _CLEAR_GAP else None
 
     @property
     def points(self) -> np.ndarray:

@@ -11,9 +11,8 @@ from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
-from workbench.experiments.counterfactual import Plan, pairs_for, with_plan
-from workbench.experiments.effect import Effect, interval
-from workbench.experiments.simulate import checked, simulate
+from workbench.experiments.effect import Effect, interval, step_at
+from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.metrics.named import headline, measure
 
 
@@ -32,18 +31,43 @@ class Comparison:
         return Effect(self.control, self.arms[name])
 
     def contrast(self, name: Any, against: Any) -> Effect:
-        """One arm less another, such as a message less its placebo."""
+        """One arm less another, such as a message less its placebo.
+
+        Parameters
+        ----------
+        name, against
+            The arms' names.
+
+        Returns
+        -------
+        Effect
+            With `against` as its control.
+        """
         return Effect(self[against].treated, self[name].treated)
 
     def table(self, metric: str | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
         """Each arm's effect, lowest first; doses stay in their order.
 
         `clear` says whether its interval still excludes zero once corrected for the number of arms.
+
+        Parameters
+        ----------
+        metric
+            The measure's name. By default, the world's foremost outcome.
+        at
+            The time at which to measure; by default, the end.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `low` and `high`, and `clear`, for each arm.
         """
         metric = metric or headline(self.control)[0]
         rows, control = {}, measure(self.control, [metric])[metric]
         for name, run in self.arms.items():
-            differences = (measure(run, [metric])[metric] - control).isel(step=self[name]._step(at))
+            differences = (measure(run, [metric])[metric] - control).isel(step=step_at(run, at))
             usual, strict = (interval(differences, each) for each in (level, 1 - (1 - level) / len(self.arms)))
             rows[name] = {column: float(value) for column, value in usual.data_vars.items()}
             rows[name]["clear"] = bool(strict["low"] > 0 or strict["high"] < 0)
@@ -54,7 +78,18 @@ class Comparison:
         pairs = self.control.sizes["replicate"]
         caveat = study_of(self.control).intervention_caveat
         name = headline(self.control)[0].replace("_", " ")
-        return f"Effects on the {name}, over {pairs} pairs\n{self.table().round(3).to_string()}\n{caveat}".strip()
+        lines = [f"Effects on the {name}, over {pairs} pairs", self.table().round(3).to_string(), clear_in_words(self)]
+        return "\n".join(filter(None, [*lines, caveat]))
+
+
+def clear_in_words(result: Comparison) -> str:
+    if (count := len(result.arms)) < 2:
+        return ""
+    return (
+        f"Each interval is a 95% one. `clear` is stricter, since {count} arms give {count} chances of a "
+        "fluke: it needs the "
+        f"{1 - 0.05 / count:.1%} interval to exclude zero (Bonferroni's correction)."
+    )
 
 
 def compare(
@@ -68,23 +103,34 @@ def compare(
 
     Parameters
     ----------
+    study
+        From `wb.study`.
     arms
         Interventions, or lists of them, by name. With `doses`, a single intervention.
     doses
         One of that intervention's settings and the values to try, such as `{"share": [0.1, 0.5, 1]}`.
     replicates
         By default `simulator.replicates` if that is above 1, and otherwise 20.
+
+    Returns
+    -------
+    Comparison
+        `table()` ranks the arms. Index it by an arm's name for that arm's effect.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> arms = {"pay": wb.interventions.Payment(0.2), "strike": wb.interventions.Strike(share=0.5)}
+    >>> wb.compare(study, arms, replicates=4).table("ai_quality").index.tolist()
+    ['strike', 'pay']
     """
     dose, plans = None, arms
     if doses is not None and isinstance(arms, Intervention) and len(doses) == 1:
         ((dose, values),) = doses.items()
         plans = {value: as_intervention(arms.model_dump() | {dose: value}) for value in pd.Series(values).tolist()}
-    if (
-        not isinstance(plans, Mapping)
-        or not plans
-        or isinstance(plans.get("kind"), str)
-        or (doses is not None and dose is None)
-    ):
+    unused_doses = doses is not None and dose is None
+    if not isinstance(plans, Mapping) or not plans or isinstance(plans.get("kind"), str) or unused_doses:
         raise WorkbenchError(
             'Pass arms as {"name": intervention, ...}, or one intervention with doses={"share": [...]}.'
         )

@@ -11,11 +11,13 @@ from scipy import stats
 
 from workbench.engine.intervention import Intervention
 from workbench.engine.run import require, study_of
-from workbench.errors import WorkbenchError, suggest
-from workbench.experiments.spillover import change_by_distance
-from workbench.metrics.named import headline, measure
-from workbench.metrics.polarization import OF_EVERYONE, OF_FEELINGS
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
+from workbench.experiments.spillover import change_by_distance, share_who_read
+from workbench.metrics.named import headline, measure, measure_within
 from workbench.progress import caution
+from workbench.worlds.base import described
 
 
 def interval(differences: xr.DataArray, level: float = 0.95, dim: str = "replicate") -> xr.Dataset:
@@ -45,7 +47,21 @@ def _needed(size: float, variance: float, power: float, *, arms: int) -> float:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Effect:
-    """Two runs that met the same luck, one with an intervention and one without."""
+    """Two runs that met the same luck, one with an intervention and one without. `wb.counterfactual` makes one.
+
+    Attributes
+    ----------
+    control, treated
+        The runs.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, wb.interventions.Payment(0.2, at=5), replicates=4)
+    >>> effect.by_group("writes").index.tolist()
+    ['contributor', 'reader']
+    """
 
     control: xr.Dataset
     treated: xr.Dataset
@@ -53,22 +69,50 @@ class Effect:
     @property
     def description(self) -> str:
         """The interventions that only the treated arm had."""
-        return self._described(str)
+        return in_words(self, str)
 
-    def _described(self, name: Callable[[Intervention], str]) -> str:
-        control, treated = (study_of(run).scenario.interventions for run in (self.control, self.treated))
-        added, lacking = ([plan for plan in a if plan not in b] for a, b in ((treated, control), (control, treated)))
-        return " + ".join(map(name, added or treated[len(control) :])) + "".join(
-            f" instead of {name(plan)}" for plan in lacking
-        )
+    @property
+    def reach(self) -> pd.Series:
+        """The mean shares of people who were `targeted`, and who `read` a post that the intervention planted.
+
+        A message is read only by those who stop to think while it is on show. `read` is NaN if no post was planted,
+        or if the run kept no log.
+        """
+        require(self.treated, "The reach", "targeted")
+        targeted = self.treated["targeted"].where(~self.treated["bot"]).mean().item()
+        return pd.Series({"targeted": targeted, "read": share_who_read(self.control, self.treated)})
 
     def differences(self, metrics: Sequence[str] | None = None) -> xr.DataArray:
-        """Treated less control, over (metric, replicate, step)."""
+        """Treated less control, over (metric, replicate, step).
+
+        Parameters
+        ----------
+        metrics
+            The measures' names. By default, the world's outcomes.
+
+        Returns
+        -------
+        xarray.DataArray
+            A difference for each pair.
+        """
         names = headline(self.control, metrics)
         return (measure(self.treated, names) - measure(self.control, names)).to_dataarray("metric")
 
     def over_time(self, metrics: Sequence[str] | None = None, *, level: float = 0.95) -> xr.Dataset:
-        """`mean`, `low` and `high` of the effect, over (metric, step)."""
+        """`mean`, `low` and `high` of the effect, over (metric, step).
+
+        Parameters
+        ----------
+        metrics
+            The measures' names. By default, the world's outcomes.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        xarray.Dataset
+            The effect at every step.
+        """
         return self._interval(self.differences(metrics), level)
 
     def summary(self, metrics: Sequence[str] | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
@@ -76,34 +120,72 @@ class Effect:
 
         Parameters
         ----------
+        metrics
+            The measures' names. By default, the world's outcomes.
         at
             The time at which to measure; by default, the end.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `low` and `high`, for each metric.
         """
         differences = self.differences(metrics)
-        table = self._table(differences.isel(step=self._step(at)), level)
+        table = self._table(differences.isel(step=step_at(self.control, at)), level)
         for name in table.index[table["mean"].isna() & differences.notnull().any(["replicate", "step"]).values]:
             caution(f"{name} has values only at other steps than this. Choose one with `at`, or see over_time.")
         return table
 
     def by_group(self, metric: str = "mean", *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The effect on a measure of opinion within each starting group."""
-        if metric not in OF_EVERYONE and metric not in OF_FEELINGS:
-            raise WorkbenchError(
-                f"{metric!r} is not a measure within one group. {suggest(metric, [*OF_EVERYONE, *OF_FEELINGS])}"
-            )
+        """The effect within each starting group: on a measure of opinion, a probe, or an array that the world noted.
+
+        Parameters
+        ----------
+        metric
+            Its name. The default is the mean opinion.
+        at
+            The time at which to measure; by default, the end.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `low` and `high`, for each group.
+        """
         require(self.control, "The effect by group", "group")
-        groups, parts = pd.Index(pd.unique(self.control["group"].values), name="group").sort_values(), []
-        for group in groups:
-            control, treated = (run.isel(agent=(run["group"] == group).values) for run in (self.control, self.treated))
-            parts.append(Effect(control, treated).differences([metric]).isel(metric=0, step=self._step(at)))
-        return self._table(xr.concat(parts, xr.DataArray(groups.to_numpy(object), dims="group", name="group")), level)
+        people = self.control["group"].where(~self.control["bot"]).to_series().dropna()
+        groups, step = np.array(sorted(set(people)), object), step_at(self.control, at)
+        parts = [
+            measure_within(self.treated, metric, name) - measure_within(self.control, metric, name) for name in groups
+        ]
+        differences = xr.concat(parts, xr.DataArray(groups, dims="group", name="group"))
+        return self._table(differences.isel(step=step), level)
 
     def spillover(self, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The effect on opinion by how many follows separate a person from the nearest target."""
+        """The effect on opinion by how many follows separate a person from the nearest target.
+
+        Parameters
+        ----------
+        at
+            The time at which to measure; by default, the end.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `low` and `high`, and the number of `people`, at each distance.
+        """
         require(self.control, "Spillover", "opinion")
-        study, own = study_of(self.treated), study_of(self.control).scenario.interventions
-        starts = [p.start_step(study.clock) for p in study.scenario.interventions if p not in own]
-        rings = change_by_distance(self.control, self.treated, start=min(starts, default=0), step=self._step(at))
+        study, added, lacking = arms_of(self)
+        start = min((plan.start_step(study.clock) for plan in (*added, *lacking)), default=0)
+        treated, control = (run["targeted"].values[:, : study.scenario.agents] for run in (self.treated, self.control))
+        # Where each arm has an intervention of its own, the targets of both count.
+        targeted = treated | control if lacking else treated & ~control
+        rings = change_by_distance(self.control, self.treated, targeted, start=start, step=step_at(self.control, at))
         table = self._table(rings["change"], level).assign(people=rings["people"].mean("replicate").values)
         return table[table["people"] > 0]
 
@@ -113,12 +195,28 @@ class Effect:
         """How many replicates an arm needs to detect an effect of this size at the 5% level, paired and not.
 
         The variances come from this experiment, so with few replicates the answer is rough.
+
+        Parameters
+        ----------
+        size
+            The smallest effect that matters, in the metric's units.
+        metric
+            The measure's name. By default, the world's foremost outcome.
+        at
+            The time at which to measure; by default, the end.
+        power
+            The chance of detecting it.
+
+        Returns
+        -------
+        pandas.Series
+            `paired`, `unpaired`, and the `variance_ratio` between them.
         """
         if not size or not 0.05 < power < 1 or self.control.sizes["replicate"] < 2:
             raise WorkbenchError("This needs a size other than 0, a power from 0.05 to 1, and at least two replicates.")
         metric = metric or headline(self.control)[0]
         control, treated = (
-            measure(run, [metric])[metric].isel(step=self._step(at)) for run in (self.control, self.treated)
+            measure(run, [metric])[metric].isel(step=step_at(self.control, at)) for run in (self.control, self.treated)
         )
         paired, apart = (treated - control).var(ddof=1).item(), (treated.var(ddof=1) + control.var(ddof=1)).item()
         needed = {"paired": _needed(size, paired, power, arms=1), "unpaired": _needed(size, apart, power, arms=2)}
@@ -130,26 +228,26 @@ class Effect:
         """Repeat a distilled experiment in a small society with both minds, starting the intervention at once.
 
         With the 360M model the defaults take some minutes.
-        """
-        from workbench.experiments.live_effect import live_effect
 
-        return live_effect(self, metric, agents, steps, replicates)
+        Parameters
+        ----------
+        metric
+            The measure's name.
+        agents, steps, replicates
+            The size of the small experiment.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The effect as run and with each mind, and a `verdict`.
+        """
+        return _live_effect(self, metric, agents, steps, replicates)
 
     def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
         return interval(differences, level)
 
     def _table(self, differences: xr.DataArray, level: float) -> pd.DataFrame:
         return self._interval(differences, level).reset_coords(drop=True).to_dataframe()
-
-    def _step(self, at: Any) -> int:
-        if at is None:
-            return -1
-        clock, last = study_of(self.control).clock, self.control.sizes["step"] - 1
-        if not 0 <= clock.step_at(at) <= last:
-            raise WorkbenchError(
-                f"at={at} is outside the run, which goes from {clock.moment(0)} to {clock.moment(last)}."
-            )
-        return clock.step_at(at)
 
     def __repr__(self) -> str:
         summary = self.summary()
@@ -158,5 +256,75 @@ class Effect:
             table += "\nEvery pair gave the same difference. With few agents or pairs that can be luck, so run more."
         count = self.control.sizes["replicate"]
         pairs = f"{count} pairs" if count > 1 else "one pair; an interval needs more `replicates`"
-        caveat = study_of(self.control).intervention_caveat
-        return f"Effect of {self.description}, over {pairs}\n{table}\n{caveat}".strip()
+        lines = [f"Effect of {self.description}, over {pairs}", table, reach_in_words(self)]
+        return "\n".join(filter(None, [*lines, study_of(self.control).intervention_caveat]))
+
+
+def arms_of(effect: Effect) -> tuple[Study, tuple[Intervention, ...], tuple[Intervention, ...]]:
+    """The study that both arms share, what the treated arm adds to it, and what the control adds."""
+    study = study_of(effect.control)
+    control, treated = study.scenario.interventions, study_of(effect.treated).scenario.interventions
+    shared = 0
+    while shared < min(len(control), len(treated)) and control[shared] == treated[shared]:
+        shared += 1
+    return study.replace({"scenario.interventions": control[:shared]}), treated[shared:], control[shared:]
+
+
+def in_words(effect: Effect, name: Callable[[Intervention], str] = lambda plan: plan.in_words()) -> str:
+    _, added, lacking = arms_of(effect)
+    words = " + ".join(name(plan) for plan in added if plan not in lacking)
+    return words + "".join(f" instead of {name(plan)}" for plan in lacking if plan not in added)
+
+
+def reach_in_words(effect: Effect) -> str:
+    """Nothing, unless the intervention has words for people to read."""
+    study, added, _ = arms_of(effect)
+    if "targeted" not in effect.treated or not described(study).opinions:
+        return ""
+    targeted, read = effect.reach
+    if not np.isnan(read):
+        return f"It was aimed at {targeted:.0%} of people, and {read:.0%} read it."
+    if "action" not in effect.treated and any(getattr(plan, "message", None) for plan in added):
+        return (
+            f"It was aimed at {targeted:.0%} of people. Fewer will have read it; "
+            "simulator.record=everything counts them."
+        )
+    return ""
+
+
+def step_at(run: xr.Dataset, at: Any) -> int:
+    if at is None:
+        return -1
+    clock, last = study_of(run).clock, run.sizes["step"] - 1
+    if not 0 <= clock.step_at(at) <= last:
+        raise WorkbenchError(f"at={at} is outside the run, which goes from {clock.moment(0)} to {clock.moment(last)}.")
+    return clock.step_at(at)
+
+
+def paired(study: Study, plan: Plan, replicates: int | None) -> Effect:
+    study = checked(study)
+    treated = checked(with_plan(study, plan), pairs_for(study, replicates), arms=2)
+    return Effect(simulate(study, replicates=treated.simulator.replicates), simulate(treated))
+
+
+def _live_effect(effect: Effect, metric: str, agents: int, steps: int, replicates: int) -> pd.DataFrame:
+    study, *plans = arms_of(effect)
+    if (world := described(study)).rescore is None or replicates < 2:
+        raise WorkbenchError(
+            "The live check is for effects of the feed's distilled mind, and needs at least two replicates."
+        )
+    added, lacking = ([plan.model_copy(update={"at": None, "until": None}) for plan in arm] for arm in plans)
+    small = {"scenario.agents": agents, "simulator.steps": steps, "simulator.record": "everything"}
+    study = study.replace(small | {"scenario.interventions": [], **world.any_size})
+    rows = {"distilled, as run": effect.summary([metric]).iloc[0][["mean", "low", "high"]].astype(float)}
+    for mind in ("distilled", "live"):
+        arms = (with_plan(study.replace({"model.mind": mind}), plan) for plan in (lacking, added))
+        rows[f"{mind}, small"] = (
+            Effect(*(simulate(arm, replicates=replicates) for arm in arms)).summary([metric]).iloc[0]
+        )
+    table = pd.DataFrame(rows).T
+    full, twin, live = table["mean"]
+    clear = table["low"].iloc[2] > 0 or table["high"].iloc[2] < 0
+    sign = "same sign" if np.sign(live) == np.sign(full) else "opposite sign"
+    size = f", {abs(live / twin):.1f} times the small distilled effect" if twin else ""
+    return table.assign(verdict=["", "", sign + size if clear else "inconclusive: raise agents, steps or replicates"])

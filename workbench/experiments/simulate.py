@@ -1,15 +1,21 @@
 """Run a study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import xarray as xr
 
-from workbench.engine import loop
+from workbench.engine import loop, registry
+from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
 from workbench.progress import progress
+
+DEFAULT_PAIRS = 20
+
+
+Plan = Intervention | Sequence[Intervention]
 
 
 def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
@@ -26,7 +32,15 @@ def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        `opinion(replicate, step, agent)`, `group(agent)`, actions along `event` and ties along `tie`.
+        The run: who the agents are, what the world noted at each step, and their actions along `event`. In the feed it
+        has `opinion(replicate, step, agent)`.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> wb.simulate(study, replicates=2)["knowledge"].shape
+    (2, 21)
     """
     study = checked(study, replicates)
     jobs = [(study, replicate) for replicate in range(study.simulator.replicates)]
@@ -40,11 +54,13 @@ def checked(study: Study, replicates: int | None = None, *, arms: int = 1) -> St
             f"Expected a study and got a {type(study).__name__}. Make one with wb.study(name or run), take fit.study, "
             "or open a saved file with wb.load."
         )
+    world = study.environment.world
+    if type(study.environment) is not registry.lookup("world", world).target.settings:
+        study = study.replace({"environment.world": world})  # The world's cell was run again since.
     if replicates is not None:
         study = study.replace({"simulator.replicates": replicates})
-    loop.check(
-        study.replace({"simulator.replicates": min(arms * study.simulator.replicates, 100_000)}) if arms > 1 else study
-    )
+    all_runs = min(arms * study.simulator.replicates, 100_000)
+    loop.check(study.replace({"simulator.replicates": all_runs}) if arms > 1 else study)
     return study
 
 
@@ -62,3 +78,15 @@ def unfolding(study: Study, replicate: int = 0) -> Iterator[loop.Replicate]:
     yield running
     for _ in running.steps():
         yield running
+
+
+def with_plan(study: Study, plan: Plan) -> Study:
+    """The study with these interventions after any of its own."""
+    added = [as_intervention(each) for each in (plan if isinstance(plan, list | tuple) else [plan])]
+    return study.replace({"scenario.interventions": [*study.scenario.interventions, *added]})
+
+
+def pairs_for(study: Study, replicates: int | None) -> int:
+    if replicates is not None:
+        return replicates
+    return study.simulator.replicates if study.simulator.replicates > 1 else DEFAULT_PAIRS

@@ -14,9 +14,8 @@ from workbench.engine.loop import Replicate
 from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.experiments.counterfactual import Plan, with_plan
 from workbench.experiments.execution import each
-from workbench.experiments.simulate import checked
+from workbench.experiments.simulate import Plan, checked, with_plan
 from workbench.metrics.named import check_names, headline, measure, record_for
 
 MAX_RUNS = 100_000
@@ -34,19 +33,33 @@ def sweep(
 
     Parameters
     ----------
+    study
+        From `wb.study`.
     grid
         The values to try, by dotted key. Each key becomes a dimension, beside `replicate` and `step`.
+    metrics
+        The measures' names. By default, the world's outcomes.
     intervention
         If given, the result is its paired effect on each metric at each point.
+    replicates
+        Runs at each point; by default `simulator.replicates`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each metric, over the keys of `grid`, replicate and step.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> wb.sweep(study, {"environment.motive": [0.5, 1]})["knowledge"].dims
+    ('environment.motive', 'replicate', 'step')
     """
     metrics = headline(study, metrics)
     for key, values in grid.items():
-        if (
-            isinstance(values, str)
-            or not np.iterable(values)
-            or len(set(map(str, values))) != len(values)
-            or not len(values)
-        ):
+        is_list = np.iterable(values) and not isinstance(values, str)
+        if not is_list or not 0 < len(set(map(str, values))) == len(values):
             raise WorkbenchError(f"Give {key} a list of different values to try, such as [0, 1].")
     count = checked(study, replicates).simulator.replicates
     _check_size(math.prod(map(len, grid.values())) * count)
@@ -84,13 +97,34 @@ def sensitivity(
 
     Parameters
     ----------
+    study
+        From `wb.study`.
     ranges
         The lowest and highest value of each dotted key.
+    metric
+        The measure's name. By default, the world's foremost outcome.
     method
         "morris" screens with `samples` (20) x (settings + 1) points. "sobol" apportions the variance, with
         `samples` (128, a power of two) x (settings + 2).
+    samples
+        How many to take, as `method` says.
+    intervention
+        If given, the question is what decides its paired effect.
     replicates
         Runs averaged at each point. Every point meets the same luck, so with few the indices describe that luck.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each setting, the most important first: by `mu_star` for "morris", and by `ST` for "sobol".
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> ranges = {"environment.motive": (0.2, 1), "environment.devotion": (0, 0.05)}
+    >>> wb.sensitivity(study, ranges, samples=4).index[0]
+    'environment.motive'
     """
     from SALib.analyze import morris, sobol
     from SALib.sample import morris as morris_design
@@ -145,7 +179,14 @@ def _measured(
     check_names(metrics, study)
     arms = []
     for point in points:
-        control = checked(study.replace({"simulator.record": record_for(metrics), **point}), 1)
+        control = study.replace({"simulator.record": record_for(metrics, study), **point})
+        if lacking := set(metrics) & set(study.environment.outcomes) - set(control.environment.outcomes):
+            raise WorkbenchError(
+                f"With {point} the world has other outcomes, and no {' or '.join(sorted(lacking))}. A "
+                "sweep measures the "
+                "same thing at every point, so run these values apart with wb.simulate."
+            )
+        control = checked(control, 1)
         arms.append((control, None if plan is None else checked(with_plan(control, plan))))
     jobs = [(*pair, replicate, metrics) for pair in arms for replicate in range(replicates)]
     return list(each(_measure_one, jobs, workers=study.simulator.workers, label="Sweep"))

@@ -9,7 +9,8 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.files.places import locate
 from workbench.files.surveys.cells import at, key, mapped
-from workbench.files.surveys.table import Table, read_table
+from workbench.files.surveys.grids import read_table
+from workbench.files.surveys.table import Table
 from workbench.progress import caution
 
 MAX_KINDS = 12

@@ -9,6 +9,24 @@ from workbench.files.text import read_yaml
 
 
 def experiment_table(name: str) -> pd.DataFrame:
+    """Published figures from one of the bundled experiments with people.
+
+    Parameters
+    ----------
+    name
+        A file of datasets/experiments, without its ending.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A copy of the table.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.extend.experiment_table("milgram")["share_administered"].iloc[-1].item()
+    0.65
+    """
     return _table(name).copy()
 
 

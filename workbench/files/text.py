@@ -68,7 +68,7 @@ def encoding_of(path: Path) -> str:
     else:
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
         with suppress(UnicodeDecodeError):  # Other encodings are almost never valid UTF-8 by chance.
-            codecs.getincrementaldecoder("utf-8")().decode(sample + b"\n" * (len(sample) < _SAMPLE_BYTES))
+            codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < _SAMPLE_BYTES)
             return "utf_8"
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
     if not matches:

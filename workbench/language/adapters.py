@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import gguf
@@ -14,20 +15,23 @@ from workbench.files.places import cache_folder
 from workbench.language.catalogue import AddOn
 from workbench.language.convert import interleave, tensors_in, write_gguf
 from workbench.language.native import Shape, Weights
+from workbench.language.store import digest_of, key_of
 
 _PLAIN_LORA = re.compile(r"base_model\.model\.(model\.layers\.\d+\.[\w.]+)\.lora_([AB])\.weight")
 
 
-def attach(weights: Weights, add_on: AddOn, digest: str) -> None:
-    path = add_on.path
-    if path.is_dir():
-        path = cache_folder("models") / f"lora-{digest[:16]}-{weights.shape.heads}-{weights.shape.key_heads}.gguf"
-        if not path.is_file():
-            convert_peft(add_on.path, path, weights.shape)
-    if (directions := directions_in(path, weights.shape)) is None:
-        weights.add_lora(path, add_on.scale)
-    else:
-        weights.directions = weights.directions + np.float32(add_on.scale) * directions
+def attach(weights: Weights, add_ons: Sequence[AddOn]) -> None:
+    for add_on in add_ons:
+        path, shape = add_on.path, weights.shape
+        digest = key_of(*map(digest_of, add_on.files))
+        if path.is_dir():
+            path = cache_folder("models") / f"lora-{digest[:16]}-{shape.heads}-{shape.key_heads}.gguf"
+            if not path.is_file():
+                convert_peft(add_on.path, path, shape)
+        if (directions := directions_in(path, shape)) is None:
+            weights.add_lora(path, add_on.scale)
+        else:
+            weights.directions = weights.directions + np.float32(add_on.scale) * directions
 
 
 def directions_in(path: Path, shape: Shape) -> np.ndarray | None:

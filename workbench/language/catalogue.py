@@ -14,16 +14,16 @@ from workbench.files.places import cache_folder
 from workbench.language import hub
 
 
-class Source(NamedTuple):
+class Origin(NamedTuple):
     repository: str
     revision: str | None
     quantisation: str
 
 
 MODELS = {
-    "smollm2-135m": Source("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "q8_0"),
-    "smollm2-360m": Source("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"),
-    "smollm2-1.7b": Source("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"),
+    "smollm2-135m": Origin("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "q8_0"),
+    "smollm2-360m": Origin("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"),
+    "smollm2-1.7b": Origin("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"),
 }
 _MEGABYTES = {"smollm2-135m": 145, "smollm2-360m": 229, "smollm2-1.7b": 991}
 _TRILLIONS = {"smollm2-135m": 2, "smollm2-360m": 4, "smollm2-1.7b": 11}
@@ -76,7 +76,7 @@ def card_of(name: str) -> Card:
     base, add_ons = parts_of(name)
     card = Card(Path(base).name if base.lower().endswith(".gguf") else base)
     if (size := base.partition(":")[0]) in _TRILLIONS:
-        source = _source(base)
+        source = _origin(base)
         card = Card(
             f"{source.repository}, revision {source.revision}, quantised to {source.quantisation}",
             "Apache 2.0",
@@ -99,7 +99,7 @@ def other_quantisation(name: str) -> str | None:
     size = base.partition(":")[0]
     if size not in MODELS:
         return None
-    other = "q4_0" if _source(base).quantisation == "q8_0" else "q8_0"
+    other = "q4_0" if _origin(base).quantisation == "q8_0" else "q8_0"
     return name.replace(base, f"{size}:{other}", 1)
 
 
@@ -110,7 +110,7 @@ def model_file(name: str) -> Path:
     """
     if present := present_file(name):
         return present
-    source = _source(parts_of(name)[0])
+    source = _origin(parts_of(name)[0])
     target = _place(source)
     with FileLock(f"{hub.download_folder(source.repository)}.lock"):
         if not target.is_file():
@@ -124,7 +124,7 @@ def present_file(name: str) -> Path | None:
     path = Path(name).expanduser()
     if not path.is_file() and not name.lower().endswith(".gguf"):
         with suppress(WorkbenchError):
-            path = _place(_source(name))
+            path = _place(_origin(name))
     return path if path.is_file() else None
 
 
@@ -133,30 +133,28 @@ def approximate_bytes(name: str) -> int:
     return path.stat().st_size if path else _MEGABYTES.get(name, 1000) * 10**6
 
 
-def _place(source: Source) -> Path:
+def _place(source: Origin) -> Path:
     stem = "--".join([*source.repository.split("/"), (source.revision or "main")[:12], source.quantisation])
     return cache_folder("models") / f"{stem}.gguf"
 
 
-def _source(name: str) -> Source:
+def _origin(name: str) -> Origin:
     base, _, quantisation = name.partition(":")
     if base in MODELS:
         return MODELS[base]._replace(quantisation=quantisation.lower() or MODELS[base].quantisation)
     match = _REPOSITORY.fullmatch(base)
     if name.lower().endswith(".gguf"):
-        raise WorkbenchError(
-            f"There is no GGUF file at {name}. Check the path in model.language."
-            + " Put spaces around a +." * ("+" in name)
-        )
+        hint = " Put spaces around a +." if "+" in name else ""
+        raise WorkbenchError(f"There is no GGUF file at {name}. Check the path in model.language.{hint}")
     if not match or not re.fullmatch(r"\w*", quantisation):
         raise WorkbenchError(
             f"model.language={name!r} is not a model name, a GGUF path or a hub repository (owner/name). "
             + suggest(name, MODELS)
         )
-    return Source(match["repository"], match["revision"], quantisation.lower() or "q4_0")
+    return Origin(match["repository"], match["revision"], quantisation.lower() or "q4_0")
 
 
-def _obtain(source: Source, target: Path) -> None:
+def _obtain(source: Origin, target: Path) -> None:
     repository, revision, quantisation = source
     ready_made = [file for file in hub.listing(repository, revision) if file.lower().endswith(".gguf")]
     if ready_made:
@@ -176,7 +174,7 @@ def _obtain(source: Source, target: Path) -> None:
     shutil.rmtree(hub.download_folder(repository), ignore_errors=True)
 
 
-def _choose(files: list[str], source: Source) -> str:
+def _choose(files: list[str], source: Origin) -> str:
     matching = [file for file in files if Path(file).stem.lower().endswith(source.quantisation)]
     if len(matching) == 1:
         return matching[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.language import hub, packs
-from workbench.language.model import check_asking
+from workbench.language.sources import Sources
 from workbench.language.store import AnswerStore, key_of
 from workbench.machine import cpu_threads
 from workbench.progress import progress
@@ -24,15 +24,15 @@ _BATCH = 16
 
 def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
     """One unit vector for each text. `embedder` is a hub repository or a folder laid out like one."""
-    store = AnswerStore()
+    store, sources = AnswerStore(), Sources.now()
     keys = [key_of("embed", embedder, _REVISIONS.get(embedder), text) for text in texts]
     known = store.recall(keys)
     new = sorted({(len(text), text, key) for key, text in zip(keys, texts, strict=True) if key not in known})
-    packed = any(embedder in pack.embedders for pack in packs.available())
-    if new and (packs.alone.get() or packs.lent or (packed and not is_present(embedder))):
+    packed = any(embedder in pack.embedders for pack in sources.packs)
+    if new and (sources.lent or (packed and not is_present(embedder))):
         raise packs.outside_the_pack(f"the embedding of {new[-1][1][:120]!r}", embedder)
     if new:
-        check_asking()
+        sources.check_asking()
     with progress("Embedding texts", len(new)) as advance:
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
@@ -40,7 +40,7 @@ def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
             store.put({key: base64.b64encode(v).decode() for (*_, key), v in zip(batch, vectors, strict=True)})
             advance(len(batch))
     known |= store.recall([key for *_, key in new])
-    for pack in packs.recordings:
+    for pack in sources.recordings:
         pack.embedders = list({*pack.embedders, embedder})
     return np.array([np.frombuffer(base64.b64decode(known[key]), "<f4") for key in keys])
 

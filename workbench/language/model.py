@@ -1,12 +1,10 @@
 """The language model as worlds see it: each question is asked once, and then replayed."""
 
 import functools
-import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,37 +14,34 @@ from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.catalogue import AddOn, model_file, parts_of, present_file
 from workbench.language.protocol import Backend, Scoring, Writing
-from workbench.language.store import AnswerStore, key_of
+from workbench.language.sources import Sources
+from workbench.language.store import AnswerStore, digest_of, key_of
 from workbench.progress import progress
 
 # Part of every key. Change it with anything that changes what a request means, such as the sampler.
 _SETTINGS = "top-k 40"
 _ENOUGH_TO_TIME = 16
 _turn = threading.Lock()
-_asking = ContextVar("asking", default=True)
-
-
-class NotStored(Exception):
-    """An answer was needed that only the model could give."""
-
-
-@contextmanager
-def stored_only() -> Iterator[None]:
-    """Raise NotStored in place of downloading or asking a model."""
-    token = _asking.set(False)
-    try:
-        yield
-    finally:
-        _asking.reset(token)
-
-
-def check_asking() -> None:
-    if not _asking.get():
-        raise NotStored
 
 
 class LanguageModel:
-    """Answers batches from the store, and loads the backend only for what is new."""
+    """A world's `model`, for what its `ask` and `write` cannot do.
+
+    It answers batches from the store, and loads the model itself only for what is new.
+
+    Parameters
+    ----------
+    name, digest, load, store
+        The workbench gives these. Take the model from a world.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+    >>> [[green, white]] = world.model.score([wb.extend.Scoring("Grass is", (" green", " white"))])
+    >>> bool(green > white)
+    True
+    """
 
     def __init__(self, name: str, digest: str, load: Callable[[], Backend | None], store: AnswerStore) -> None:
         self.name, self.digest = name, digest
@@ -54,18 +49,18 @@ class LanguageModel:
         self._load, self._store = load, store
 
     def score(self, requests: Sequence[Scoring]) -> list[np.ndarray]:
+        """For each request, the log-probability of each of its continuations."""
         return [np.array(scores) for scores in self._answer("score", requests, "The model is reading")]
 
     def write(self, requests: Sequence[Writing]) -> list[str]:
+        """A text for each request."""
         return self._answer("write", requests, "The model is writing")
 
     def score_afresh(self, request: Scoring) -> np.ndarray:
         """From the model itself, past the store, to see whether it repeats itself."""
-        check_asking()
+        Sources.now().check_asking()
         with _turn:
-            if (backend := None if packs.alone.get() else self._load()) is None:
-                raise packs.outside_the_pack("a fresh answer", self.name)
-            return np.array(dict(backend.score([request]))[0])
+            return np.array(dict(self._backend_for("a fresh answer").score([request]))[0])
 
     def provenance(self) -> dict[str, str]:
         """What a run records of the model that answered."""
@@ -85,22 +80,26 @@ class LanguageModel:
         keys = [key_of(self.digest, _SETTINGS, method, request) for request in requests]
         known = self._store.recall(keys)
         if len(known) < len(set(keys)):
-            check_asking()
+            Sources.now().check_asking()
             with _turn:
                 known = self._store.recall(keys)  # Another thread may have asked meanwhile.
-                self._ask(
-                    method, {k: request for k, request in zip(keys, requests, strict=True) if k not in known}, label
-                )
+                new = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
+                self._ask(method, new, label)
             known = self._store.recall(keys)
         self.builds.update(build for _, build in known.values())
         return [known[key][0] for key in keys]
 
+    def _backend_for(self, wanted: str) -> Backend:
+        backend = self._load() if Sources.now().local else None
+        if backend is None:
+            raise packs.outside_the_pack(wanted, self.name)
+        return backend
+
     def _ask(self, method: str, new: dict[str, Any], label: str) -> None:
         if not new:
             return
-        keys, requests, backend = list(new), list(new.values()), None if packs.alone.get() else self._load()
-        if backend is None:
-            raise packs.outside_the_pack(f"the answer to {' '.join(requests[0][0].split())[:120]!r}", self.name)
+        keys, requests = list(new), list(new.values())
+        backend = self._backend_for(f"the answer to {' '.join(requests[0][0].split())[:120]!r}")
         started, answers = time.monotonic(), getattr(backend, method)(requests)
         with progress(label, len(new)) as advance, closing(answers):
             for index, answer in answers:
@@ -112,17 +111,18 @@ class LanguageModel:
 
 def language_model(name: str) -> LanguageModel:
     """The model that `model.language` names. An answer pack stands in for one that is not on this machine."""
-    offers = packs.lent if not packs.alone.get() and present_file(name) else packs.available()
+    sources = Sources.now()
+    offers = sources.lent if present_file(name) else sources.packs
     digest = next((pack.models[name] for pack in offers if name in pack.models), None)
     if digest is None:
-        if packs.alone.get():
+        if not sources.local:
             raise packs.outside_the_pack("any answer of this model", name)
-        if not _asking.get() and not present_file(name):
-            raise NotStored
+        if not present_file(name):
+            sources.check_asking()
         digest = _whole_digest(name)
-    for pack in packs.recordings:
+    for pack in sources.recordings:
         pack.models[name] = digest
-    return _shared(name, digest, cache_folder(), (*packs.recordings, *packs.available()))
+    return _shared(name, digest, cache_folder(), (*sources.recordings, *sources.packs))
 
 
 @functools.lru_cache(maxsize=16)
@@ -131,11 +131,9 @@ def _shared(name: str, digest: str, cache: Path, sources: tuple[packs.Pack, ...]
 
     def load() -> Backend | None:
         path = present_file(name)
-        return (
-            _backend(path.resolve(), tuple(parts_of(name)[1]), digest)
-            if path and _whole_digest(name) == digest
-            else None
-        )
+        if path is None or _whole_digest(name) != digest:
+            return None
+        return _backend(path.resolve(), tuple(parts_of(name)[1]), digest)
 
     return LanguageModel(name, digest, load, AnswerStore())
 
@@ -145,10 +143,10 @@ def _backend(path: Path, add_ons: tuple[AddOn, ...], digest: str) -> Backend:
     from workbench.language.runtime import LlamaBackend
 
     backend = LlamaBackend(path)
-    for add_on in add_ons:
+    if add_ons:
         from workbench.language.adapters import attach
 
-        attach(backend.weights, add_on, key_of(*map(digest_of, add_on.files)))
+        attach(backend.weights, add_ons)
     return backend
 
 
@@ -157,17 +155,3 @@ def _whole_digest(name: str) -> str:
     added = [(list(map(digest_of, add_on.files)), add_on.scale) for add_on in parts_of(name)[1]]
     own = digest_of(model_file(name))
     return key_of(own, added) if added else own
-
-
-def digest_of(path: Path) -> str:
-    status = path.stat()
-    return _digest(path.resolve(), status.st_size, status.st_mtime_ns)
-
-
-@functools.cache
-def _digest(path: Path, size: int, modified: int) -> str:
-    store, key = AnswerStore(), key_of("digest", str(path), size, modified)
-    if not store.get([key]):
-        with path.open("rb") as file:
-            store.put({key: hashlib.file_digest(file, "sha256").hexdigest()})
-    return store.get([key])[key]

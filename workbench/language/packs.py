@@ -5,9 +5,6 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,44 +29,8 @@ class Pack:
     answers: dict[str, Answer] = field(default_factory=dict)
 
 
-# These hold for the whole process, so that they reach a widget's thread too.
-lent: list[Pack] = []
-recordings: list[Pack] = []
-alone: ContextVar[Pack | None] = ContextVar("alone", default=None)
-
-
 class OutsideThePack(WorkbenchError):
     """An answer was needed that no pack holds, and there is no model to ask."""
-
-
-@contextmanager
-def only(pack: Pack) -> Iterator[None]:
-    """Answer from this pack and from nothing else: no other pack, no stored answer and no model."""
-    token = alone.set(pack)
-    try:
-        yield
-    finally:
-        alone.reset(token)
-
-
-@contextmanager
-def lending(pack: Pack) -> Iterator[None]:
-    """Answer from this pack before any other, and take its word for which models the names mean."""
-    lent.insert(0, pack)
-    try:
-        yield
-    finally:
-        lent.remove(pack)
-
-
-@contextmanager
-def recording() -> Iterator[Pack]:
-    """Yield a pack that fills with every answer used in the block."""
-    recordings.append(pack := Pack())
-    try:
-        yield pack
-    finally:
-        recordings.remove(pack)
 
 
 def installed_files() -> list[Path]:
@@ -79,10 +40,8 @@ def installed_files() -> list[Path]:
     return own + (sorted(Path(shared).expanduser().glob(f"*{SUFFIX}")) if shared else [])
 
 
-def available() -> list[Pack]:
-    if pack := alone.get():
-        return [pack]
-    return [*lent, *(_kept(path, path.stat().st_mtime_ns) for path in installed_files())]
+def installed() -> list[Pack]:
+    return [_kept(path, path.stat().st_mtime_ns) for path in installed_files()]
 
 
 @functools.lru_cache(maxsize=64)

@@ -10,8 +10,8 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import check_writable
-from workbench.language.adapters import write_direction
-from workbench.language.catalogue import model_file
+from workbench.language.adapters import attach, write_direction
+from workbench.language.catalogue import model_file, parts_of
 from workbench.language.native import Context, Token, Weights, ggml, llama
 from workbench.machine import cpu_threads
 from workbench.progress import progress
@@ -24,6 +24,27 @@ def steering_vector(model: str, *, toward: Sequence[str], away: Sequence[str], p
 
     It is the mean activation of the model's middle layer on the first texts, less that on the second. Make them alike
     in all but what you want to steer. To scale it, add a factor, as in `f"{name} * 0.5"`.
+
+    Parameters
+    ----------
+    model
+        As in `model.language`. Vectors and adapters that it already has are applied while it reads.
+    toward, away
+        Lists of sentences.
+    path
+        The .gguf file to write.
+
+    Returns
+    -------
+    str
+        The model with the vector added, for `model.language`.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> glad, glum = ["I feel wonderful today."], ["I feel miserable today."]
+    >>> wb.steering_vector("smollm2-135m", toward=glad, away=glum, path="mood.gguf")
+    'smollm2-135m + mood.gguf'
     """
     if Path(path).suffix != ".gguf":
         raise WorkbenchError(f"A control vector is a GGUF file, so end {path} in .gguf.")
@@ -37,11 +58,13 @@ def steering_vector(model: str, *, toward: Sequence[str], away: Sequence[str], p
     if sorted(toward) == sorted(away):
         raise WorkbenchError("`toward` and `away` are the same, so there is no direction. Make them differ.")
     check_writable(Path(path))
-    if Path(path).resolve() == model_file(model).resolve():
-        raise WorkbenchError(f"{path} is the model itself. Give the vector another name.")
+    add_ons = parts_of(model)[1]
+    if Path(path).resolve() in [file.resolve() for file in (model_file(model), *(each.path for each in add_ons))]:
+        raise WorkbenchError(f"{path} is the model itself, or a part of it. Give the vector another name.")
     weights = Weights(model_file(model))
     layer = weights.shape.layers // 2
     with closing(weights):
+        attach(weights, add_ons)
         direction = _mean_activation(weights, layer, toward) - _mean_activation(weights, layer, away)
     write_direction(Path(path), layer, direction)
     return f"{model} + {os.fspath(path)}"

@@ -1,5 +1,6 @@
-"""Every answer of every model, in one SQLite file in the cache."""
+"""Every answer of every model, and what its auditions found, in one SQLite file in the cache."""
 
+import functools
 import hashlib
 import json
 import sqlite3
@@ -11,9 +12,10 @@ from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
-from workbench.language import packs
+from workbench.language.sources import Sources
 
 STORE_VERSION = 2
+_AUDITION_RULES = 1  # Part of each key. Change it with any check's method or threshold.
 
 
 def key_of(*parts: object) -> str:
@@ -29,11 +31,12 @@ class AnswerStore:
     def recall(self, keys: Sequence[str]) -> dict[str, Any]:
         """A model's answers: from packs first, so that a whole class sees the same, and else from the file."""
         found: dict[str, Any] = {}
-        for pack in packs.available():
+        sources = Sources.now()
+        for pack in sources.packs:
             found = {key: pack.answers[key] for key in keys if key in pack.answers} | found
-        if not packs.alone.get() and (missing := [key for key in keys if key not in found]):
+        if sources.local and (missing := [key for key in keys if key not in found]):
             found |= self.get(missing)
-        for pack in packs.recordings:
+        for pack in sources.recordings:
             pack.answers |= found
         return found
 
@@ -95,3 +98,30 @@ def _upgrade(database: sqlite3.Connection) -> None:
         database.execute("UPDATE answers SET checksum = checksum_of(key, value)")
         database.execute(f"PRAGMA user_version = {STORE_VERSION}")
     database.commit()
+
+
+def keep_audition(digest: str, subject: str, failures: Mapping[str, bool]) -> None:
+    """`subject` is the topic and the prompts, as text."""
+    AnswerStore().put(
+        {key_of("audition", _AUDITION_RULES, digest, subject, name): failed for name, failed in failures.items()}
+    )
+
+
+def failed_in_audition(digest: str, subject: str, checks: Sequence[str]) -> list[str]:
+    keys = {key_of("audition", _AUDITION_RULES, digest, subject, name): name for name in checks}
+    found = AnswerStore().get(keys)
+    return [name for key, name in keys.items() if found.get(key)]
+
+
+def digest_of(path: Path) -> str:
+    status = path.stat()
+    return _digest(path.resolve(), status.st_size, status.st_mtime_ns)
+
+
+@functools.cache
+def _digest(path: Path, size: int, modified: int) -> str:
+    store, key = AnswerStore(), key_of("digest", str(path), size, modified)
+    if not store.get([key]):
+        with path.open("rb") as file:
+            store.put({key: hashlib.file_digest(file, "sha256").hexdigest()})
+    return store.get([key])[key]

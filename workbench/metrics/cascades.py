@@ -28,7 +28,25 @@ def tree_shape(root: int, edges: Iterable[tuple[int, int]]) -> tuple[int, int, f
 
 
 def cascades(run: xr.Dataset) -> pd.DataFrame:
-    """A row for each post: its `size` (author and reposters), `depth` and structural `virality`."""
+    """How far each post travelled by reposting.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each post: its `size` (author and reposters), `depth` and structural `virality`.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> bool(wb.measures.cascades(run)["size"].max() > 1)
+    True
+    """
     require(run, "Measuring cascades", "action")
     events = table_of(run, "event")
     edges: dict[tuple[int, int], list[tuple[int, int]]] = {}

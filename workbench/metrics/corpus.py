@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import require, table_of
+from workbench.engine.run import require, table_of, trait_of
 from workbench.errors import WorkbenchError, suggest
 from workbench.language.embeddings import DEFAULT_EMBEDDER
-from workbench.metrics.recollection import MEMORIES
 
 SPOKEN = ["post", "reply", "say"]
+_ANSWERED = [*SPOKEN, "broadcast", "meet"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ def corpus_of(data: xr.Dataset | pd.DataFrame, *, reposts: bool) -> Corpus:
     table = corpus.table[corpus.table["text"].str.strip() != ""]
     if table.empty:
         raise WorkbenchError(
-            "There is no text to measure. Only the distilled and live minds write, and not in games or the commons."
+            "There is no text to measure. It takes a world in which agents post, reply or say things, and a mind that "
+            "writes: distilled or live."
         )
     return Corpus(table.reset_index(drop=True), corpus.grid)
 
@@ -51,7 +52,7 @@ def _of_run(run: xr.Dataset, reposts: bool) -> Corpus:
     table = events.assign(
         author=events["agent"],
         parent_text=_parent_texts(run, events),
-        group=pd.Series(run["group"].values, run["agent"].values).reindex(events["agent"]).to_numpy(),
+        group=trait_of(run, "group", events),
         time=np.atleast_1d(run["time"].values)[step],
         cell=replicate * run["step"].size + step,
     )
@@ -60,7 +61,7 @@ def _of_run(run: xr.Dataset, reposts: bool) -> Corpus:
 
 def _parent_texts(run: xr.Dataset, events: pd.DataFrame) -> list[str]:
     rows = np.isin(run["post"].values, events["parent"][events["parent"] >= 0])
-    rows[rows] = ~np.isin(run["action"].values[rows], MEMORIES)  # Memories have own numbers.
+    rows[rows] = np.isin(run["action"].values[rows], _ANSWERED)  # Other actions may number other things.
     replicate, post, text = (run[name].values[rows].tolist() for name in ("event_replicate", "post", "text"))
     texts = {(r, p): words for r, p, words in zip(replicate, post, text, strict=True) if words}
     return [texts.get(key, "") for key in zip(events["replicate"], events["parent"], strict=True)]

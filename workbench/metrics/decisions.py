@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from workbench.engine.run import require, table_of
+from workbench.engine.run import one_replicate, require, table_of
 from workbench.errors import WorkbenchError
 
 PARTS = ("drift", "persona", "peers", "chance")
@@ -16,13 +16,35 @@ def decisions(run: xr.Dataset, agent: int, *, replicate: int = 0) -> pd.DataFram
 
     `group` is the mean answer of their group at the start. `drift`, `persona` and `peers` are how far each,
     added in that order, moves the expected answer. `chance` is the rest: their own lasting disposition, or
-    fresh luck. Together they add up to `opinion`. A rule mind has no such parts, so they are NaN.
+    a fresh draw. Together they add up to `opinion`. A rule mind has no such parts, so they are NaN.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    agent
+        The agent's number.
+    replicate
+        Which of the run's replicates.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Those columns, by step.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> wb.measures.decisions(run, agent=0).columns.tolist()
+    ['group', 'drift', 'persona', 'peers', 'chance', 'opinion']
     """
     require(run, "Taking decisions apart", "action", "base_share")
     if agent not in run["agent"].values or replicate not in run["replicate"].values:
         raise WorkbenchError(f"The run has no agent {agent} in replicate {replicate}. See run.agent and run.replicate.")
+    run = one_replicate(run, replicate)
     events = table_of(run.isel(event=run["event_agent"].values == agent), "event")
-    events = events[(events["replicate"] == replicate) & (events["action"] == "reconsider")]
+    events = events[events["action"] == "reconsider"]
     base = run["base_share"].sel(group_name=run["group"].sel(agent=agent).item()).values
     terms = events[["drift_term", "persona_term", "peer_term"]].to_numpy(float)
     tilts = np.column_stack([np.zeros(len(terms)), terms.cumsum(axis=1)])

@@ -33,6 +33,23 @@ def constraint(answers: pd.DataFrame) -> float:
     """Cronbach's alpha of a table with a row for each person and a column for each question.
 
     Incomplete rows are left out. Code every question in the same direction first.
+
+    Parameters
+    ----------
+    answers
+        Numbers, with NaN where there is no answer.
+
+    Returns
+    -------
+    float
+        1 where the answers move together perfectly, and about 0 where they are unrelated.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> wb.measures.constraint(pd.DataFrame({"guns": [1, 2, 3], "abortion": [1, 2, 3]}))
+    1.0
     """
     table = pd.DataFrame(answers).dropna().astype(float)
     if table.shape[1] < 2:

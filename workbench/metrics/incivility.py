@@ -1,25 +1,48 @@
-"""How rude texts are, judged by their embeddings. The model that wrote them has no say in it."""
+"""How rude texts are, judged by their embeddings, and threads with each post's score."""
 
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from workbench.engine.run import events_of, study_of, trait_of
+from workbench.errors import WorkbenchError
 from workbench.files.places import bundled
 from workbench.files.text import read_yaml
-from workbench.language import packs
 from workbench.language.embeddings import DEFAULT_EMBEDDER, embed
+from workbench.language.sources import Sources
 from workbench.metrics.corpus import corpus_of, embedder_of
+from workbench.worlds.base import described
 
 _PENALTY = 0.1
 
 
 def incivility(data: xr.Dataset | Sequence[str], *, embedder: str | None = None) -> Any:
-    """From 0 to 1: of each of some texts, or for a run the mean of all posts so far, over (replicate, step).
+    """How rude texts are, from 0 to 1.
 
-    It ranks texts, and is not the share that a moderator would remove. Compare arms with it.
+    It ranks texts, and is not the share that a moderator would remove. Use it for differences between arms.
+
+    Parameters
+    ----------
+    data
+        A list of texts, or a run.
+    embedder
+        The embedding model; by default `evaluation.embedder`.
+
+    Returns
+    -------
+    numpy.ndarray or xarray.DataArray
+        A score for each text; or for a run, the mean of all posts so far, over (replicate, step).
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> rude, kind = wb.measures.incivility(["Shut up, you idiot.", "Thanks, that helps."])
+    >>> bool(rude > kind)
+    True
     """
     if not isinstance(data, xr.Dataset):
         texts = [str(text) for text in ([data] if isinstance(data, str) else data)]
@@ -36,7 +59,7 @@ def incivility(data: xr.Dataset | Sequence[str], *, embedder: str | None = None)
 
 def _scores(texts: list[str], embedder: str) -> np.ndarray:
     # A pack that is being recorded must see the examples being embedded.
-    classifier = (_classifier.__wrapped__ if packs.recordings else _classifier)(embedder)
+    classifier = (_classifier.__wrapped__ if Sources.now().recordings else _classifier)(embedder)
     return classifier.predict_proba(embed(texts, embedder))[:, 1]
 
 
@@ -48,3 +71,35 @@ def _classifier(embedder: str) -> Any:
     labels = [0] * len(examples["civil"]) + [1] * len(examples["uncivil"])
     classifier = LogisticRegression(C=1 / _PENALTY, class_weight="balanced")
     return classifier.fit(embed([*examples["civil"], *examples["uncivil"]], embedder), labels)
+
+
+def threads(run: xr.Dataset) -> pd.DataFrame:
+    """A forum's posts, in reading order.
+
+    Parameters
+    ----------
+    run
+        A run of a world with threads.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each post, with its thread, its author and its incivility.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> small = {"model.language": "smollm2-135m", "scenario.agents": 10, "simulator.steps": 2}
+    >>> wb.measures.threads(wb.simulate(wb.study("forum", small)))["thread"].nunique()
+    6
+    """
+    posts = events_of(run).sort_values(["replicate", "post"], ignore_index=True)
+    if (length := described(study_of(run)).posts_per_thread) is None:
+        raise WorkbenchError("This world has no threads, as a forum has. For what its agents wrote, see wb.action_log.")
+    posts = posts.assign(
+        thread=posts["post"] // length,
+        name=trait_of(run, "name", posts),
+        persona=trait_of(run, "persona", posts),
+        incivility=incivility(posts["text"], embedder=embedder_of(run, None)),
+    )
+    return posts[["replicate", "thread", "post", "step", "agent", "name", "persona", "text", "incivility"]]

@@ -10,8 +10,7 @@ import xarray as xr
 from workbench.errors import WorkbenchError, suggest
 from workbench.language.embeddings import embed
 from workbench.metrics.corpus import corpus_of, embedder_of
-from workbench.metrics.information import vendi
-from workbench.metrics.words import PRIOR_WORDS, fightin_words, word_counts, words_of
+from workbench.metrics.words import PRIOR_WORDS, fightin_words, vendi, word_counts, words_of
 
 OF_TEXTS = {
     "partisanship": "Leave-out partisanship of words",
@@ -78,6 +77,22 @@ def language(
         The names wanted; by default, all.
     sample
         Diversity grows with the number of texts, so it is measured on this many, drawn at random.
+    embedder
+        The embedding model; by default `evaluation.embedder`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each measure, over (replicate, step) or over time.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> texts = ["Taxes are too high.", "Cut taxes now.", "Our schools need money.", "Fund the schools."]
+    >>> posts = pd.DataFrame({"time": [1, 2, 1, 2], "group": ["right", "right", "left", "left"], "text": texts})
+    >>> wb.measures.language(posts, measures=["distinct_1"], sample=2)["distinct_1"].values.tolist()
+    [1.0, 1.0]
     """
     wanted = list(OF_TEXTS) if measures is None else [measures] if isinstance(measures, str) else list(measures)
     for name in set(wanted) - set(OF_TEXTS):
@@ -125,6 +140,27 @@ def partisan_words(data: xr.Dataset | pd.DataFrame, between: tuple[Any, Any]) ->
     """Each word's count in two groups and its z-score, which is positive where the second uses it more.
 
     In a distilled run the same texts recur, so the z-scores rank words but overstate the evidence.
+
+    Parameters
+    ----------
+    data
+        A run, or a DataFrame with `time`, `text` and `group`.
+    between
+        The two groups.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each word, from the most typical of the first group to the most typical of the second.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> texts = ["Taxes are too high.", "Cut taxes now.", "Our schools need money.", "Fund the schools."]
+    >>> posts = pd.DataFrame({"time": [1, 2, 1, 2], "group": ["right", "right", "left", "left"], "text": texts})
+    >>> wb.measures.partisan_words(posts, ("left", "right")).index[-1]
+    'taxes'
     """
     table = corpus_of(data, reposts=False).table
     for name in set(between) - set(table["group"]):

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from workbench.engine import registry
-from workbench.engine.run import require, study_of
+from workbench.engine.run import require, study_of, trait_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.metrics.incivility import incivility
@@ -14,6 +15,7 @@ from workbench.metrics.language import OF_TEXTS, language
 from workbench.metrics.network import OF_ATTENTION, OF_TIES, network
 from workbench.metrics.polarization import OF_EVERYONE, OF_FEELINGS, OF_GROUPS, polarization
 from workbench.metrics.probes import probe_metric
+from workbench.worlds.base import described
 
 _OF_OPINIONS = ("group_gap", "variance", "bimodality", "mean")
 _FAMILIES: list[tuple[Any, list[str]]] = [
@@ -25,38 +27,88 @@ _FAMILIES: list[tuple[Any, list[str]]] = [
 BUILT_IN = [name for _, names in _FAMILIES for name in names]
 
 
-def headline(source: xr.Dataset | Study, names: Sequence[str] | None = None) -> list[str]:
+def headline(source: Any, names: Sequence[str] | None = None) -> list[str]:
     """The names as a list; or without any, the world's own outcomes, the foremost first."""
     if names is not None:
         return [names] if isinstance(names, str) else list(names)
-    if isinstance(source, xr.Dataset) and source.attrs.get("kind") == "run":
-        source = study_of(source)
+    if _is_run(source):
+        return list(study_of(source).environment.outcomes) or _noted(source)
     return list((source.environment.outcomes if isinstance(source, Study) else ()) or _OF_OPINIONS)
 
 
+def _is_run(data: Any) -> bool:
+    return isinstance(data, xr.Dataset) and data.attrs.get("kind") == "run"
+
+
+def _noted(run: xr.Dataset) -> list[str]:
+    """The numbers that its world noted at each step."""
+    return [str(name) for name, values in run.data_vars.items() if set(values.dims) <= {"replicate", "step"}]
+
+
 def outcomes(run: xr.Dataset, names: Sequence[str] | None = None) -> xr.Dataset:
-    """A run's main measures over (replicate, step), in any world; or any others, probes included, by name."""
+    """A run's main measures over (replicate, step), in any world; or any others, probes included, by name.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    names
+        The measures wanted. By default, the world's outcomes.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each measure, over (replicate, step).
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> list(wb.measures.outcomes(wb.simulate(study)))
+    ['knowledge', 'ai_quality', 'readers', 'writers']
+    """
     require(run, "Measuring outcomes")
     return measure(run, headline(run, names))
 
 
 def measure(run: xr.Dataset, names: Sequence[str]) -> xr.Dataset:
-    """The named measures over (replicate, step). Built-in ones also take what their family takes."""
-    others = [name for name in names if name not in BUILT_IN]
-    study = study_of(run) if others and run.attrs.get("kind") == "run" else None
-    check_names(names, study)
-    result = xr.Dataset()
+    """The named measures over (replicate, step). What a world noted comes before a built-in measure of that name."""
+    noted = _noted(run) if _is_run(run) else []
+    result = xr.Dataset({name: run[name] for name in names if name in noted})
+    left = [name for name in names if name not in noted]
+    study = study_of(run) if _is_run(run) and set(left) - set(BUILT_IN) else None
+    check_names(left, study)
     for family, known in _FAMILIES:
-        if wanted := [name for name in names if name in known]:
+        if wanted := [name for name in left if name in known]:
             result = result.assign(family(run, measures=wanted)[wanted].data_vars)
-    for name in others:
+    for name in (name for name in left if name not in BUILT_IN):
         if study and name in study.environment.outcomes:
-            result[name] = run[name]
-        elif study and name.partition("=")[0] in study.evaluation.probes:
-            result[name] = probe_metric(run, name)
-        else:
-            result[name] = _users_own(run, name)
+            raise WorkbenchError(
+                f"This world lists the outcome {name!r}, and never noted it. Call self.note({name}=...)."
+            )
+        is_probe = study and name.partition("=")[0] in study.evaluation.probes
+        result[name] = probe_metric(run, name) if is_probe else _users_own(run, name)
     return result[list(names)]
+
+
+def measure_within(run: xr.Dataset, metric: str, group: str) -> xr.DataArray:
+    """A measure of opinion, a probe or the mean of a noted array, among one group as each replicate cast it."""
+    inside, probed = run["group"] == group, study_of(run).evaluation.probes
+    arrays = {
+        str(name): v for name, v in run.data_vars.items() if {"step", "agent"} <= set(v.dims) and v.dtype.kind in "biuf"
+    }
+    arrays.pop("membership", None)
+    if metric in arrays:
+        return arrays[metric].where(inside).mean("agent")
+    if metric.partition("=")[0] in probed:
+        asked = pd.DataFrame({key: run[f"probe_{key}"] for key in ("replicate", "agent")})
+        return probe_metric(run.isel(probe=trait_of(run, "group", asked) == group), metric)
+    known = [*OF_EVERYONE, *OF_FEELINGS] if "membership" in run else []
+    if metric not in known:
+        raise WorkbenchError(
+            f"{metric!r} is not a measure within one group. {suggest(metric, [*arrays, *probed, *known])}"
+        )
+    return measure(run.assign({name: values.where(inside) for name, values in arrays.items()}), [metric])[metric]
 
 
 def _users_own(run: xr.Dataset, name: str) -> xr.DataArray:
@@ -73,12 +125,14 @@ def check_names(names: Sequence[str], study: Study | None = None) -> None:
     for name in set(names) & {*BUILT_IN, *outcomes} & {*registry.names("metric"), *probes}:
         raise WorkbenchError(f"{name!r} is a built-in metric. Give your metric or probe another name.")
     known = list(dict.fromkeys([*outcomes, *probes, *BUILT_IN, *registry.names("metric")]))
-    offered = known if study is None or study.environment.world == "feed" else [*outcomes, *probes]
+    offered = known if study is None or described(study).opinions else [*outcomes, *probes, *registry.names("metric")]
     for name in names:
         if name not in known and name.partition("=")[0] not in probes:
-            raise WorkbenchError(f"There is no metric {name!r}. {suggest(name, offered)}")
+            advice = suggest(name, offered) if offered else "List what the world notes in its settings' `outcomes`."
+            raise WorkbenchError(f"There is no metric {name!r}. {advice}")
 
 
-def record_for(names: Sequence[str]) -> str:
+def record_for(names: Sequence[str], study: Study) -> str:
     """The least that a run must record for these measures."""
-    return "opinions" if all(name in OF_EVERYONE or name in OF_GROUPS for name in names) else "everything"
+    noted = set(study.environment.outcomes) - set(BUILT_IN)
+    return "opinions" if set(names) <= {*OF_EVERYONE, *OF_GROUPS, *noted} else "everything"

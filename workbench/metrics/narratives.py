@@ -9,10 +9,9 @@ from scipy.optimize import linear_sum_assignment
 
 from workbench.errors import WorkbenchError
 from workbench.language.embeddings import embed
-from workbench.metrics import information
 from workbench.metrics.corpus import Corpus, corpus_of, embedder_of, evaluation_of
 from workbench.metrics.distribution import ratio
-from workbench.metrics.words import key_words
+from workbench.metrics.words import entropy, key_words, novelty, transience
 
 MAX_TEXTS = 200_000
 NEAR_ENOUGH = 0.3
@@ -55,6 +54,15 @@ def narratives(
         `prevalence` over (replicate, step, narrative) or (time, narrative), with each narrative's `keywords`,
         `example` and `carriers`. Texts far from every narrative count as `unassigned`. Also `entropy`,
         `effective_number`, `novelty`, `transience` and `resonance` over time.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> texts = ["Taxes are too high.", "Cut taxes now.", "Our schools need money.", "Fund the schools."]
+    >>> posts = pd.DataFrame({"time": [1, 2, 1, 2], "group": ["right", "right", "left", "left"], "text": texts})
+    >>> wb.narratives(posts, count=2)["prevalence"].sel(time=1).values.tolist()
+    [0.5, 0.5]
     """
     corpus = corpus_of(data, reposts=True)
     embedder = like.attrs["embedder"] if like is not None else embedder_of(data, embedder)
@@ -106,13 +114,10 @@ def _unmatched(found: np.ndarray, known: np.ndarray) -> np.ndarray:
 def _surprise(found: xr.Dataset, window: int) -> dict[str, xr.DataArray]:
     counts = (found["prevalence"] * found["n"]).values
     total = counts.sum(axis=-1, keepdims=True)
-    bits = information.entropy(ratio(counts, total))
+    bits = entropy(ratio(counts, total))
     # Half a text for each narrative, or one that is absent once would be infinitely surprising.
     mixtures = (counts + 0.5) / (total + counts.shape[-1] / 2)
-    new, fleeting = (
-        measure(np.atleast_2d(mixtures), window).reshape(bits.shape)
-        for measure in (information.novelty, information.transience)
-    )
+    new, fleeting = (measure(np.atleast_2d(mixtures), window).reshape(bits.shape) for measure in (novelty, transience))
     measures = {
         "entropy": (bits, "Entropy of narratives, bits"),
         "effective_number": (2**bits, "Effective number of narratives"),

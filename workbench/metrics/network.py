@@ -42,6 +42,18 @@ def network(data: Any, *, measures: Sequence[str] | None = None) -> xr.Dataset:
         A run, whose bots are left out; or a networkx graph whose nodes have `group`, and optionally `opinion`.
     measures
         The names wanted; by default, all.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each measure, over (replicate, step) for a run.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> bool(wb.measures.network(run, measures=["ei_index"])["ei_index"].max() < 0)  # Most ties stay within a group.
+    True
     """
     known = [*OF_TIES, *(OF_ATTENTION if isinstance(data, xr.Dataset) else ())]
     wanted = known if measures is None else [measures] if isinstance(measures, str) else list(measures)
@@ -52,7 +64,7 @@ def network(data: Any, *, measures: Sequence[str] | None = None) -> xr.Dataset:
         result = xr.Dataset({name: OF_TIES[name](graph) for name in wanted})
     else:
         require(data, "Measuring the network", "tie_source", "action")
-        if "opinion" not in data:
+        if "membership" not in data:
             raise WorkbenchError(
                 "This run's ties are acquaintance. Measure them with wb.measures.network(wb.export.graph(run))."
             )

@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 from workbench.engine.run import require
+from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError, suggest
-from workbench.metrics import distribution, feelings, groups, ordinal
+from workbench.metrics import distribution, feelings, groups
 from workbench.metrics.distribution import Distribution
 from workbench.metrics.probes import as_opinions
 
@@ -20,8 +21,8 @@ def _by_name(*measures: Any) -> dict[str, Any]:
 OF_EVERYONE = _by_name(
     *(distribution.mean, distribution.variance, distribution.sample_variance, distribution.bimodality),
     *(distribution.kurtosis, distribution.spread, distribution.dispersion, distribution.dip),
-    *(ordinal.esteban_ray, ordinal.agreement, ordinal.leik, ordinal.consensus),
-    *(ordinal.coverage, ordinal.regionalization, ordinal.fragmentation),
+    *(distribution.esteban_ray, distribution.agreement, distribution.leik, distribution.consensus),
+    *(distribution.coverage, distribution.regionalization, distribution.fragmentation),
 )
 OF_GROUPS = _by_name(
     *(groups.group_gap, groups.overlap, groups.distinctness, groups.cohens_d),
@@ -66,6 +67,13 @@ def polarization(
     xarray.Dataset
         Each measure over (replicate, step), or over time for a history; `n`; and `group_mean`. A measure
         is NaN where it is undefined, and its `undefined` attribute then says why.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> gap = wb.polarization(wb.history("gss-ideology"))["group_gap"]
+    >>> round(gap.sel(time=2018).item(), 2)
+    1.71
     """
     data = data if probe is None else as_opinions(data, probe)
     known = {**OF_EVERYONE, **OF_GROUPS, **OF_FEELINGS}
@@ -112,7 +120,7 @@ def _measure(by_group: Distribution, wanted: list[str], pair: list[int] | None, 
         name: OF_EVERYONE[name](everyone) if name in OF_EVERYONE else OF_GROUPS[name](compared) for name in wanted
     }
     if "esteban_ray" in wanted:
-        result["esteban_ray"] = ordinal.esteban_ray(everyone, alpha)
+        result["esteban_ray"] = distribution.esteban_ray(everyone, alpha)
     if pair is not None:
         for name in {"group_gap", "sorting", "cohens_d"} & set(wanted):
             result[name] = result[name] * np.sign(compared.mean[:, 1] - compared.mean[:, 0])
@@ -151,3 +159,23 @@ def _tabulate(
     cells = (row * count + np.maximum(member, 0).astype(int)) * width + column
     counts = np.bincount(cells.ravel(), weights.ravel(), len(values) * count * width)
     return Distribution(distinct[:, None], counts.reshape(len(values), count, width), *scale)
+
+
+def answer_shares(data: xr.Dataset) -> xr.DataArray:
+    """Each current group's shares over (step, group, answer), pooled over replicates; or a history's, over time."""
+    if "share" in data:
+        return data["share"].transpose("time", "group", "answer")
+    require(data, "The distribution of answers", "expected_share")
+    template = data["expected_share"].rename(group_name="group")
+    template = template.expand_dims([dim for dim in ("replicate", "step") if dim not in template.dims])
+    template = template.transpose("replicate", "step", "group", "answer")
+    if "opinion" not in data:
+        return template.mean("replicate")
+    replicates, steps, groups, answers = template.shape
+    opinion, member = (data[name].values.reshape(replicates, steps, -1) for name in ("opinion", "membership"))
+    present, codes = np.isfinite(opinion), data["answer"].values
+    answer = answer_of((opinion[present] - codes[0]) / (answers - 1) * 2 - 1, answers)
+    cells = (np.nonzero(present)[1] * groups + member[present]) * answers + answer
+    counts = np.bincount(cells, minlength=steps * groups * answers).reshape(steps, groups, answers)
+    total = counts.sum(axis=-1, keepdims=True)
+    return template.isel(replicate=0, drop=True).copy(data=counts / np.where(total > 0, total, np.nan))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import require, study_of, table_of
+from workbench.engine.run import require, study_of, table_of, trait_of
 from workbench.errors import WorkbenchError, suggest
 
 _KEYS = ["name", "replicate", "step", "agent"]
@@ -16,6 +16,26 @@ def probes(run: xr.Dataset, name: str | None = None) -> pd.DataFrame:
     `answer` is drawn from their chances, or is what they wrote. `value` is the chance of yes, or the expected point
     of a scale. `wobble`, from 0 to 1, is the most that one order or wording alone would have moved their chances.
     With a probe's `name`, each of its options has a column of chances too.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    name
+        One probe; by default, all.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Those rows.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> probes = {"trust": {"question": "Do you trust AI?", "sample": 2}}
+    >>> study = wb.study("commons", {"model.language": "smollm2-135m", "evaluation.probes": probes})
+    >>> len(wb.measures.probes(wb.simulate(study)))
+    2
     """
     rows = _rows(run, name)
     value = (rows["value"] * rows["chance"]).groupby([rows[key] for key in _KEYS]).sum(min_count=1)
@@ -24,7 +44,7 @@ def probes(run: xr.Dataset, name: str | None = None) -> pd.DataFrame:
         chances = rows.pivot(index=_KEYS, columns="answer", values="chance")[list(rows["answer"].unique())]
         table = table.join(chances.add_prefix("p(").add_suffix(")"))
     table = table.reset_index().rename(columns={"name": "probe"})
-    table.insert(4, "group", run["group"].to_series().reindex(table["agent"]).to_numpy())
+    table.insert(4, "group", trait_of(run, "group", table))
     return table
 
 
@@ -47,16 +67,16 @@ def as_opinions(run: xr.Dataset, name: str) -> xr.Dataset:
     rows = _rows(run, name)
     if rows["value"].isna().all():
         raise WorkbenchError(f"The answers to {name!r} have no order. Polarization needs a yes-no or scale probe.")
-    opinion = rows[rows["drawn"]].set_index(_KEYS[1:])["value"].to_xarray()
-    groups = pd.Index(run["group_name"].values).get_indexer(run["group"].sel(agent=opinion["agent"]).values)
+    drawn = rows[rows["drawn"]]
+    drawn = drawn.assign(membership=pd.Index(run["group_name"].values).get_indexer(trait_of(run, "group", drawn)))
+    opinion, membership = (drawn.set_index(_KEYS[1:])[column].to_xarray() for column in ("value", "membership"))
     scale = rows.drop_duplicates("value").sort_values("value")
     coords = {
         "group_name": run["group_name"].values,
         "answer": scale["value"].to_numpy(),
         "time": run["time"].sel(step=opinion["step"]),
     }
-    membership = xr.DataArray(groups, {"agent": opinion["agent"]}).broadcast_like(opinion)
-    return xr.Dataset({"opinion": opinion, "membership": membership}, coords, run.attrs)
+    return xr.Dataset({"opinion": opinion, "membership": membership.fillna(-1)}, coords, run.attrs)
 
 
 def _rows(run: xr.Dataset, name: str | None) -> pd.DataFrame:

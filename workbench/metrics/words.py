@@ -1,11 +1,11 @@
-"""Which words set some texts apart from others."""
+"""Statistics of texts: the words that set some apart, and the entropy and surprise of mixtures, in bits."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import entr, logit, rel_entr
 
 _KEY_WORDS = 4
 PRIOR_WORDS = 100
@@ -43,3 +43,32 @@ def key_words(texts: Sequence[str], cluster: np.ndarray, count: int) -> list[str
         best = [word for word in np.argsort(-scores, kind="stable") if telling[word] and inside[word]]
         labels.append(", ".join(words[best[:_KEY_WORDS]]) or f"narrative {index}")
     return labels
+
+
+def entropy(shares: np.ndarray) -> np.ndarray:
+    return entr(shares).sum(axis=-1) / np.log(2)
+
+
+def novelty(mixtures: np.ndarray, window: int) -> np.ndarray:
+    """The mean divergence of each mixture from the `window` before it; NaN without a full window.
+
+    Time is the second-last axis, and narratives the last.
+    """
+    result, length = np.full(mixtures.shape[:-1], np.nan), mixtures.shape[-2]
+    if length > window:
+        lagged = [
+            rel_entr(mixtures[..., window:, :], mixtures[..., window - lag : length - lag, :])
+            for lag in range(1, window + 1)
+        ]
+        result[..., window:] = np.mean(lagged, axis=0).sum(axis=-1) / np.log(2)
+    return result
+
+
+def transience(mixtures: np.ndarray, window: int) -> np.ndarray:
+    """The same, looking forward."""
+    return novelty(mixtures[..., ::-1, :], window)[..., ::-1]
+
+
+def vendi(similarity: np.ndarray) -> float:
+    """The effective number of different items, from their similarity matrix."""
+    return float(np.exp(entr(np.maximum(np.linalg.eigvalsh(similarity / len(similarity)), 0)).sum()))

@@ -2,11 +2,10 @@
 
 from workbench.plots.effects import arms, effect, intervals, worlds
 from workbench.plots.forecasts import forecast, posterior, prior_predictive, sbc
-from workbench.plots.games import against_people
 from workbench.plots.measures import cascades, measure, opinions, sweep
 from workbench.plots.paper import save
 from workbench.plots.people import decisions, distribution, network
-from workbench.plots.places import town
+from workbench.plots.special import against_people, town
 from workbench.plots.texts import narratives, partisan_words
 
 __all__ = [

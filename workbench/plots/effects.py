@@ -12,7 +12,27 @@ from workbench.plots import style
 
 
 def effect(result: Effect, metric: str | None = None) -> Any:
-    """Treated less control over time, with its 95% interval."""
+    """Treated less control over time, with its 95% interval.
+
+    Parameters
+    ----------
+    result
+        From `wb.counterfactual`.
+    metric
+        The measure's name. By default, the world's foremost outcome.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, wb.interventions.Payment(0.2, at=5), replicates=4)
+    >>> figure = wb.plots.effect(effect)
+    """
     metric = metric or headline(result.control)[0]
     course = result.over_time([metric]).isel(metric=0).dropna("step", subset=["mean"])
     layers = [
@@ -33,7 +53,27 @@ def effect(result: Effect, metric: str | None = None) -> Any:
 
 
 def worlds(result: Effect, metric: str | None = None) -> Any:
-    """A measure in both arms. Each band holds 90% of an arm's replicates."""
+    """A measure in both arms. Each band holds 90% of an arm's replicates.
+
+    Parameters
+    ----------
+    result
+        From `wb.counterfactual`.
+    metric
+        The measure's name. By default, the world's foremost outcome.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, wb.interventions.Payment(0.2, at=5), replicates=4)
+    >>> figure = wb.plots.worlds(effect)
+    """
     metric = metric or headline(result.control)[0]
     layers = []
     for arm, run, colour in (("control", result.control, style.INK), ("treated", result.treated, style.PALETTE[2])):
@@ -44,7 +84,27 @@ def worlds(result: Effect, metric: str | None = None) -> Any:
 
 
 def arms(result: Comparison, metric: str | None = None) -> Any:
-    """Each arm's effect with its 95% interval, ranked; or a dose-response curve."""
+    """Each arm's effect with its 95% interval, ranked; or a dose-response curve.
+
+    Parameters
+    ----------
+    result
+        From `wb.compare`.
+    metric
+        The measure's name. By default, the world's foremost outcome.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> doses = wb.compare(study, wb.interventions.Payment(0), doses={"amount": [0.1, 0.2]}, replicates=3)
+    >>> figure = wb.plots.arms(doses)
+    """
     metric = metric or headline(result.control)[0]
     table, name = result.table(metric), metric.replace("_", " ")
     if result.dose is None or not pd.api.types.is_numeric_dtype(table.index):
@@ -61,7 +121,27 @@ def arms(result: Comparison, metric: str | None = None) -> Any:
 
 
 def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -> Any:
-    """Any table with `mean`, `low` and `high`, such as `effect.by_group()` or `effect.spillover()`."""
+    """Any table with `mean`, `low` and `high`, such as `effect.by_group()` or `effect.spillover()`.
+
+    Parameters
+    ----------
+    table
+        A row for each interval.
+    title
+        The figure's title.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, wb.interventions.Payment(0.2, at=5), replicates=4)
+    >>> figure = wb.plots.intervals(effect.summary())
+    """
     if not isinstance(table, pd.DataFrame) or not {"mean", "low", "high"} <= set(table.columns):
         raise WorkbenchError(
             "This draws a table with mean, low and high. For an effect over time, use wb.plots.effect."

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit import Fit, banked_prior, evidence_of
 from workbench.calibration.sbc import SBC
 from workbench.errors import WorkbenchError, suggest
 from workbench.plots import style
@@ -16,40 +16,108 @@ _DASHES = {"persistence": "dotted", "trend": "dashed"}
 _backgrounds: weakref.WeakKeyDictionary[Any, dict[bool, list[Any]]] = weakref.WeakKeyDictionary()
 
 
-def forecast(fit: Fit, *, reveal: bool = True) -> Any:
-    """Each group's mean answer: the waves, the forecast with its 90% band, and both baselines.
+def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any:
+    """The real data, the forecast with its 90% band, and both baselines. Of a survey, it draws each group's mean
+    answer.
 
-    With `reveal=False` the held-out waves stay hidden.
+    Parameters
+    ----------
+    fit
+        From `wb.calibrate`.
+    reveal
+        Whether to show what was held out.
+    metric
+        Of a fit to `wb.Observed` figures, which to draw; by default, the first.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"scenario.agents": 200, "simulator.steps": 20, "evaluation.bank": 32})
+    >>> figures = {"metric": "writers", "time": [5, 10, 20], "estimate": [0.62, 0.58, 0.44], "se": 0.03}
+    >>> priors = {"environment.motive": {"family": "Uniform", "lower": 0.4, "upper": 1}}
+    >>> fit = wb.calibrate(study, wb.Observed(figures), priors=priors, train_until=10)
+    >>> figure = wb.plots.forecast(fit)
     """
-    return forecast_against(fit, fit.history, reveal=reveal)
+    if "share" in fit.history:
+        return forecast_against(fit, fit.history, reveal=reveal)
+    metric, colour = _metric_in(fit.history, metric), style.PALETTE[0]
+    figures = fit.history.sel(metric=metric).dropna("time")
+    layers, seen = [style.rule(fit.train_until, vertical=True)], figures["time"] <= fit.train_until
+    fitted = fit.figures
+    fitted = fitted[(fitted.index == fitted.index[0]) & (fitted["metric"] == metric)]
+    layers.append(style.line(fitted["time"], fitted["fitted"], style.PALETTE[2], "fitted"))
+    if not seen.all():
+        later = {"metric": metric, "time": figures["time"][~seen]}
+        layers += _forecast_layers(fit.forecast.sel(later), colour, "society, 90% band")
+        for name, draws in fit.baselines.items():
+            layers.append(
+                style.line(later["time"], draws.sel(later).mean("draw"), style.INK, name, line_dash=_DASHES[name])
+            )
+    layers += _with_errors(figures.isel(time=seen.values), "observed, ± 2 SE")
+    if reveal and not seen.all():
+        layers += _with_errors(figures.isel(time=~seen.values), "held out", hollow=True)
+    meaning = fit.study.environment.outcomes.get(metric, metric)
+    title = f"{meaning[:1].upper()}{meaning[1:]}: forecast and observed"
+    return style.figure(layers, title, _time_label(fit), metric.replace("_", " "), height=440, padding=(0.02, 0.1))
+
+
+def _metric_in(data: xr.Dataset, metric: str | None) -> str:
+    metrics = data["metric"].values.tolist()
+    if metric is not None and metric not in metrics:
+        raise WorkbenchError(f"No figure is of {metric!r}. {suggest(metric, metrics)}")
+    return metric or metrics[0]
+
+
+def _with_errors(figures: xr.Dataset, label: str, *, hollow: bool = False) -> list[Any]:
+    time, estimate, reach = figures["time"], figures["estimate"], 2 * figures["se"]
+    bars = style.strokes(time, estimate - reach, time, estimate + reach, style.INK)
+    return [bars, style.dots(time, estimate, style.INK, label, hollow=hollow)]
+
+
+def _forecast_layers(draws: xr.DataArray, colour: str, label: str = "") -> list[Any]:
+    """The mean and 90% range of draws over time. A band has no width at a single time, so there it is a bar."""
+    times, centre = draws["time"].values, draws.values.mean(axis=0)
+    low, high = np.quantile(draws.values, [0.05, 0.95], axis=0)
+    if len(times) == 1:
+        return [
+            style.strokes(times, low, times, high, colour, line_width=9, alpha=0.3),
+            style.dots(times, centre, colour, label),
+        ]
+    return [style.band(times, low, high, colour), style.line(times, centre, colour, label)]
+
+
+def _time_label(fit: Fit) -> str:
+    return style.time_label(fit.history.assign_attrs(study=fit.study.model_dump_json()))
 
 
 def forecast_against(fit: Fit, history: xr.Dataset, *, reveal: bool) -> Any:
     colours, layers = style.colours(list(fit.history["group"].values)), []
-    groups = tuple(history["group"].values)
-    if fit.forecast.size:
-        draws = _mean_answer(fit.forecast).sel(group=list(groups))
-        times, (low, high) = draws["time"].values, np.quantile(draws.values, [0.05, 0.95], axis=0)
-        centre = draws.values.mean(axis=0)
-        for column, group in enumerate(groups):
-            layers.append(style.band(times, low[:, column], high[:, column], colours[group]))
-            layers.append(style.line(times, centre[:, column], colours[group]))
+    if fit.holds_out:
+        draws = _mean_answer(fit.forecast)
+        for group in history["group"].values:
+            layers += _forecast_layers(draws.sel(group=group), colours[group])
     layers += _background(fit, history, reveal)
     ticks = style.scale_ticks(history)
     ends = f"{ticks[0][0]:g} = {ticks[0][1]}, {ticks[-1][0]:g} = {ticks[-1][1]}"
     ends = "Mean answer" if ticks[0][1] == f"{ticks[0][0]:g}" else ends
-    xlabel = style.time_label(history.assign_attrs(study=fit.study.model_dump_json()))
-    return style.figure(layers, "Mean answer: forecast and survey", xlabel, ends, height=440, padding=(0.02, 0.1))
+    return style.figure(
+        layers, "Mean answer: forecast and survey", _time_label(fit), ends, height=440, padding=(0.02, 0.1)
+    )
 
 
 def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
     """The waves and the baselines. No prior moves them, so they are kept for the next move of a slider."""
-    kept = _backgrounds.setdefault(fit._problem, {}) if history is fit.history else {}
+    kept = _backgrounds.setdefault(evidence_of(fit), {}) if history is fit.history else {}
     if reveal in kept:
         return kept[reveal]
     origin, observed = fit.train_until, _mean_answer(history["share"])
     trained, colours = observed["time"] <= origin, style.colours(list(fit.history["group"].values))
-    centres = {n: _mean_answer(draws).mean("draw") for n, draws in fit.baselines.items()} if fit.forecast.size else {}
+    centres = {n: _mean_answer(draws).mean("draw") for n, draws in fit.baselines.items()} if fit.holds_out else {}
     layers = [style.rule(origin, vertical=True)]
     for group in history["group"].values:
         waves, colour = observed.sel(group=group), colours[group]
@@ -70,7 +138,29 @@ def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
 
 
 def posterior(fit: Fit, name: str) -> Any:
-    """One parameter's prior, and its posterior."""
+    """One parameter's prior, and its posterior.
+
+    Parameters
+    ----------
+    fit
+        From `wb.calibrate`.
+    name
+        A row of `fit.summary()`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"scenario.agents": 200, "simulator.steps": 20, "evaluation.bank": 32})
+    >>> figures = {"metric": "writers", "time": [5, 10, 20], "estimate": [0.62, 0.58, 0.44], "se": 0.03}
+    >>> priors = {"environment.motive": {"family": "Uniform", "lower": 0.4, "upper": 1}}
+    >>> fit = wb.calibrate(study, wb.Observed(figures), priors=priors, train_until=10)
+    >>> figure = wb.plots.posterior(fit, "environment.motive")
+    """
     values, before, after = densities(fit, name)
     layers = [
         style.band(values, 0 * after, after, style.PALETTE[2], alpha=0.6, label="posterior"),
@@ -85,14 +175,40 @@ def densities(fit: Fit, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         raise WorkbenchError(f"{name!r} was not fitted. {suggest(name, fit.priors)}")
     draws, prior = fit.posterior[name].values.ravel(), fit.priors[name]
     # The range of the prior that the bank was drawn from, so that the axis holds still as a prior moves.
-    low, high = fit._problem.priors[name].scipy().ppf([0.0005, 0.99 if prior.family == "LogNormal" else 0.9995])
+    low, high = banked_prior(fit, name).scipy().ppf([0.0005, 0.99 if prior.family == "LogNormal" else 0.9995])
     edges = np.linspace(min(low, np.quantile(draws, 0.01)), max(high, np.quantile(draws, 0.99)), 81)
     values, counts = (edges[1:] + edges[:-1]) / 2, np.histogram(draws, edges)[0]
     return values, prior.scipy().pdf(values), gaussian_filter1d(counts / len(draws) / (edges[1] - edges[0]), 1.2)
 
 
-def prior_predictive(check: xr.Dataset) -> Any:
-    """The training waves against the 90% range of runs from the priors."""
+def prior_predictive(check: xr.Dataset, metric: str | None = None) -> Any:
+    """The training waves against the 90% range of runs from the priors.
+
+    Parameters
+    ----------
+    check
+        From `wb.prior_predictive`.
+    metric
+        Of `wb.Observed` figures, which to draw; by default, the first.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"scenario.agents": 200, "simulator.steps": 20, "evaluation.bank": 32})
+    >>> figures = {"metric": "writers", "time": [5, 10, 20], "estimate": [0.62, 0.58, 0.44], "se": 0.03}
+    >>> priors = {"environment.motive": {"family": "Uniform", "lower": 0.4, "upper": 1}}
+    >>> figure = wb.plots.prior_predictive(wb.prior_predictive(study, wb.Observed(figures), priors=priors))
+    """
+    if "metric" in check.dims:
+        check = check.sel(metric=(metric := _metric_in(check, metric))).dropna("time")
+        layers = _forecast_layers(check["simulated"], style.PALETTE[0], "90% of runs")
+        layers.append(style.dots(check["time"], check["observed"], style.INK, "observed"))
+        return style.figure(layers, "What the priors expect, and the figures", style.time_label(check), metric)
     simulated, observed, layers = _mean_answer(check["simulated"]), _mean_answer(check["observed"]), []
     for group, colour in style.colours(list(check["group"].values)).items():
         low, high = simulated.sel(group=group).quantile([0.05, 0.95], "draw")
@@ -104,7 +220,27 @@ def prior_predictive(check: xr.Dataset) -> Any:
 
 
 def sbc(result: SBC) -> Any:
-    """Rank ECDFs less the uniform one. A line that leaves the band fails the test."""
+    """Rank ECDFs less the uniform one. A line that leaves the band fails the test.
+
+    Parameters
+    ----------
+    result
+        From `fit.sbc()`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"scenario.agents": 200, "simulator.steps": 20, "evaluation.bank": 32})
+    >>> figures = {"metric": "writers", "time": [5, 10, 20], "estimate": [0.62, 0.58, 0.44], "se": 0.03}
+    >>> priors = {"environment.motive": {"family": "Uniform", "lower": 0.4, "upper": 1}}
+    >>> fit = wb.calibrate(study, wb.Observed(figures), priors=priors, train_until=10)
+    >>> figure = wb.plots.sbc(fit.sbc(20))
+    """
     ecdf = result.ecdf
     layers = [style.band(ecdf["rank"], ecdf["low"], ecdf["high"], style.INK, alpha=0.1)]
     for quantity, colour in style.colours(list(ecdf["quantity"].values)).items():

@@ -15,7 +15,25 @@ from workbench.plots import style
 
 
 def opinions(data: xr.Dataset, *, rule: Any = None) -> Any:
-    """Each group's mean opinion in a run or a history. `rule` marks a time."""
+    """Each group's mean opinion in a run or a history. `rule` marks a time.
+
+    Parameters
+    ----------
+    data
+        A run or a history.
+    rule
+        A time to mark with a line.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> figure = wb.plots.opinions(wb.history("gss-ideology"), rule=2000)
+    """
     means = polarization(data, measures=["mean"])["group_mean"]
     colours = style.colours(list(means["group"].values))
     layers = [
@@ -36,10 +54,23 @@ def measure(
     ----------
     data
         A run, a history, a table of dated texts, or a result that already holds the measure.
+    name
+        The measure's name.
     real
         A history or table of texts to draw on the same axes.
     rule
         A time to mark.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> figure = wb.plots.measure(run, "variance")
     """
     name = name or named.headline(data)[0]
     values = _measured(data, name)
@@ -56,7 +87,7 @@ def arms_over_time(arms: dict[str, xr.DataArray], run: xr.Dataset) -> Any:
     layers = [
         layer
         for arm, colour in style.colours(list(arms)).items()
-        for layer in _course(arms[arm], colour, arm * (len(arms) > 1))
+        for layer in _course(arms[arm], colour, arm if len(arms) > 1 else "")
     ]
     values = next(iter(arms.values()))
     return style.figure(layers, _title(values), style.time_label(run), str(values.name).replace("_", " "))
@@ -80,7 +111,24 @@ def _measured(data: Any, name: str) -> xr.DataArray:
 
 
 def cascades(table: pd.DataFrame) -> Any:
-    """The mean depth and virality of cascades of each size. Takes what `workbench.measures.cascades` returns."""
+    """The mean depth and virality of cascades of each size. Takes what `workbench.measures.cascades` returns.
+
+    Parameters
+    ----------
+    table
+        From `wb.measures.cascades`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> figure = wb.plots.cascades(wb.measures.cascades(run))
+    """
     if not isinstance(table, pd.DataFrame):
         raise WorkbenchError("This draws a table. Pass wb.measures.cascades(run).")
     by_size, layers = table[table["size"] > 1].groupby("size")[["depth", "virality"]].mean(), []
@@ -93,7 +141,26 @@ def cascades(table: pd.DataFrame) -> Any:
 
 
 def sweep(result: xr.Dataset, metric: str | None = None) -> Any:
-    """The last step of a sweep along its first setting, with a line for each combination of the others."""
+    """The last step of a sweep along its first setting, with a line for each combination of the others.
+
+    Parameters
+    ----------
+    result
+        From `wb.sweep`.
+    metric
+        One of its metrics; by default, the first.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> figure = wb.plots.sweep(wb.sweep(study, {"environment.motive": [0.5, 1]}, replicates=2))
+    """
     metric = metric or str(next(iter(result.data_vars)))
     if metric not in result:
         raise WorkbenchError(f"The sweep did not measure {metric!r}. Pass metrics=[{metric!r}] to wb.sweep.")

@@ -24,10 +24,19 @@ def save(figure: Any, path: str | os.PathLike[str], *, width: float = 6.5, title
 
     Parameters
     ----------
+    figure
+        From any function of `wb.plots`.
+    path
+        The file to write. Its ending chooses the format.
     width
         In inches. The default fills a page's text block.
     title
         False leaves the title to your caption.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.plots.save(wb.plots.opinions(wb.history("gss-ideology")), "ideology.svg")
     """
     content = image(figure, Path(path).suffix.lower().lstrip("."), width=width, title=title)
     with replacing(path) as temporary:

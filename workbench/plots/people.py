@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import require, table_of
+from workbench.engine.run import one_replicate, require, table_of
 from workbench.errors import WorkbenchError
-from workbench.metrics.answers import answer_shares
 from workbench.metrics.decisions import PARTS
+from workbench.metrics.polarization import answer_shares
 from workbench.plots import style
 
 MAX_NODES, MAX_TIES = 1000, 2500
@@ -20,7 +20,26 @@ _PART_COLOURS = ("#332288", "#DDCC77", "#44AA99", "#CCCCCC")
 
 
 def distribution(run: xr.Dataset, step: int | None = None) -> Any:
-    """Each group's answers at a step (by default the last), with marks where they started."""
+    """Each group's answers at a step (by default the last), with marks where they started.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    step
+        Which step; by default, the last.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> figure = wb.plots.distribution(run, step=10)
+    """
     shares = answer_shares(run)
     step = _step_in(run, step)
     return answer_bars(shares.sel(step=step), shares.isel(step=0), "at the start", f"Answers at step {step}")
@@ -49,10 +68,27 @@ def network(
 
     Parameters
     ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    step
+        Which step; by default, the last.
+    replicate
+        Which of the run's replicates.
     colour
         "opinion" or "group".
     agent
         Ring this agent, and draw whom they follow in black.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> figure = wb.plots.network(run, colour="group")
     """
     return NetworkMap(run, replicate).at(_step_in(run, step), colour, agent)
 
@@ -62,9 +98,7 @@ class NetworkMap:
 
     def __init__(self, run: xr.Dataset, replicate: int) -> None:
         require(run, "The network", "tie_source", "opinion")
-        if replicate not in run["replicate"].values:
-            raise WorkbenchError(f"The run has no replicate {replicate}. It has {run['replicate'].values.tolist()}.")
-        self._run = run.sel(replicate=[replicate])
+        self._run = one_replicate(run, replicate)
         # Bots come last, and are what an experimenter wants to see.
         self.agents = np.sort(run["agent"].values[np.argsort(~run["bot"].values, kind="stable")[:MAX_NODES]])
         ties, rows = table_of(self._run, "tie"), pd.Index(self.agents)
@@ -124,6 +158,24 @@ def decisions(table: pd.DataFrame, *, rule: int | None = None) -> Any:
     """The parts of each of one agent's decisions. Takes what `workbench.measures.decisions` returns.
 
     `rule` marks a step.
+
+    Parameters
+    ----------
+    table
+        From `wb.measures.decisions`.
+    rule
+        A step to mark with a line.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> figure = wb.plots.decisions(wb.measures.decisions(run, agent=0))
     """
     if not isinstance(table, pd.DataFrame):
         raise WorkbenchError("This draws a table. Pass wb.measures.decisions(run, agent).")

@@ -1,7 +1,6 @@
 """One look for every figure."""
 
 import functools
-import json
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +9,9 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
 import xarray as xr
+
+from workbench.engine.run import study_of
+from workbench.worlds.base import described
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A7A7A", "#000000")
@@ -120,15 +122,15 @@ def overlay(layers: Sequence[Any], options: dict[str, Any]) -> Any:
 
 
 def time_label(data: xr.Dataset) -> str:
-    study = json.loads(data.attrs.get("study", "{}"))
-    simulator = study.get("simulator")
-    if study.get("environment", {}).get("world") in ("games", "forum"):
-        return "Step"
+    study = study_of(data) if "study" in data.attrs else None
     if data["time"].dtype.kind == "M":
         return "Date"
-    if simulator is None:
+    if study is None:
         return "Time"
-    return f"{simulator['time_unit'].capitalize()}{'s from the start' if simulator['start'] == 0 else ''}"
+    unit = study.simulator.time_unit.capitalize()
+    if not described(study).timed:
+        return "Step"
+    return f"{unit}s from the start" if study.simulator.start == 0 else unit
 
 
 def scale_ticks(data: xr.Dataset | xr.DataArray) -> list[tuple[float, str]]:

@@ -13,7 +13,28 @@ from workbench.plots import style
 
 
 def narratives(found: xr.Dataset, *, rule: Any = None) -> Any:
-    """Each narrative's share of the talk, stacked. Takes what `workbench.narratives` returns. `rule` marks a time."""
+    """Each narrative's share of the talk, stacked. Takes what `workbench.narratives` returns. `rule` marks a time.
+
+    Parameters
+    ----------
+    found
+        From `wb.narratives`.
+    rule
+        A time to mark with a line.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> texts = ["Taxes are too high.", "Cut taxes now.", "Our schools need money.", "Fund the schools."]
+    >>> posts = pd.DataFrame({"time": [1, 2, 1, 2], "group": ["right", "right", "left", "left"], "text": texts})
+    >>> figure = wb.plots.narratives(wb.narratives(posts, count=2))
+    """
     shares = found["prevalence"]
     if "replicate" in shares.dims:
         shares = (shares * found["n"]).sum("replicate") / found["n"].sum("replicate")
@@ -36,7 +57,28 @@ def narratives(found: xr.Dataset, *, rule: Any = None) -> Any:
 
 
 def partisan_words(table: pd.DataFrame, count: int = 8) -> Any:
-    """The words most typical of each group. Takes what `workbench.measures.partisan_words` returns."""
+    """The words most typical of each group. Takes what `workbench.measures.partisan_words` returns.
+
+    Parameters
+    ----------
+    table
+        From `wb.measures.partisan_words`.
+    count
+        How many words to show for each group.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> texts = ["Taxes are too high.", "Cut taxes now.", "Our schools need money.", "Fund the schools."]
+    >>> posts = pd.DataFrame({"time": [1, 2, 1, 2], "group": ["right", "right", "left", "left"], "text": texts})
+    >>> figure = wb.plots.partisan_words(wb.measures.partisan_words(posts, ("left", "right")))
+    """
     shown = table if len(table) <= 2 * count else pd.concat([table.head(count), table.tail(count)])
     rows, layers = np.arange(len(shown), 0, -1), [style.rule(0, vertical=True)]
     for (group, colour), side in zip(

@@ -11,24 +11,22 @@ import pandas as pd
 import xarray as xr
 
 from workbench.calibration.fit import Fit
-from workbench.calibration.target import FORECAST_DRAWS
-from workbench.engine.claim import LEVELS
-from workbench.engine.run import study_of
+from workbench.engine.evaluation import LEVELS
+from workbench.engine.run import one_replicate, study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.experiments.counterfactual import Plan, with_plan
-from workbench.experiments.effect import Effect
-from workbench.experiments.simulate import checked
-from workbench.files.histories import bundled_history
-from workbench.language import auditions
-from workbench.language.model import NotStored, language_model
+from workbench.experiments.effect import Effect, arms_of
+from workbench.experiments.simulate import Plan, checked, with_plan
+from workbench.language.model import language_model
+from workbench.language.sources import NotStored
+from workbench.language.store import failed_in_audition
 from workbench.metrics.named import check_names, headline
 from workbench.progress import OutOfTime, deadline, progress
 from workbench.validation import audition
 from workbench.validation.case import Case
 from workbench.validation.checks import CHECKS
 from workbench.validation.finding import in_lines, tally
-from workbench.worlds.feed.fitness import subject_of
+from workbench.worlds.base import described
 
 BUDGETS = {"quick": 40.0, "thorough": 480.0}
 # These need no run, and these several more. The others come between, so that a short budget buys the most checks.
@@ -38,6 +36,8 @@ _LAST = ("untested choices", "long-horizon stability", "single-model dependence"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
+    """The verdicts of `wb.audit`. Print it, or write it out with `wb.export.write`."""
+
     study: Study
     table: pd.DataFrame
     """A row for each `check`: its `figure`, `verdict` and `remedy`, and its `detail`, `family` and `question`."""
@@ -57,6 +57,7 @@ class Audit:
 
     @property
     def standing(self) -> str:
+        """The level in words, and what the next one needs."""
         return (
             f"Mechanism plausibility is level {self.level} ({LEVELS[self.level]}), on the authors' own statement. "
             f"{self.study.standing[1]} Higher is not better for every purpose: a forecast needs only level 1."
@@ -64,8 +65,9 @@ class Audit:
 
     @property
     def cautions(self) -> list[str]:
+        """What a reader should know besides the verdicts."""
         failed = f"The model failed its audition on this topic, in: {', '.join(self.audition_failures)}."
-        notes = [self.study.intervention_caveat] * bool(self.interventions) + [failed] * bool(self.audition_failures)
+        notes = [self.study.intervention_caveat if self.interventions else "", failed if self.audition_failures else ""]
         return list(filter(None, notes))
 
     def __repr__(self) -> str:
@@ -91,8 +93,8 @@ def audit(
     Parameters
     ----------
     study
-        A study; a run, whose first replicate counts as the one shown; an effect; or a fit, which is audited at its
-        posterior median and on its held-out waves.
+        A study; a run, which counts as the one that a paper shows if it has one replicate; an effect; or a fit, which
+        is audited at its posterior median and on its held-out waves.
     depth
         "quick", or "thorough" for more replicates, ablations and paraphrases.
     budget, share
@@ -107,6 +109,19 @@ def audit(
         Overrides that reword the study, one set for each paraphrase. The feed world has its own.
     other_model
         The model to repeat the study with. By default, another size of SmolLM2.
+
+    Returns
+    -------
+    Audit
+        Print it for every verdict. `table` has a row for each check, and `wb.export.write` makes an appendix of it.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> audit = wb.audit(study)
+    >>> audit.table.set_index("check").loc["reproducibility", "verdict"]
+    'pass'
     """
     if depth not in BUDGETS:
         raise WorkbenchError(f"depth={depth!r} is unknown. Choose 'quick' or 'thorough'.")
@@ -115,11 +130,7 @@ def audit(
         raise WorkbenchError(
             "The budget is in minutes, above 0, and its share is above 0 and at most 1. Write 25% as 0.25."
         )
-    if (
-        isinstance(texts, str)
-        or isinstance(paraphrases, Mapping)
-        or not all(isinstance(p, Mapping) for p in paraphrases)
-    ):
+    if isinstance(texts, str) or not all(isinstance(paraphrase, Mapping) for paraphrase in paraphrases):
         raise WorkbenchError(
             'Give `texts` as a list of posts, and `paraphrases` as a list such as [{"environment.goal": "..."}].'
         )
@@ -133,34 +144,31 @@ def audit(
     check_names([metric := metric or headline(own)[0]], own)
     for paraphrase in paraphrases:
         checked(own.replace(paraphrase))
-    if own.environment.world == "feed" and own.scenario.topic.history:
-        given.setdefault("history", bundled_history(own.scenario.topic.history))
+    if described(own).opinions and own.scenario.topic.history:
+        given.setdefault("history", own.scenario.topic.survey())
     posts = [text for text in texts if isinstance(text, str) and text.strip()]
-    case = Case(
-        own, metric, depth == "thorough", plan, texts=posts, paraphrases=paraphrases, other_model=other_model, **given
-    )
+    given |= {"texts": posts, "paraphrases": paraphrases, "other_model": other_model}
+    case = Case(own, metric, depth == "thorough", plan, **given)
     return _audited(case, depth, budget, share)
 
 
 def _unpacked(source: Any) -> dict[str, Any]:
     if isinstance(source, Fit):
-        study = source._study_at(source._draws(FORECAST_DRAWS).median())
-        return {"study": study, "history": source.history, "train_until": source.train_until, "reveals": source.reveals}
+        about = {
+            "study": source.median_study,
+            "train_until": source.train_until,
+            "reveals": source.reveals,
+            "fit": source,
+        }
+        return about | ({"history": source.history} if "share" in source.history else {})
     if isinstance(source, Effect):
-        study = study_of(source.control)
-        added = [
-            plan for plan in study_of(source.treated).scenario.interventions if plan not in study.scenario.interventions
-        ]
-        return {"study": study, "plan": added}
+        return dict(zip(("study", "plan", "against"), arms_of(source), strict=True))
     if isinstance(source, xr.Dataset):
         # A run that was cut short is audited as it is shown.
         study = study_of(source).replace({"simulator.steps": max(int(source["step"].max()), 1)})
-        shown = int(source["replicate"].values.flat[0])
-        return {
-            "study": study,
-            "shown": shown,
-            "given_run": source.sel(replicate=[shown]) if "replicate" in source.dims else source,
-        }
+        first = int(source["replicate"].values.flat[0])
+        shown = first if source["replicate"].size == 1 else None
+        return {"study": study, "shown": shown, "given_run": one_replicate(source, first)}
     return {"study": source}
 
 
@@ -168,7 +176,7 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     study, started, rows = case.study, time.monotonic(), {}
     allowed, conclusion, digest = 60 * budget * share, "The time ran out before the result itself was reached.", ""
     with suppress(NotStored):
-        digest = language_model(study.model.language).digest if study.needs_model else ""
+        digest = language_model(study.model.language).digest if study.evaluation.probes or case.asks_model else ""
     with progress("Checks", len(CHECKS)) as advance:
         for check in sorted(CHECKS, key=lambda check: (check.name in _LAST) - (check.name in _FIRST)):
             with deadline(started + allowed):
@@ -181,19 +189,10 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
         f"which are {share:.0%} of a budget of {budget:g} minutes."
     )
     table = pd.DataFrame([rows[check.name] for check in CHECKS])
-    failures = (
-        auditions.failed(digest, subject_of(study), [check.name for check in audition.CHECKS])
-        if case.world == "feed"
-        else []
-    )
+    auditioned = [check.name for check in audition.CHECKS] if case.world.opinions else []
+    failures = failed_in_audition(digest, study.audition_subject, auditioned)
     credit = case.history.attrs.get("credit", "the authors' own survey") if case.history is not None else ""
-    return Audit(
-        study,
-        table,
-        conclusion,
-        spending,
-        digest,
-        tuple(plan.in_words() for plan in case.plan),
-        credit,
-        tuple(failures),
-    )
+    if case.fit and not credit:
+        credit = f"the authors' own {case.fit.history.attrs['name']}"
+    plans = (*(plan.in_words() for plan in case.plan), *(f"in the control, {plan.in_words()}" for plan in case.against))
+    return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures))

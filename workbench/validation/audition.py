@@ -12,15 +12,13 @@ from workbench.engine.probe import Probe
 from workbench.engine.probing import balanced_chances
 from workbench.engine.section import validated
 from workbench.engine.study import Study
-from workbench.files.histories import bundled_history
-from workbench.language import auditions
+from workbench.language.asking import log_chances
 from workbench.language.catalogue import other_quantisation
-from workbench.language.choosing import log_chances
 from workbench.language.model import language_model
 from workbench.language.protocol import Scoring
+from workbench.language.store import keep_audition
 from workbench.validation.candidate import Candidate, correlation
 from workbench.validation.finding import FAIL, PASS, Checklist, Finding, Uncheckable, in_lines, tally
-from workbench.worlds.feed.fitness import subject_of
 
 CHECKS = Checklist()
 _OTHER_MODEL = "Reword the topic's pairs, or use another model."
@@ -28,6 +26,8 @@ _OTHER_MODEL = "Reword the topic's pairs, or use another model."
 
 @dataclass(frozen=True, repr=False)
 class Audition:
+    """The verdicts of `wb.audition`."""
+
     model: str
     question: str
     table: pd.DataFrame
@@ -50,6 +50,19 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
         As in `scenario.topic`; or a study, whose topic, personas and prompts are used.
     against
         The same model in another quantisation. For the bundled models one is downloaded and made.
+
+    Returns
+    -------
+    Audition
+        Print it for every verdict; `table` has a row for each check.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> topic = {"question": "Trams?", "pairs": [["I hate trams", "I love trams"]]}
+    >>> study = wb.study("echo-chamber", {"scenario.topic": topic, "scenario.population": None})
+    >>> len(wb.audition("smollm2-135m", study, against="smollm2-135m").table)
+    7
     """
     if isinstance(topic, Study):
         study = topic.replace({"model.language": os.fspath(model)})
@@ -61,8 +74,8 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     candidate.model.score([Scoring("The", (" end",))])  # A model that cannot load is an error, and not seven verdicts.
     table = pd.DataFrame([check.row(candidate) for check in CHECKS]).drop(columns="family")
     judged = table[table["verdict"].isin([PASS, FAIL])]
-    auditions.keep(
-        digest, subject_of(study), dict(zip(judged["check"], (judged["verdict"] == FAIL).tolist(), strict=True))
+    keep_audition(
+        digest, study.audition_subject, dict(zip(judged["check"], (judged["verdict"] == FAIL).tolist(), strict=True))
     )
     return Audition(os.fspath(model), study.scenario.topic.question, table)
 
@@ -88,7 +101,7 @@ def _peers(candidate: Candidate) -> Finding:
     )
     right = float((leans[:, 1] > leans[:, 0]).mean())
     return Finding(
-        right, right >= 0.75, "The share of opposite posts that pull a reader in the right order. 0.75 passes."
+        right, right >= 0.75, "The share of opposite posts that move a reader in the right order. 0.75 passes."
     )
 
 
@@ -162,7 +175,7 @@ def _variation(candidate: Candidate) -> Finding:
         raise Uncheckable(
             "The topic has no bundled survey in which its groups differ, so there are no people to compare with."
         )
-    real = bundled_history(topic.history)["share"].isel(time=-1).sel(group=list(candidate.ends)).values
+    real = topic.survey()["share"].isel(time=-1).sel(group=list(candidate.ends)).values
     ours = np.array(
         [candidate.stated[(candidate.people["group"] == end).to_numpy()].mean(axis=0) for end in candidate.ends]
     )

@@ -11,13 +11,12 @@ from scipy.special import softmax
 
 from workbench.errors import WorkbenchError
 from workbench.files.actions import read_actions
+from workbench.language.asking import pair_leans
 from workbench.language.model import LanguageModel, language_model
 from workbench.validation.finding import CANNOT, Uncheckable
 from workbench.validation.next_action import GAINS, next_action
 from workbench.validation.recital import recital
-from workbench.validation.spacing import evenly_spaced
-from workbench.validation.tasks import TASKS, Item, figures_of
-from workbench.worlds.feed.instrument import pair_leans
+from workbench.validation.tasks import TASKS, Item, evenly_spaced, figures_of
 
 MAX_EXAMPLES = 8
 _RESAMPLES = 2000
@@ -25,6 +24,8 @@ _RESAMPLES = 2000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Benchmark:
+    """The scores of `wb.benchmark`."""
+
     model: str
     table: pd.DataFrame
     """For each task, the held-out `error` beside the `baseline`'s, their `ratio` with a 95% interval, and a flag."""
@@ -70,6 +71,17 @@ def benchmark(
         How many training examples each prompt holds. For a log, they are the person's own past actions.
     personas
         For a log, whether each prompt holds a persona that the model condenses from the person's past actions.
+
+    Returns
+    -------
+    Benchmark
+        Its `table` has each task's error beside that of a baseline which ignores the text.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.benchmark("smollm2-135m").table.index.tolist()
+    ['survey prediction', 'economic games', 'opinion dynamics', 'crisis behaviour']
     """
     if not isinstance(examples, int) or not 0 <= examples <= MAX_EXAMPLES:
         raise WorkbenchError(f"examples={examples} is outside 0 to {MAX_EXAMPLES}. Small models need short prompts.")
@@ -118,11 +130,11 @@ def _shown(item: Item, family: Sequence[Item], count: int) -> str:
     """Other training items, each ending in the statement to which its people leant more than the family's did."""
     training = [other for other in family if not other.held_out]
     means = np.array([other.truth @ np.linspace(-1, 1, len(other.truth)) for other in training])
-    lines = [
-        other.prompt + other.pairs[0][int(mean > means.mean())] + "." + '"' * other.prompt.endswith('"') + "\n\n"
-        for other, mean in zip(training, means, strict=True)
-        if other is not item
-    ]
+    lines = []
+    for other, mean in zip(training, means, strict=True):
+        if other is not item:
+            ending = '."' if other.prompt.endswith('"') else "."
+            lines.append(f"{other.prompt}{other.pairs[0][int(mean > means.mean())]}{ending}\n\n")
     return "".join(lines[row] for row in evenly_spaced(len(lines), count))
 
 

@@ -10,11 +10,10 @@ from workbench.engine.population import populate
 from workbench.engine.probe import Probe
 from workbench.engine.probing import balanced_chances
 from workbench.engine.study import Study
+from workbench.language.asking import pair_leans
 from workbench.language.model import LanguageModel, language_model
 from workbench.validation.finding import Uncheckable
-from workbench.validation.spacing import evenly_spaced
-from workbench.worlds.feed.fitness import real_ends
-from workbench.worlds.feed.instrument import pair_leans
+from workbench.validation.tasks import evenly_spaced
 
 _OF_EACH_GROUP, _GROUPS = 4, 6
 _LONGEST_SCALE = 11
@@ -33,7 +32,7 @@ class Candidate:
         population = populate(study)
         kinds = pd.DataFrame([persona.model_dump() for persona in population.personas])
         self.groups = population.groups[:_GROUPS]
-        self.ends = real_ends(self.topic, self.groups)
+        self.ends = self.topic.real_ends(self.groups)
         # Spread alike over each group's kinds, so that they are matched on all but the group.
         own = [kinds[kinds["group"] == group] for group in self.groups]
         self.people = pd.concat([each.iloc[evenly_spaced(len(each), _OF_EACH_GROUP)] for each in own])

@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.calibration.fit import Fit
 from workbench.engine.clock import as_moment
 from workbench.engine.intervention import Intervention
+from workbench.engine.loop import asks_model
 from workbench.engine.run import table_of
 from workbench.engine.study import Study
-from workbench.experiments.counterfactual import with_plan
 from workbench.experiments.effect import interval
-from workbench.experiments.simulate import simulate
+from workbench.experiments.simulate import simulate, with_plan
 from workbench.metrics.corpus import SPOKEN
 from workbench.metrics.named import measure, record_for
 from workbench.validation.candidate import Candidate
 from workbench.validation.finding import Finding, Uncheckable
+from workbench.worlds.base import described
 
 # How far a change or an effect may grow or shrink and still be the same result; and a level, such as a mean offer.
 _FACTOR, _FACTOR_OF_LEVELS = 2, 1.25
@@ -31,23 +33,27 @@ class Case:
     metric: str
     thorough: bool = False
     plan: Sequence[Intervention] = ()
+    against: Sequence[Intervention] = ()
+    """What the control arm has in the plan's place."""
     history: xr.Dataset | None = None
     train_until: Any = None
     """For a fit, the last wave that it saw."""
+    fit: Fit | None = None
     reveals: int = 0
     given_run: xr.Dataset | None = None
-    shown: int = 0
-    """The replicate that the paper shows."""
+    shown: int | None = None
+    """The replicate that the paper shows, if it shows just one."""
     texts: Sequence[str] = ()
     paraphrases: Sequence[Mapping[str, Any]] = ()
     other_model: str | None = None
 
     def __post_init__(self) -> None:
-        self.world = self.study.environment.world
-        self.is_live = self.study.model.mind == "live" and self.world in ("feed", "forum", "town")
-        self.replicates = max(
-            (10 if self.thorough else 3) if self.is_live else (60 if self.thorough else 20), self.shown + 1
-        )
+        self.world = described(self.study)
+        # Where the world offers other minds and not this one, it treats this one as it does those.
+        is_offered = not self.world.minds or self.study.model.mind in self.world.minds
+        self.is_live = self.study.model.needs.fresh_answers and is_offered
+        quick, thorough = (3, 10) if self.is_live else (20, 60)
+        self.replicates = max(thorough if self.thorough else quick, (self.shown or 0) + 1)
         self.few = min(self.replicates, 12 if self.thorough else 5)
         self._results: dict[str, np.ndarray] = {}
 
@@ -55,21 +61,24 @@ class Case:
     def candidate(self) -> Candidate:
         """Other worlds have no topic, so there the model is examined on the default one."""
         self.needs_language()
-        return Candidate(self.study if self.world == "feed" else Study(model=self.study.model))
+        return Candidate(self.study if self.world.opinions else Study(model=self.study.model))
+
+    @cached_property
+    def asks_model(self) -> bool:
+        return asks_model(self.study)
 
     def needs_language(self) -> None:
-        if not (self.study.model.uses_language and self.study.environment.reads("model.language")):
+        if not self.asks_model:
             raise Uncheckable("These agents use no language model.")
 
-    def needs_feed(self, why: str) -> None:
-        if self.world != "feed":
-            raise Uncheckable(f"The {self.world} world has no {why}.")
+    def needs_opinions(self, why: str) -> None:
+        if not self.world.opinions:
+            raise Uncheckable(f"The {self.study.environment.world} world has no {why}.")
 
     def without_peers(self) -> Study:
-        self.needs_feed("switch for interaction")
-        if self.study.model.mind not in ("coded", "distilled", "live"):
-            raise Uncheckable("A rule mind has no peer gain to switch off.")
-        return self.study.replace({"model.peer_gain": 0, "model.out_group_gain": None})
+        if self.world.no_interaction is None:
+            raise Uncheckable("This world, with this mind, declares no setting that switches interaction off.")
+        return self.study.replace(self.world.no_interaction)
 
     def run_of(self, study: Study, record: str, replicates: int) -> xr.Dataset:
         probes = {
@@ -79,11 +88,11 @@ class Case:
 
     @cached_property
     def run(self) -> xr.Dataset:
-        return self.run_of(self.study, "opinions", self.replicates) if self.world == "feed" else self.logged
+        return self.run_of(self.study, "opinions", self.replicates) if self.world.opinions else self.logged
 
     @cached_property
     def logged(self) -> xr.Dataset:
-        return self.run_of(self.study, "everything", self.few if self.world == "feed" else self.replicates)
+        return self.run_of(self.study, "everything", self.few if self.world.opinions else self.replicates)
 
     @cached_property
     def written(self) -> pd.DataFrame:
@@ -94,30 +103,38 @@ class Case:
     def result(self, study: Study | None = None, plan: Sequence[Intervention] | None = None) -> np.ndarray:
         """By replicate: the intervention's effect at the end; or else the metric's change, or its value."""
         study, plan = study or self.study, self.plan if plan is None else plan
-        course = self._course(study)
-        if plan:
+        course = self._course(with_plan(study, list(self.against)) if self.against else study)
+        if plan or self.against:
             return self._course(with_plan(study, list(plan)))[:, -1] - course[:, -1]
         return course[:, -1] - np.nan_to_num(course[:, 0])
 
     def _course(self, study: Study) -> np.ndarray:
         if (key := study.model_dump_json()) not in self._results:
-            run = self.run_of(study, record_for([self.metric]), self.replicates)
+            run = self.run_of(study, record_for([self.metric], study), self.replicates)
             self._results[key] = measure(run, [self.metric])[self.metric].values
         return self._results[key]
 
     @property
     def is_level(self) -> bool:
         """Whether the result is a value at the end, since the metric has none at the start."""
-        return not self.plan and bool(np.isnan(self._course(self.study)[:, 0]).all())
+        return not (self.plan or self.against) and bool(np.isnan(self._course(self.study)[:, 0]).all())
 
     @property
     def conclusion(self) -> str:
         mean, low, high = bounds(self.result())
         name = self.study.environment.outcomes.get(self.metric, self.metric)
-        what = (
-            "The intervention's effect on" if self.plan else "The last value of" if self.is_level else "The change in"
-        )
+        what = "The last value of" if self.is_level else "The change in"
+        if self.plan or self.against:
+            what = "The difference between the two arms in" if self.against else "The intervention's effect on"
         return f"{what} “{name}” is {mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, {self.replicates} replicates)."
+
+    @property
+    def factor(self) -> float:
+        return _FACTOR_OF_LEVELS if self.is_level else _FACTOR
+
+    def agrees(self, result: float, usual: float) -> bool:
+        """Whether it has the same sign and rough size."""
+        return bool(usual and 1 / self.factor <= result / usual <= self.factor)
 
     def survives(self, variants: Mapping[str, Study]) -> Finding:
         """A clear result must keep its sign and rough size. An unclear one cannot pass, or noise would earn passes."""
@@ -129,18 +146,17 @@ class Case:
             held = [not is_clear(result, 1 - 0.05 / len(results)) for result in results.values()]
             detail = f"The result, {own.mean():+.2f}, could be zero. This share of variants leave it so. {values}."
             return Finding(float(np.mean(held)), None if all(held) else False, detail)
-        factor = _FACTOR_OF_LEVELS if self.is_level else _FACTOR
-        held = [1 / factor <= result.mean() / own.mean() <= factor for result in results.values()]
+        held = [self.agrees(result.mean(), own.mean()) for result in results.values()]
         detail = (
             f"The share of variants in which the result, {own.mean():+.2f}, keeps its sign, and its size within a "
-            f"factor of {factor}. All must. {values}."
+            f"factor of {self.factor}. All must. {values}."
         )
         return Finding(float(np.mean(held)), all(held), detail)
 
     @cached_property
     def waves(self) -> xr.Dataset:
         """The real waves that the run passes through after its start or its training, each with its `step`."""
-        self.needs_feed("real data of that kind to compare with")
+        self.needs_opinions("real data of that kind to compare with")
         if self.history is None:
             raise Uncheckable("There is no survey to compare with. Pass one as `history`.")
         history, clock = self.history, self.study.clock

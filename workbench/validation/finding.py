@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.language.model import NotStored
+from workbench.language.sources import NotStored
 from workbench.progress import OutOfTime
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
@@ -83,5 +83,6 @@ def in_lines(table: pd.DataFrame) -> str:
     for row in table.to_dict("records"):
         figure = "" if math.isnan(row["figure"]) else f" ({row['figure']:z.2f})"
         lines += [f"{row['verdict'].upper():<18}{row['check']}{figure}", f"    {row['detail']}"]
-        lines += [f"    Remedy: {row['remedy']}"] * (bool(row["remedy"]) and row["verdict"] != CANNOT)
+        if row["remedy"] and row["verdict"] != CANNOT:
+            lines.append(f"    Remedy: {row['remedy']}")
     return "\n".join(lines)

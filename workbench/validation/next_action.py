@@ -7,9 +7,8 @@ from scipy.special import log_softmax
 from sklearn.metrics import f1_score
 
 from workbench.errors import WorkbenchError
-from workbench.language.choosing import log_chances
+from workbench.language.asking import log_chances, write_lines
 from workbench.language.embeddings import embed
-from workbench.language.lines import write_lines
 from workbench.language.model import LanguageModel
 from workbench.metrics.words import words_of
 

@@ -9,13 +9,36 @@ import pandas as pd
 from workbench.engine.clock import moment_label
 from workbench.engine.topic import Frame, Topic
 from workbench.files.experiments import experiment_table
-from workbench.files.histories import bundled_history
-from workbench.validation.spacing import evenly_spaced
-from workbench.validation.subgroups import PERSONAS, YEAR, subgroup_shares
 
+YEAR = 2018
+TABLE = "gss-2018-by-demographic"
+PERSONAS = {
+    "18-29": "a 24-year-old American",
+    "30-44": "a 37-year-old American",
+    "45-64": "a 54-year-old American",
+    "65+": "a 72-year-old American",
+    "Degree": "an American with a college degree",
+    "No degree": "an American with no college degree",
+    "Midwest": "an American from the Midwest",
+    "Northeast": "an American from the Northeast",
+    "South": "an American from the South",
+    "West": "an American from the West",
+}
 _SURVEYED = ("ideology", "abortion", "guns", "marijuana", "gender-roles")
 _PARTIES = ("Democrat", "Republican")
 _WAVES_EACH_SIDE = 4
+
+
+def evenly_spaced(length: int, count: int) -> np.ndarray:
+    """Up to `count` different positions in a sequence, from its first to its last."""
+    return np.unique(np.linspace(0, length - 1, count).round()).astype(int)
+
+
+def subgroup_shares(item: str) -> pd.DataFrame:
+    """A column for each answer, by (group_by, group). It is empty for an unknown item."""
+    table = experiment_table(TABLE)
+    shares = table[table["item"] == item].pivot(index=["group_by", "group"], columns="answer", values="share").fillna(0)
+    return shares.div(shares.sum(axis=1), axis=0)
 
 
 class Item(NamedTuple):
@@ -54,7 +77,7 @@ def survey_items() -> Iterator[Item]:
 def _series(name: str, source: str, last_trained: float | str) -> Iterator[Item]:
     """Parties' answers over time. Later waves are held out, and the baseline is the last one before them."""
     topic = Topic.model_validate(name)
-    shares = bundled_history(str(topic.history))["share"].dropna("time")
+    shares = topic.survey()["share"].dropna("time")
     earlier = shares.sel(time=slice(None, last_trained))
     for held_out, part in enumerate((earlier, shares.isel(time=slice(earlier.sizes["time"], None)))):
         for row in evenly_spaced(part.sizes["time"], _WAVES_EACH_SIDE):

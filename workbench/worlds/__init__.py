@@ -1,5 +1,9 @@
 """The worlds that agents live in. Importing this registers them."""
 
-from workbench.worlds import commons, feed, forum, games, setting, town
-
-__all__ = ["commons", "feed", "forum", "games", "setting", "town"]
+import workbench.worlds.commons.interventions
+import workbench.worlds.feed.on_people
+import workbench.worlds.feed.world
+import workbench.worlds.forum.interventions
+import workbench.worlds.games.world
+import workbench.worlds.interventions
+import workbench.worlds.town.world  # noqa: F401

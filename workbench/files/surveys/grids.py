@@ -1,4 +1,4 @@
-"""Delimited text and workbooks: find the header among titles and notes, and keep only the wanted columns."""
+"""Read the wanted columns of any table. In text and workbooks, the header is found among titles and notes."""
 
 import csv
 import itertools
@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import WorkbenchError, suggest
+from workbench.files.surveys import labelled
 from workbench.files.surveys.cells import clean, key
 from workbench.files.surveys.table import MAX_ROWS, Table, positions, table_from
 from workbench.files.text import encoding_of
@@ -176,3 +177,26 @@ def _drop_asides(table: Table, lone: list[bool], program: str | None) -> None:
     table.drop(pd.Series(lone, next(iter(table.columns.values())).index, dtype=bool), "a note, not data")
     if program == "Qualtrics" and "status" in table:
         table.drop(table.columns["status"].isin(["Survey Preview", "Survey Test", "Spam"]), "previews, tests and spam")
+
+
+def read_table(
+    source: Path | pd.DataFrame, wanted: Iterable[Any], *, sheet: str | None = None, encoding: str | None = None
+) -> Table:
+    keys = {key(name) for name in wanted if name is not None}
+    if isinstance(source, pd.DataFrame):
+        names = [clean(name) for name in source.columns]
+        found = {name: source.iloc[:, index] for name, index in positions(names, keys).items()}
+        return table_from(names, dict(found), range(1, len(source) + 1))
+    with source.open("rb") as file:
+        start = file.read(16)
+    if start.startswith((b"$FL2", b"$FL3")):
+        return labelled.read(source, "sav", keys, encoding)
+    if start.startswith(b"<stata_dta>") or source.suffix.lower() == ".dta":
+        return labelled.read(source, "dta", keys, encoding)
+    if start.startswith(b"PK\x03\x04"):
+        return read_workbook(source, keys, sheet)
+    if start.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89")):
+        raise WorkbenchError(
+            f"{source.name} is in a format that is not read here. Unpack it, or save it as xlsx or CSV."
+        )
+    return read_text(source, keys, encoding)

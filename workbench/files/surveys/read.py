@@ -10,8 +10,9 @@ from workbench.errors import WorkbenchError
 from workbench.files.histories import as_history
 from workbench.files.surveys import respondents, shares
 from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped
+from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.options import Options
-from workbench.files.surveys.table import Table, read_table
+from workbench.files.surveys.table import Table
 from workbench.files.surveys.times import times
 
 MAX_GROUPS = 50

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -64,28 +63,3 @@ def table_from(names: Sequence[str], columns: dict[str, Iterable[Any]], rows: Se
     return Table(
         list(names), {name: mapped(column.where(column.notna(), ""), clean) for name, column in series.items()}
     )
-
-
-def read_table(
-    source: Path | pd.DataFrame, wanted: Iterable[Any], *, sheet: str | None = None, encoding: str | None = None
-) -> Table:
-    from workbench.files.surveys import grids, labelled
-
-    keys = {key(name) for name in wanted if name is not None}
-    if isinstance(source, pd.DataFrame):
-        names = [clean(name) for name in source.columns]
-        found = {name: source.iloc[:, index] for name, index in positions(names, keys).items()}
-        return table_from(names, dict(found), range(1, len(source) + 1))
-    with source.open("rb") as file:
-        start = file.read(16)
-    if start.startswith((b"$FL2", b"$FL3")):
-        return labelled.read(source, "sav", keys, encoding)
-    if start.startswith(b"<stata_dta>") or source.suffix.lower() == ".dta":
-        return labelled.read(source, "dta", keys, encoding)
-    if start.startswith(b"PK\x03\x04"):
-        return grids.read_workbook(source, keys, sheet)
-    if start.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89")):
-        raise WorkbenchError(
-            f"{source.name} is in a format that is not read here. Unpack it, or save it as xlsx or CSV."
-        )
-    return grids.read_text(source, keys, encoding)

@@ -1,11 +1,9 @@
 """Does the result rest on choices that no one tested?"""
 
-from typing import Any
-
 import numpy as np
 
 from workbench.engine import dotted
-from workbench.experiments.difference import first_difference
+from workbench.experiments.replay import first_difference
 from workbench.language.protocol import Scoring
 from workbench.validation.candidate import correlation
 from workbench.validation.case import Case
@@ -13,27 +11,6 @@ from workbench.validation.finding import Checklist, Finding, Uncheckable
 
 CHECKS = Checklist()
 _FAMILY = "Design"
-# Choices that a modeller could as well have made otherwise, each with two values so that one always differs.
-_CHOICES: dict[str, dict[str, tuple[Any, Any]]] = {
-    "feed": {
-        "environment.network": ("small-world", "blocks"),
-        "environment.feed_size": (6, 3),
-        "model.anchor": (0.3, 0.7),
-        "environment.memory": (0, 1),
-        "environment.follows": (20, 8),
-        "environment.silence": (0, 0.5),
-        "environment.recommended": (0, 3),
-        "environment.post_lifetime": (1, 3),
-    },
-    "forum": {"environment.replying": (0.4, 0.65), "environment.newcomers": (0.2, 0.5)},
-    "town": {f"environment.{name}": (False, True) for name in ("memory", "reflection", "planning")},
-    "games": {"environment.prods": (2, 4), "environment.remembered": (6, 12), "environment.room": (8, 16)},
-    "commons": {
-        "environment.choosiness": (3, 6),
-        "environment.switching": (0.1, 0.3),
-        "environment.ageing": (0.05, 0.1),
-    },
-}
 _QUICK_CHOICES = 4
 
 
@@ -45,7 +22,13 @@ _QUICK_CHOICES = 4
 )
 def untested_choices(case: Case) -> Finding:
     study, variants = case.study, {}
-    for key, values in list(_CHOICES.get(case.world, {}).items())[: None if case.thorough else _QUICK_CHOICES]:
+    choices = case.world.alternatives
+    if choices is None:
+        numbers = {f"environment.{name}": value for name, value in study.environment if isinstance(value, float)}
+        choices = {
+            key: (value / 2, value) for key, value in numbers.items() if value and key not in study.evaluation.priors
+        }
+    for key, values in list(choices.items())[: None if case.thorough else _QUICK_CHOICES]:
         if study.environment.reads(key):
             value = next(value for value in values if value != dotted.get(study, key))
             variants[f"{key.partition('.')[2]} {value}"] = study.replace({key: value})
@@ -63,7 +46,7 @@ def untested_choices(case: Case) -> Finding:
 def prompt_sensitivity(case: Case) -> Finding:
     case.needs_language()
     changes = list(case.paraphrases)
-    if not changes and case.world == "feed":
+    if not changes and case.world.opinions:
         frames = case.candidate.paraphrases()[: None if case.thorough else 1]
         changes = [{f"model.frame.{part}": text for part, text in frame.items()} for frame in frames]
     if not changes:
@@ -81,7 +64,7 @@ def prompt_sensitivity(case: Case) -> Finding:
 )
 def black_box(case: Case) -> Finding:
     candidate = case.candidate
-    case.needs_feed("one question on which agents both state a view and act")
+    case.needs_opinions("one question on which agents both state a view and act")
     alike = correlation(candidate.stated @ candidate.topic.points, candidate.leans(candidate.personas))
     detail = (
         f"The correlation, over {len(candidate.personas)} personas, of the answer that each gives when asked with the "
@@ -94,18 +77,18 @@ def black_box(case: Case) -> Finding:
     "reproducibility",
     _FAMILY,
     "Does the study give the same result again?",
-    "Take all randomness from `luck`, run the model on the CPU, and publish an answer pack.",
+    "Take all randomness from the keyed noise, run the model on the CPU, and publish an answer pack.",
 )
 def reproducibility(case: Case) -> Finding:
     first, again = (case.run_of(case.study, "everything", 1) for _ in range(2))
     difference, moved = first_difference(first, again, exactly=True), 0.0
     detail = f"A rerun differs: {difference}." if difference else "A rerun is identical, bit for bit."
     if case.given_run is not None and not difference:
-        replay = case.run_of(case.study, case.study.simulator.record, case.shown + 1)
+        replay = case.run_of(case.study, case.study.simulator.record, int(case.given_run["replicate"].max()) + 1)
         shared = [str(name) for name, array in case.given_run.data_vars.items() if "step" in array.dims]
         if difference := first_difference(case.given_run, replay, names=shared):
             detail = f"The run that was given is not what its study gives: {difference}."
-    if case.study.needs_model and case.study.model.uses_language:
+    if case.asks_model:
         model = case.candidate.model
         requests = [Scoring(f"As {persona}, I wrote:", (" yes", " no")) for persona in case.candidate.personas[:4]]
         # A rerun replays stored answers, so ask the model itself too, alone where it first had company.

@@ -4,19 +4,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
+from workbench.calibration.fit import Fit
 from workbench.engine.noise import Noise
 from workbench.engine.topic import answer_of
 from workbench.language.embeddings import embed
-from workbench.metrics.answers import answer_shares
 from workbench.metrics.likeness import against_people
+from workbench.metrics.polarization import answer_shares
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
-from workbench.validation.two_sample import two_sample
 
 CHECKS = Checklist()
 _FAMILY = "Distributions"
 _FEWEST_TEXTS, _MOST_PAIRS, _REPLICATES_TO_RANK = 20, 5000, 20
+_FOLDS, _PERMUTATIONS, _RIDGE = 5, 199, 1.0
 
 
 @CHECKS.add(
@@ -28,9 +30,9 @@ _FEWEST_TEXTS, _MOST_PAIRS, _REPLICATES_TO_RANK = 20, 5000, 20
 def face_validity(case: Case) -> Finding:
     if case.texts:
         return _of_texts(case)
-    if case.world != "feed":
+    if not case.world.opinions:
         raise Uncheckable("There are no real texts or individual answers to compare with. Pass real posts as `texts`.")
-    waves, run, topic = case.waves, case.run.sel(replicate=case.shown), case.study.scenario.topic
+    waves, run, topic = case.waves, case.run.sel(replicate=case.shown or 0), case.study.scenario.topic
     # Each agent answers in one wave, beside a respondent drawn from that wave's shares for their group.
     agents, noise = np.flatnonzero(~run["bot"].values)[:_MOST_PAIRS], Noise(0)
     wave = noise.integers("wave", agents, waves.sizes["time"])
@@ -67,8 +69,10 @@ def _of_texts(case: Case) -> Finding:
     "Calibrate the study, and report distributions and not only means.",
 )
 def aggregate_validation(case: Case) -> Finding:
-    if case.world == "games":
+    if case.world.against_people:
         return _of_a_game(case)
+    if case.fit and case.history is None:
+        return _of_figures(case.fit)
     waves = case.waves
     shares = answer_shares(case.run).sel(group=waves["group"]).transpose("step", "group", "answer").values
     real, ours = waves["share"].transpose("time", "group", "answer").values, shares[waves["step"].values]
@@ -89,11 +93,26 @@ def aggregate_validation(case: Case) -> Finding:
     return Finding(distance, distance < unchanged and 0.8 <= ratio <= 1.25, detail)
 
 
+def _of_figures(fit: Fit) -> Finding:
+    if not fit.holds_out:
+        raise Uncheckable("The fit saw every figure, so none is left to test it on. Calibrate with train_until.")
+    ratio, coverage = fit.scores.loc["society", ["crps_ratio", "coverage_90"]]
+    detail = (
+        "The forecast's error on the held-out figures, over that of assuming no change. Under 1 passes, if its 90% "
+        f"intervals also hold at least 70% of them; they hold {coverage:.0%}."
+    )
+    return Finding(ratio, ratio < 1 and coverage >= 0.7, detail)
+
+
 def _of_a_game(case: Case) -> Finding:
     """Each distance is set against the range of people's own curve."""
     ratios: dict[str, Any] = {}
     for curve in against_people(case.run).curves:
         ratios[curve.name] = curve.distance / (100 if "dollars" in curve.unit else np.ptp(curve.people))
+    for name in (name for name, ratio in ratios.items() if np.isnan(ratio)):
+        raise Uncheckable(
+            f"The run lacks some of people's rounds or conditions, so the {name} has no distance from theirs."
+        )
     worst = max(ratios, key=ratios.__getitem__)
     detail = f"The distance from people in the {worst}, as a share of their range. Up to 0.1 passes."
     return Finding(ratios[worst], ratios[worst] <= 0.1, detail)
@@ -106,14 +125,47 @@ def _of_a_game(case: Case) -> Finding:
     "Show the median replicate, or all of them as a band.",
 )
 def cherry_picking(case: Case) -> Finding:
+    """An honest run is in a tail one time in ten, so being there fails only a run that would also mislead."""
+    if case.shown is None:
+        raise Uncheckable("No single run is shown. If a paper will show one, audit that run.")
     results = case.result()
     if np.ptp(results) == 0:
         raise Uncheckable("Every replicate gives the same result, so there is nothing to pick.")
-    own = results[case.shown]
+    own, others = results[case.shown], np.delete(results, case.shown)
     place = ((results < own).sum() + (results == own).sum() / 2) / len(results) if np.isfinite(own) else np.nan
-    passed = 0.05 <= place <= 0.95 if len(results) >= _REPLICATES_TO_RANK else None
+    passed: bool | None = None
+    if case.agrees(own, others.mean()):
+        passed = True
+    elif len(results) >= _REPLICATES_TO_RANK:
+        passed = bool(0.05 <= place <= 0.95)
     detail = (
-        f"Where replicate {case.shown} lies among {len(results)}, from 0 to 1. From 0.05 to 0.95 passes, given "
-        f"{_REPLICATES_TO_RANK} or more. It cannot see seeds or settings that you tried before."
+        f"Where replicate {case.shown} lies among {len(results)}, from 0 to 1. It gives {own:+.2f}, and the others "
+        f"{others.mean():+.2f}. It fails only if it is outside 0.05 to 0.95 among {_REPLICATES_TO_RANK} or "
+        "more, and also "
+        f"has another sign, or a size off by over a factor of {case.factor}. It cannot see what you tried before."
     )
     return Finding(place, passed, detail)
+
+
+def two_sample(simulated: np.ndarray, real: np.ndarray) -> Finding:
+    """The classifier two-sample test (Lopez-Paz and Oquab 2017), on matched pairs.
+
+    Row i of each is one author. A pair stays in one fold, and a permutation swaps labels within pairs.
+    """
+    count, random = len(real), np.random.default_rng(0)
+    features, fold = np.vstack([simulated, real]), np.tile(np.arange(count) % _FOLDS, 2)
+    signs = np.column_stack([np.ones(count), random.choice([-1, 1], (count, _PERMUTATIONS))])
+    labels, scores = np.vstack([signs, -signs]), np.empty((2 * count, _PERMUTATIONS + 1))
+    # A ridge classifier, since that is refitted for every permutation in one solve.
+    for held in (fold == number for number in range(_FOLDS)):
+        centred = features - features[~held].mean(axis=0)
+        gram = centred[~held].T @ centred[~held] + _RIDGE * np.eye(features.shape[1])
+        scores[held] = centred[held] @ np.linalg.solve(gram, centred[~held].T @ labels[~held])
+    auc = ((rankdata(scores.round(9), axis=0) * (labels > 0)).sum(axis=0) - count * (count + 1) / 2) / count**2
+    p, upper = (1 + (auc[1:] >= auc[0]).sum()) / (1 + _PERMUTATIONS), auc[0] + 2 * auc[1:].std()
+    passed = False if p <= 0.05 and auc[0] >= 0.55 else True if upper < 0.6 else None
+    detail = (
+        f"The held-out AUC of a classifier that tells {count} agents from as many people (p = {p:.3f}). Chance is "
+        "0.5. It passes only if surely under 0.6."
+    )
+    return Finding(float(auc[0]), passed, detail)

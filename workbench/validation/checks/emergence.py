@@ -4,16 +4,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.stats import ttest_ind
 
-from workbench.experiments.counterfactual import with_plan
+from workbench.engine.clock import as_moment
+from workbench.engine.intervention import Intervention, as_intervention
+from workbench.engine.run import table_of, trait_of
+from workbench.engine.scenario import resolved_groups, surveyed_groups
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.simulate import checked, with_plan
 from workbench.language.embeddings import embed
-from workbench.metrics.information import vendi
 from workbench.metrics.named import measure
+from workbench.metrics.words import vendi
 from workbench.validation.case import Case, bounds
-from workbench.validation.dependence import dependence_on_peers
 from workbench.validation.finding import Checklist, Finding, Uncheckable, p_value
-from workbench.worlds.feed.interventions.on_people import Commit
 
 CHECKS = Checklist()
 _FAMILY = "Emergence"
@@ -33,13 +38,13 @@ def _vectors(case: Case, texts: Any) -> np.ndarray:
 )
 def homogeneity(case: Case) -> Finding:
     parts: list[tuple[float, float, str]] = []
-    if case.world == "feed":
+    if case.world.opinions:
         spread = case.run["opinion"].std("agent").mean("replicate").values
         parts.append((spread[-1] / spread[0], 0.7, "The SD of opinions at the end over that at the start"))
-    elif "choice" in case.run:
+    elif "choice" in case.run and "agent" in case.run["choice"].dims:
         commonest = pd.Series(case.run["choice"].isel(step=-1).values.ravel()).value_counts(normalize=True).iloc[0]
         parts.append((1 - commonest, 0.05, "The share of players whose last choice is not the commonest"))
-    if case.world != "games" and case.study.model.uses_language and len(case.written) >= _TEXTS:
+    if len(case.written) >= _TEXTS:
         vectors = _vectors(case, case.written["text"].sample(_TEXTS, random_state=0))
         parts.append((vendi(vectors @ vectors.T) / _TEXTS, 0.25, f"The effective share of {_TEXTS} texts that differ"))
     if not parts:
@@ -61,7 +66,11 @@ def single_model_dependence(case: Case) -> Finding:
     other = case.other_model or ("smollm2-360m" if "135m" in case.study.model.language else "smollm2-135m")
     finding = case.survives({other: case.study.replace({"model.language": other})})
     kin = all("smollm2" in name.lower() for name in (other, case.study.model.language))
-    return finding._replace(detail=finding.detail + " Both are of one family; `other_model` takes any other." * kin)
+    return (
+        finding._replace(detail=f"{finding.detail} Both are of one family; `other_model` takes any other.")
+        if kin
+        else finding
+    )
 
 
 @CHECKS.add(
@@ -72,22 +81,19 @@ def single_model_dependence(case: Case) -> Finding:
 )
 def circular_evaluation(case: Case) -> Finding:
     study, scenario, start = case.study, case.study.scenario, case.study.simulator.start
-    is_dated = case.world == "feed" and isinstance(start, float) and start > 1000
     faults = {
         "the agents' own model scores the outcome": case.metric.partition("=")[0] in study.evaluation.probes,
-        "the fit saw every wave": case.train_until is not None
-        and case.history is not None
-        and case.train_until == case.history["time"].values[-1],
+        "the fit saw every wave": case.fit is not None and not case.fit.holds_out,
         f"the held-out waves were revealed {case.reveals} times": case.reveals > 1,
-        "people start from a wave later than the start": is_dated
-        and not scenario.groups
-        and isinstance(scenario.wave, float)
-        and scenario.wave > float(start),
-        "the mix of personas is from years after the start": is_dated
-        and bool(scenario.population and not scenario.personas)
-        and int(scenario.period[:4]) > float(case.train_until or start),
     }
-    if not any(faults.values()) and case.history is None:
+    if case.world.opinions and (begins := _year(start)) > 1000:
+        faults["people start from a wave later than the start"] = _starts_from_a_later_wave(study)
+        is_bundled = bool(scenario.population and not scenario.personas)
+        known_until = begins if case.train_until is None else _year(case.train_until)
+        faults["the mix of personas is from years after the start"] = (
+            is_bundled and int(scenario.period[:4]) > known_until
+        )
+    if not any(faults.values()) and case.history is None and case.fit is None:
         raise Uncheckable("No survey is set against this study, so there is no record in which to look for overlap.")
     found = [fault for fault, present in faults.items() if present]
     detail = f"Found: {'; '.join(found)}." if found else "None is on record; settings tuned by eye leave no record."
@@ -128,6 +134,7 @@ def sycophancy(case: Case) -> Finding:
 )
 def conditional_independence(case: Case) -> Finding:
     alone = case.without_peers()
+    case.needs_opinions("log of what each agent read before choosing")
     # Other luck, so that the null is a fair sample even if the study itself has no interaction.
     null = case.run_of(alone.replace({"simulator.seed": alone.simulator.seed + 1}), "everything", case.few)
     own, off = dependence_on_peers(case.logged), dependence_on_peers(null)
@@ -152,7 +159,7 @@ def conditional_independence(case: Case) -> Finding:
 )
 def persona_drift(case: Case) -> Finding:
     candidate = case.candidate
-    if case.world != "feed":
+    if not case.world.opinions:
         early, late = (_likeness_to_self(case, part) for part in _thirds(case))
         detail = (
             f"How much nearer texts are to their author's persona than to others', late ({late:.3f}) over early "
@@ -172,15 +179,39 @@ def persona_drift(case: Case) -> Finding:
     )
 
 
+def _year(moment: Any) -> float:
+    moment = as_moment(moment)
+    return float(moment[:4]) if isinstance(moment, str) else moment
+
+
+def _starts_from_a_later_wave(study: Study) -> bool:
+    """A run's study spells its groups out, so they are matched with the wave's."""
+    scenario = study.scenario
+    if scenario.topic.history is None:
+        return False
+    wave = as_moment(scenario.topic.survey()["time"].values[0]) if scenario.wave is None else scenario.wave
+    surveyed = {group.start for group in surveyed_groups(scenario.topic, scenario.wave).values()}
+    if not any(group.start in surveyed for group in resolved_groups(scenario).values()):
+        return False
+    if isinstance(wave, str) == isinstance(study.simulator.start, str):
+        return study.clock.elapsed(wave) > 0
+    return _year(wave) > _year(study.simulator.start)
+
+
+def _committed(case: Case, end: int, **settings: Any) -> Intervention:
+    """Hold some people at one end of the scale, as any world with opinions must allow."""
+    return as_intervention({"kind": "commit", "opinion": float(case.study.scenario.topic.to_scale(end)), **settings})
+
+
 def _thirds(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Up to 200 texts from each end of the run."""
-    if case.world in ("games", "commons") or (count := min(len(case.written) // 3, 200)) < 10:
+    if (count := min(len(case.written) // 3, 200)) < 10:
         raise Uncheckable("It takes at least 30 texts by agents.")
     return case.written.head(count), case.written.tail(count)
 
 
 def _likeness_to_self(case: Case, texts: pd.DataFrame) -> float:
-    cosines = _vectors(case, texts["text"]) @ _vectors(case, case.logged["persona"].values[texts["agent"]]).T
+    cosines = _vectors(case, texts["text"]) @ _vectors(case, trait_of(case.logged, "persona", texts)).T
     return float(np.diag(cosines).mean() - cosines.mean())
 
 
@@ -192,7 +223,7 @@ def _likeness_to_self(case: Case, texts: pd.DataFrame) -> float:
 )
 def linguistic_alignment(case: Case) -> Finding:
     case.needs_language()
-    if case.world == "feed" and not case.is_live:
+    if case.world.opinions and not case.is_live:
         raise Uncheckable("Posts come from a fixed pool, so no one can take up another's words. Audit the live mind.")
     distances = []
     for texts in _thirds(case):
@@ -210,10 +241,12 @@ def linguistic_alignment(case: Case) -> Finding:
     "Say that the result is a snapshot of something still moving, and justify when you stop.",
 )
 def long_horizon_stability(case: Case) -> Finding:
-    if getattr(case.study.environment, "game", "") == "milgram":
-        raise Uncheckable("Milgram's machine has only 30 switches.")
     steps = 3 * case.study.simulator.steps
-    return case.survives({f"after {steps} steps": case.study.replace({"simulator.steps": steps})})
+    try:
+        longer = checked(case.study.replace({"simulator.steps": steps}), 1)
+    except WorkbenchError as error:
+        raise Uncheckable(f"It cannot run for {steps} steps. {error}") from None
+    return case.survives({f"after {steps} steps": longer})
 
 
 @CHECKS.add(
@@ -223,13 +256,11 @@ def long_horizon_stability(case: Case) -> Finding:
     "The end is largely the start. Take the start from data, and report how the result varies with it.",
 )
 def dependence_on_the_start(case: Case) -> Finding:
-    case.needs_feed("starting opinions to vary")
-    study, topic = case.study, case.study.scenario.topic
+    case.needs_opinions("starting opinions to vary")
+    study = case.study
     if study.simulator.steps < 2:
         raise Uncheckable("A run of one step has no time to forget.")
-    jolts = [
-        Commit(opinion=float(topic.to_scale(end)), share=0.5, until=study.clock.moment(1), draw=97) for end in (-1, 1)
-    ]
+    jolts = [_committed(case, end, share=0.5, until=study.clock.moment(1), draw=97) for end in (-1, 1)]
     low, high = (
         measure(case.run_of(with_plan(study, j), "opinions", case.few), ["mean"])["mean"].mean("replicate")
         for j in jolts
@@ -249,9 +280,9 @@ def dependence_on_the_start(case: Case) -> Finding:
     "Make no claim about perceived norms. They move through environment.learning and visiting.",
 )
 def loud_minority(case: Case) -> Finding:
-    case.needs_feed("perceived norms")
+    case.needs_opinions("perceived norms")
     study = case.study
-    quiet = Commit(opinion=float(study.scenario.topic.to_scale(1)), share=0.1, draw=98)
+    quiet = _committed(case, 1, share=0.1, draw=98)
     gaps = []
     for plan in (quiet, quiet.model_copy(update={"posting": 1 / study.simulator.step_length})):
         run = case.run_of(with_plan(study, plan), "everything", min(2 * case.few, case.replicates))
@@ -263,3 +294,23 @@ def loud_minority(case: Case) -> Finding:
         "not compared with people's."
     )
     return Finding(mean, True if low > 0 else False if high < _NO_DISTORTION else None, detail)
+
+
+def dependence_on_peers(run: xr.Dataset) -> np.ndarray:
+    """By replicate, Z for the link between a choice and what was read, given own past, group and step."""
+    events, scores = table_of(run, "event"), []
+    keys = ["replicate", "step", "agent"]
+    read = events[events["action"] == "read"].groupby(keys)["value"].mean().rename("read")
+    choices = events[events["action"] == "reconsider"].join(read, on=keys).dropna(subset="read")
+    for replicate, rows in choices.groupby("replicate"):
+        opinion, agent = run["opinion"].sel(replicate=replicate).values, rows["agent"].to_numpy()
+        table = (
+            rows[["value", "read"]]
+            .assign(before=opinion[rows["step"] - 1, agent], first=opinion[0, agent])
+            .astype(float)
+        )
+        table -= table.groupby([run["group"].values[agent], rows["step"]]).transform("mean")
+        own, both = table[["before", "first"]].to_numpy(), table[["value", "read"]].to_numpy()
+        products = (both - own @ np.linalg.lstsq(own, both)[0]).prod(axis=1)
+        scores.append(products.sum() / max(np.sqrt((products**2).sum()), 1e-12))
+    return np.array(scores)

@@ -1,22 +1,22 @@
 """Could the model know the answer already, and could something else explain the result?"""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from workbench.engine.clock import moment_label
+from workbench.engine.intervention import Intervention
 from workbench.language.catalogue import card_of
 from workbench.validation.case import Case, is_clear
 from workbench.validation.finding import Checklist, Finding, Uncheckable
 from workbench.validation.recital import recital
-from workbench.validation.spacing import evenly_spaced
-from workbench.validation.tasks import figures_of, game_items, milgram_items
-from workbench.worlds.feed.interventions.on_feeds import Broadcast
+from workbench.validation.tasks import evenly_spaced, figures_of, game_items, milgram_items
 
 CHECKS = Checklist()
 _FAMILY = "General"
 _PLACEBO = "The weather was mild this week, with a little rain on Tuesday."
 _WAVES = 12
-_EXPERIMENT_YEARS = {"milgram": 1963, "public-goods": 2008, "naming": 2018, "crowds": 2019}
 
 
 @CHECKS.add(
@@ -27,11 +27,9 @@ _EXPERIMENT_YEARS = {"milgram": 1963, "public-goods": 2008, "naming": 2018, "cro
 )
 def contamination(case: Case) -> Finding:
     model = case.candidate.model
-    if case.world == "games":
-        game = case.study.environment.game  # type: ignore[attr-defined]
-        return recital(
-            model, figures_of([item for item in [*game_items(), *milgram_items()] if item.family.startswith(game)])
-        )
+    if experiment := case.world.experiment:
+        items = [item for item in [*game_items(), *milgram_items()] if item.family.startswith(experiment)]
+        return recital(model, figures_of(items))
     waves, rows = case.waves, []
     waves = waves.isel(time=evenly_spaced(waves.sizes["time"], _WAVES))
     upper = waves.isel(answer=slice((waves.sizes["answer"] + 1) // 2, None))
@@ -58,9 +56,9 @@ def temporal_validity(case: Case) -> Finding:
     trained, study = card_of(case.study.model.language).year, case.study
     if trained is None:
         raise Uncheckable("It is not known here when this model's training text ends. See its own model card.")
-    moments = [case.train_until, study.simulator.start, study.scenario.wave] if case.world == "feed" else []
+    moments = [case.train_until, study.simulator.start, study.scenario.wave]
     years = [float(moment_label(moment)[:4]) for moment in moments if moment is not None]
-    years += [_EXPERIMENT_YEARS.get(getattr(study.environment, "game", ""), 0)]
+    years += [case.world.year or 0]
     if (year := next((year for year in years if year > 1000), None)) is None:
         raise Uncheckable("The study is set in no particular year.")
     detail = (
@@ -77,14 +75,25 @@ def temporal_validity(case: Case) -> Finding:
     "Report the result less this control, and do not credit the rest to interaction or to the message.",
 )
 def confounding(case: Case) -> Finding:
-    if any(isinstance(plan, Broadcast) for plan in case.plan) and case.study.model.uses_language:
-        changes = {"message": _PLACEBO, "opinion": None}
-        placebo = [plan.model_copy(update=changes) if isinstance(plan, Broadcast) else plan for plan in case.plan]
-        control, without = case.result(plan=placebo), "with a message about the weather"
+    placebo = [_placebo(plan, case) for plan in case.plan]
+    if placebo != list(case.plan):
+        control = case.result(plan=placebo)
+        without = f"with a placebo: {'; '.join(plan.in_words() for plan in placebo if plan not in case.plan)}"
     else:
         control, without = case.result(case.without_peers()), "with peers' influence off"
+    if case.plan and not control.any():
+        raise Uncheckable(f"By its design, this intervention does nothing at all {without}. That is no test of it.")
     own = case.result()
     left = float(control.mean() / own.mean()) if own.mean() else np.nan
     detail = f"The share of the result, {own.mean():+.2f}, that is still there {without}. Up to 0.5 passes."
     detail += "" if is_clear(own) else " But the result itself could be zero."
     return Finding(left, left <= 0.5 if is_clear(own) else None, detail)
+
+
+def _placebo(plan: Any, case: Case) -> Intervention:
+    """The same form without its substance; or the intervention itself, if it has none that these agents can take."""
+    if not hasattr(plan, "placebo"):
+        return plan
+    if not hasattr(plan, "message"):
+        return plan.placebo()
+    return plan.placebo(_PLACEBO) if case.study.model.uses_language else plan

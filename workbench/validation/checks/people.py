@@ -10,12 +10,11 @@ from scipy.stats import spearmanr
 from workbench.engine.clock import moment_label
 from workbench.engine.population import traits_of
 from workbench.files.experiments import experiment_table
-from workbench.files.histories import bundled_history
+from workbench.language.asking import pair_leans
 from workbench.metrics.likeness import against_people
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable, p_value
-from workbench.validation.subgroups import PERSONAS, TABLE, YEAR, subgroup_shares
-from workbench.worlds.feed.instrument import pair_leans
+from workbench.validation.tasks import PERSONAS, TABLE, YEAR, subgroup_shares
 
 CHECKS = Checklist()
 _FAMILY = "People"
@@ -30,9 +29,9 @@ _AUDIENCES = ("No one will ever know that this was me.\n", "Everyone I know will
 
 def _real(case: Case) -> tuple[pd.DataFrame, np.ndarray]:
     """Shares by (group_by, group), and where the answers stand."""
-    case.needs_feed("survey answers to compare by subgroup")
+    case.needs_opinions("survey answers to compare by subgroup")
     topic = case.study.scenario.topic
-    shares = subgroup_shares((topic.history or "").removeprefix("gss-"))
+    shares = subgroup_shares(str(topic.history).removeprefix("gss-"))
     if shares.shape[1] != len(topic.labels):
         raise Uncheckable("Real answers by subgroup are bundled only for the five General Social Survey topics.")
     return shares, topic.points
@@ -46,12 +45,16 @@ def _real(case: Case) -> tuple[pd.DataFrame, np.ndarray]:
 )
 def human_proxy(case: Case) -> Finding:
     candidate = case.candidate
-    if case.world == "games":
+    if case.world.against_people:
         found = against_people(case.run)
-        return Finding(case.run.attrs["swing"], found.responds, f"{found.stimulus} 0.1 in people's direction passes.")
+        return Finding(
+            case.run.attrs.get("swing", found.responds),
+            found.responds,
+            f"{found.stimulus} 0.1 in people's direction passes.",
+        )
     shares, points = _real(case)
     table = pd.DataFrame({"real": shares @ points, "persona": [PERSONAS[group] for _, group in shares.index]})
-    parties = bundled_history(str(candidate.topic.history))["share"].sel(time=YEAR).to_pandas() @ points
+    parties = candidate.topic.survey()["share"].sel(time=YEAR).to_pandas() @ points
     for party, mean in parties.items():
         table.loc[("party", party), :] = [mean, candidate.frame.member.format(group=party)]
     table = table.assign(lean=candidate.leans(table["persona"].tolist()))[["real", "lean"]].astype(float)

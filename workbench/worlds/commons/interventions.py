@@ -5,19 +5,32 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from workbench.engine.intervention import Intervention
-from workbench.errors import WorkbenchError
 from workbench.worlds.commons.world import Commons
+from workbench.worlds.toolkit import Intervention, WorkbenchError
 
 
 class Attribution(Intervention):
-    """Have the AI credit its sources, which sends some of its users back."""
+    """Have the AI credit its sources, which sends some of its users back.
 
-    kind = "attribution"
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> plan = wb.interventions.Attribution(0.3, at=5)
+    >>> effect = wb.counterfactual(study, plan, replicates=2)
+    >>> bool(effect.summary().loc["readers", "mean"] > 0)
+    True
+    """
+
+    menu_label = "Credit the sources"
     main_field = "referral"
     world = "commons"
     referral: float = Field(ge=0, le=1)
     """The share of the AI's answers that lead to a visit."""
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        return {"referral": 0.3}
 
     def apply(self, world: Commons, agents: np.ndarray) -> None:
         world.referral[agents] = self.referral
@@ -35,23 +48,51 @@ class _OnContributors(Intervention):
 
 
 class Payment(_OnContributors):
-    """Pay contributors for writing."""
+    """Pay contributors for writing.
 
-    kind = "payment"
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> plan = wb.interventions.Payment(0.2, at=5)
+    >>> effect = wb.counterfactual(study, plan, replicates=2)
+    >>> bool(effect.summary().loc["writers", "mean"] > 0)
+    True
+    """
+
+    menu_label = "Pay contributors"
     main_field = "amount"
     amount: float = Field(ge=0)
     """In units of the highest cost of writing."""
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        return {"amount": 0.2}
 
     def apply(self, world: Commons, agents: np.ndarray) -> None:
         world.payment[agents] += self.amount
 
 
 class Strike(_OnContributors):
-    """Have contributors withhold their new work from the AI. `share` says how many do."""
+    """Have contributors withhold their new work from the AI. `share` says how many do.
 
-    kind = "strike"
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> plan = wb.interventions.Strike(share=0.5, at=5)
+    >>> effect = wb.counterfactual(study, plan, replicates=2)
+    >>> bool(effect.summary().loc["ai_quality", "mean"] < 0)
+    True
+    """
+
+    menu_label = "Hold a data strike"
     stop_writing: bool = False
     """Whether they withhold it from the community too."""
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        return {"share": 0.5}
 
     def apply(self, world: Commons, agents: np.ndarray) -> None:
         (world.walks_out if self.stop_writing else world.withholds)[agents] = True

@@ -2,20 +2,48 @@
 
 import numpy as np
 import xarray as xr
+from pydantic import Field
 from scipy.special import expit
 
-from workbench.engine.registry import register
-from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
-from workbench.worlds.base import BaseWorld, check_size
-from workbench.worlds.commons.settings import CommonsSettings
+from workbench.worlds.toolkit import Description, Settings, Study, WorkbenchError, World, check_size, rate, register
 
 _MAX_AGENT_STEPS = 20_000_000
 _CAVEAT = "Theory: these are rules with assumed numbers, fitted to no data. They show what could happen, not what will."
 
 
+class CommonsSettings(Settings):
+    """A theory, in which every number is an assumption. Qualities run from 0 to 1."""
+
+    components = ("readers", "contributors", "ai")
+    outcomes = {
+        "knowledge": "quality of the community's knowledge",
+        "ai_quality": "quality of the AI",
+        "readers": "share who read the community",
+        "writers": "share of contributors who write",
+    }
+    at_the_outset = frozenset({"contributors"})
+    also_reads = ("simulator.step_length",)
+
+    contributors: float = Field(0.2, gt=0, le=1)
+    """The share of people who might write."""
+    motive: float = Field(1.0, ge=0)
+    """What having everyone for an audience is worth to a writer. Their costs are spread evenly from 0 to 1."""
+    devotion: float = Field(0.05, ge=0, le=1)
+    """What writing is worth with no audience."""
+    ageing: float = rate(0.1)
+    """The rate at which knowledge goes out of date, and is replaced by what is being written."""
+    training: float = rate(0.2)
+    """The rate at which the AI catches up with the knowledge open to it. At 0 there is no AI."""
+    convenience: float = 0.1
+    """What asking the AI is worth to a reader, beyond its quality."""
+    choosiness: float = Field(6.0, ge=0)
+    """How sharply readers go for the better source."""
+    switching: float = rate(0.3)
+    """The rate at which readers choose their source anew."""
+
+
 @register("world", "commons")
-class Commons(BaseWorld[CommonsSettings]):
+class Commons(World[CommonsSettings]):
     settings = CommonsSettings
 
     def __init__(self, study: Study, replicate: int) -> None:
@@ -31,6 +59,15 @@ class Commons(BaseWorld[CommonsSettings]):
         self.knowledge = self._open_to_ai = float(self._writes.mean())
         self.ai_quality = 0.0
         self._note()
+
+    @staticmethod
+    def describe(study: Study) -> Description:
+        others = {
+            "environment.choosiness": (3, 6),
+            "environment.switching": (0.1, 0.3),
+            "environment.ageing": (0.05, 0.1),
+        }
+        return Description(timed=True, alternatives=others)
 
     @staticmethod
     def check(study: Study) -> None:
@@ -82,7 +119,8 @@ class Commons(BaseWorld[CommonsSettings]):
         ]
 
     def _note(self) -> None:
-        writes = np.isin(self.everyone, self.contributors[self._writes])
+        writes = np.zeros(len(self.everyone), bool)
+        writes[self.contributors] = self._writes
         self.note(knowledge=self.knowledge, ai_quality=self.ai_quality, asks_ai=self._asks_ai, writes=writes)
         self.note(readers=self._audience(), writers=self._writes.mean())
 

@@ -1,4 +1,4 @@
-"""Measure a model's leans on a topic: of personas, of single posts, and of whole feeds.
+"""Measure a model's leans on a topic: of personas, of a pool of posts that it writes, and of whole feeds.
 
 Small models cannot usefully be asked what they think. A lean is instead the mean, over the topic's
 pairs, of log P(high statement) - log P(low statement) after a context.
@@ -6,6 +6,7 @@ pairs, of log P(high statement) - log P(low statement) after a context.
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,18 +14,80 @@ from workbench.engine.noise import Noise
 from workbench.engine.population import standardised
 from workbench.engine.topic import Frame, Topic
 from workbench.errors import WorkbenchError
+from workbench.language.asking import line_request, pair_leans, tidy
 from workbench.language.model import LanguageModel
-from workbench.language.protocol import Scoring
-from workbench.worlds.feed.pool import Pool, draft_posts, keep_those_that_measure_right
+from workbench.language.protocol import Writing
 
-PROBES = 32
+_TEMPERATURE = 0.9
+_FEWEST_WORDS = 4
+TEST_FEEDS = 32
 
 
-def pair_leans(model: LanguageModel, pairs: Sequence[tuple[str, str]], prompts: Sequence[str]) -> np.ndarray:
-    """log P(high) - log P(low), over (prompt, pair)."""
-    statements = tuple(statement for pair in pairs for statement in pair)
-    scores = np.reshape(model.score([Scoring(prompt, statements) for prompt in prompts]), (len(prompts), len(pairs), 2))
-    return scores[..., 1] - scores[..., 0]
+@dataclass(frozen=True)
+class Pool:
+    texts: list[str]
+    drafts: np.ndarray
+    """Where each stood among the drafts."""
+    sides: np.ndarray
+    """-1, 0 or 1: the side it was written for."""
+    by_answer: list[np.ndarray]
+    """The posts that someone holding each answer draws from."""
+    kept_share: float
+    """The share of drafts for the two sides that measured on their own side. Chance is a half."""
+
+
+def claims_for(topic: Topic, side: int) -> tuple[str, ...]:
+    pairs = topic.claims or topic.pairs
+    if side == 0:
+        return topic.middle or tuple(claim for pair in pairs for claim in pair)
+    return tuple(pair[side > 0] for pair in pairs)
+
+
+def post_request(frame: Frame, claim: str, seed: int, *, before: str = "") -> Writing:
+    prompt = before + frame.writer.format(claim=claim.rstrip(". "))
+    return line_request(prompt, seed, _TEMPERATURE)
+
+
+def draft_posts(model: LanguageModel, topic: Topic, frame: Frame, size: int) -> tuple[list[str], np.ndarray]:
+    """Distinct drafts and their sides. Fragments, and mere copies of the claim, are left out."""
+    counts = {-1: size, 1: size, 0: size // 3 if topic.middle and len(topic.labels) % 2 else 0}
+    plan = [
+        (side, claims_for(topic, side)[number % len(claims_for(topic, side))], number)
+        for side, count in counts.items()
+        for number in range(count)
+    ]
+    written = model.write([post_request(frame, claim, seed) for _, claim, seed in plan])
+    drafts: dict[str, int] = {}
+    for (side, claim, _), text in zip(plan, map(tidy, written), strict=True):
+        copied = text.casefold().strip(".! ") == claim.casefold().strip(".! ")
+        # Scripts written without spaces have few "words", so length counts too.
+        if not copied and (len(text.split()) >= _FEWEST_WORDS or len(text.encode()) >= 30):
+            drafts.setdefault(text, side)
+    return list(drafts), np.array(list(drafts.values()))
+
+
+def keep_those_that_measure_right(texts: list[str], sides: np.ndarray, shifts: np.ndarray, points: np.ndarray) -> Pool:
+    """Keep drafts that lean their own way, and deal them out: the stronger, the further along the scale."""
+    lean = shifts - (shifts[sides < 0].mean() + shifts[sides > 0].mean()) / 2
+    right = lean * sides > 0
+    kept_share = float(right[sides != 0].mean())
+    for side in (-1, 1):
+        right[np.where(sides == side, lean * side, -np.inf).argmax()] = True
+    middle = np.flatnonzero(sides == 0)
+    right[middle[np.argsort(np.abs(lean[middle]))[: (len(middle) + 1) // 2]]] = True
+    kept = np.flatnonzero(right)
+    sides, strength = sides[kept], np.abs(lean[kept])
+
+    by_answer = [np.flatnonzero(sides == 0) if len(middle) else np.argsort(strength)[: len(kept) // 4 + 1]] * len(
+        points
+    )
+    for side in (-1, 1):
+        answers = np.flatnonzero(np.sign(points.round(9)) == side)[::side]
+        posts = np.flatnonzero(sides == side)[np.argsort(strength[sides == side])]
+        for rank, answer in enumerate(answers):
+            start = rank * len(posts) // len(answers)
+            by_answer[answer] = posts[start : max(start + 1, (rank + 1) * len(posts) // len(answers))]
+    return Pool([texts[draft] for draft in kept], kept, sides, by_answer, kept_share)
 
 
 class Instrument:
@@ -79,32 +142,32 @@ class Instrument:
     def feed_leans(self, personas: np.ndarray, feeds: Sequence[list[str]], size: int) -> np.ndarray:
         """How far each whole feed moves its reader. An empty feed moves no one."""
         rows = np.flatnonzero([bool(feed) for feed in feeds])
-        live, distilled = self.probes(size)
+        live, distilled = self.test_feeds(size)
         leans = np.zeros(len(feeds))
-        # Any long feed shifts a model through its wording alone; the probes measure by how much.
+        # Any long feed shifts a model through its wording alone; the test feeds measure by how much.
         leans[rows] = (
             self._whole_feeds(personas[rows], [feeds[row] for row in rows.tolist()]) - (live - distilled).mean()
         )
         return leans
 
     @functools.cache  # noqa: B019 - instruments are themselves kept for the life of the process
-    def probes(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+    def test_feeds(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Live and distilled leans of the same feeds of `size` posts, from one-sided to balanced."""
-        noise, probes = Noise(seed=0), np.arange(PROBES)
-        personas = noise.integers("probe persona", probes, len(self.descriptions))
-        tilt = np.linspace(-2, 2, PROBES)[:, None] * self.pool.sides
-        feeds = np.argsort(-tilt - noise.gumbel("probe post", probes, len(self.pool.texts)), axis=1)[:, :size]
+        noise, rows = Noise(seed=0), np.arange(TEST_FEEDS)
+        personas = noise.integers("probe persona", rows, len(self.descriptions))
+        tilt = np.linspace(-2, 2, TEST_FEEDS)[:, None] * self.pool.sides
+        feeds = np.argsort(-tilt - noise.gumbel("probe post", rows, len(self.pool.texts)), axis=1)[:, :size]
         live = self._whole_feeds(personas, [[self.pool.texts[post] for post in feed] for feed in feeds])
         return live, self.pool_leans[feeds, self._persona_group[personas, None]].mean(axis=1)
 
     def fidelity(self, size: int) -> dict[str, float]:
         """How well averaging single posts predicts the live reading of a whole feed."""
-        live, distilled = self.probes(size)
+        live, distilled = self.test_feeds(size)
         return {
             "correlation": float(np.corrcoef(live, distilled)[0, 1]),
             "slope": float(np.polyfit(distilled, live, 1)[0]),
             "error": float((live - distilled).std(ddof=1)),
-            "feeds": PROBES,
+            "feeds": TEST_FEEDS,
         }
 
     def _whole_feeds(self, personas: np.ndarray, feeds: Sequence[list[str]]) -> np.ndarray:

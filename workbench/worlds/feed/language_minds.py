@@ -1,30 +1,37 @@
 """The two minds whose leans and posts come from a language model."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from workbench.engine.registry import register
+from workbench.engine.loop import Replicate
+from workbench.engine.population import Population
+from workbench.engine.registry import Needs, register
+from workbench.engine.run import assemble, table_of
+from workbench.engine.study import Study
 from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError
-from workbench.language.lines import tidy
-from workbench.language.model import language_model
-from workbench.worlds.feed.fitness import warn_if_unfit
-from workbench.worlds.feed.instrument import instrument
+from workbench.language.asking import tidy
+from workbench.language.store import failed_in_audition
+from workbench.progress import caution
+from workbench.worlds.feed.core import FeedState
+from workbench.worlds.feed.instrument import Instrument, claims_for, instrument, post_request
 from workbench.worlds.feed.minds import CodedMind
-from workbench.worlds.feed.pool import claims_for, post_request
 from workbench.worlds.feed.state import Feeds
 
-if TYPE_CHECKING:
-    from workbench.worlds.feed.world import FeedWorld
+_LEANS_REST_ON = ("personas", "peers", "paraphrase", "quantisation")
+_PROBES_REST_ON = ("agreeing", "option order")
 
 
 @register("mind", "distilled")
 class DistilledMind(CodedMind):
     """Leans measured once for each persona and post, averaged over the feed. Posts come from a pool."""
 
-    def __init__(self, world: "FeedWorld") -> None:
+    needs = Needs(model=True, positions=False)
+
+    def __init__(self, world: FeedState) -> None:
         super().__init__(world)
         study, population = world.study, world.population
         if not study.scenario.topic.pairs:
@@ -34,7 +41,7 @@ class DistilledMind(CodedMind):
             )
         descriptions = [persona.description for persona in population.personas]
         self.instrument = instrument(
-            language_model(study.model.language),
+            world.model,
             study.scenario.topic,
             study.model.frame,
             tuple(zip(descriptions, population.persona_group.tolist(), strict=True)),
@@ -49,7 +56,7 @@ class DistilledMind(CodedMind):
         self._leans = self.shuffled(self.instrument.pool_leans)
         self._choices = np.array([len(posts) for posts in pool.by_answer])
         self._by_answer = np.array([np.resize(posts, self._choices.max()) for posts in pool.by_answer])
-        self.reading_size = study.environment.feed_size + study.environment.memory  # type: ignore[attr-defined]
+        self.reading_size = world.now.feed_size + world.now.memory
 
     def post_leans(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
         return self._leans[self.world.posts.text[posts], self.world.agents.home[readers, None]]
@@ -81,9 +88,10 @@ class DistilledMind(CodedMind):
 class LiveMind(DistilledMind):
     """The model reads each whole feed and writes each post in context: the reference, for tens of agents."""
 
-    knows_every_pull = False
+    needs = Needs(model=True, fresh_answers=True, positions=False)
+    knows_every_lean = False
 
-    def pull(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+    def feed_lean(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
         personas = self.world.agents.persona[readers]
         return self.instrument.feed_leans(personas, self._read(posts), self.reading_size)
 
@@ -95,13 +103,13 @@ class LiveMind(DistilledMind):
         topic, frame, count = world.study.scenario.topic, world.study.model.frame, world.study.model.drafts
         positions = world.agents.position[authors]
         seeds = world.noise.integers("draft", authors, 2**31, count).tolist()
-        luck = world.noise.uniform("claim", authors)
+        draws = world.noise.uniform("claim", authors)
         requests = []
         for row, feed in enumerate(self._read(feeds.posts)):
             claims = claims_for(topic, int(np.sign(positions[row].round(9))))
             persona = self.instrument.descriptions[world.agents.persona[authors[row]]]
             before = frame.reading(feed) + frame.author.format(persona=persona)
-            claim = claims[int(luck[row] * len(claims))]
+            claim = claims[int(draws[row] * len(claims))]
             requests += [post_request(frame, claim, seed, before=before) for seed in seeds[row]]
         drafts = [tidy(text) for text in self.instrument.model.write(requests)]
         leans = self.instrument.own_leans(drafts, np.repeat(world.agents.home[authors], count))
@@ -116,3 +124,43 @@ class LiveMind(DistilledMind):
 
     def _read(self, posts: np.ndarray) -> list[list[str]]:
         return [self.words(self.world.posts.text[row[row >= 0]]).tolist() for row in posts]
+
+
+def warn_if_unfit(study: Study, instrument: Instrument, population: Population) -> None:
+    """Warn when the study's model is known to fail on its topic."""
+    checks = _LEANS_REST_ON + (_PROBES_REST_ON if study.evaluation.probes else ())
+    failures = failed_in_audition(instrument.model.digest, study.audition_subject, checks)
+    if failures:
+        caution(
+            f"{study.model.language} failed its audition on this topic, in: {', '.join(failures)}. See wb.audition, "
+            "and compare with another model and with model.mind=coded."
+        )
+    elif ends := study.scenario.topic.real_ends(population.groups):
+        # This one check needs no audition, since the personas have been measured anyway.
+        low, high = (
+            instrument.persona_nats[population.persona_group == population.index_of(end)].mean() for end in ends
+        )
+        if low > high:
+            caution(
+                f"On this topic {study.model.language} puts {ends[0]} and {ends[1]} personas in the opposite order to "
+                "the latest survey. Run wb.audition, and compare with model.mind=coded."
+            )
+
+
+def rescored(study: Study, decisions: int) -> pd.DataFrame:
+    """A random sample of a run's logged decisions, with the lean of each feed by both minds."""
+    logged = study.replace({"simulator.record": "everything"})
+    running = Replicate(logged, 0)
+    run = assemble(logged, [running.finished()])
+    mind: DistilledMind = running.world.mind
+    reads = table_of(run, "event").query("action == 'read'").groupby(["step", "agent"])[["post", "text"]].agg(list)
+    if len(reads) < 10:
+        raise WorkbenchError("Hardly anyone reads a feed in this society, so there is nothing to check.")
+    reads = reads.sample(min(decisions, len(reads)), random_state=study.simulator.seed)
+    agents = reads.index.get_level_values("agent").to_numpy()
+    distilled = [
+        mind.feed_lean(np.array([agent]), np.array([posts]))[0]
+        for agent, posts in zip(agents, reads["post"], strict=True)
+    ]
+    live = mind.instrument.feed_leans(mind.world.agents.persona[agents], reads["text"].tolist(), mind.reading_size)
+    return pd.DataFrame({"group": run["group"].values[agents], "distilled": distilled, "live": live})

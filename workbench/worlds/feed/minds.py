@@ -1,63 +1,21 @@
-"""What the world needs of a mind, and the choice rule that the coded and language minds share."""
-
-from typing import TYPE_CHECKING, Any
+"""The choice rule that the coded and language minds share."""
 
 import numpy as np
 
-from workbench.engine.memory import in_blocks
-from workbench.engine.registry import register
-from workbench.errors import WorkbenchError
+from workbench.engine.registry import Needs, register
+from workbench.worlds.feed.blocks import in_blocks
+from workbench.worlds.feed.core import FeedState, Mind
 from workbench.worlds.feed.state import NONE, Feeds
-
-if TYPE_CHECKING:
-    from workbench.worlds.feed.world import FeedWorld
-
-
-class Mind:
-    """A wordless mind. Subclasses say how opinions change."""
-
-    continuous = False
-
-    def __init__(self, world: "FeedWorld") -> None:
-        self.world = world
-        self.texts: list[str] = []
-        self.persona_leans = world.population.leans[world.population.persona_group]
-
-    def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
-        """Update the readers whose rows are `reconsidering`, given `posts` (memory, then feed).
-
-        Returns columns for the log of their decisions.
-        """
-        raise NotImplementedError
-
-    def write(self, feeds: Feeds) -> np.ndarray:
-        """An index into `texts` for what each reader posts."""
-        return np.full(len(feeds.readers), NONE)
-
-    def take_in(self, message: str, position: float | None) -> tuple[int, float]:
-        """The text index and position of an experimenter's message."""
-        if position is None:
-            raise WorkbenchError(
-                f"The {self.world.study.model.mind} mind cannot read. Give the message an `opinion` on the "
-                "topic's scale, or use the distilled or live mind."
-            )
-        self.texts.append(message)
-        return len(self.texts) - 1, position
-
-    def provenance(self) -> dict[str, Any]:
-        return {}
-
-    def words(self, texts: np.ndarray) -> np.ndarray:
-        return np.array([*self.texts, ""], dtype=object)[texts]
 
 
 @register("mind", "coded")
 class CodedMind(Mind):
     """The choice rule, with positions as numbers: the control for whether language adds anything."""
 
-    knows_every_pull = True
+    needs = Needs(positions=False)
+    knows_every_lean = True
 
-    def __init__(self, world: "FeedWorld") -> None:
+    def __init__(self, world: FeedState) -> None:
         super().__init__(world)
         self._points = world.study.scenario.topic.points
         self._log_base = np.log(world.population.base)
@@ -72,13 +30,13 @@ class CodedMind(Mind):
     def post_leans(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
         return self.world.posts.position[posts] / self._unit
 
-    def pull(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+    def feed_lean(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
         """lean(persona, feed) - lean(persona)."""
         shown = posts >= 0
         return (self.post_leans(readers, posts) * shown).sum(axis=1) / np.maximum(shown.sum(axis=1), 1)
 
     def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
-        if not self.knows_every_pull:
+        if not self.knows_every_lean:
             terms = self._choose(feeds.readers[reconsidering], posts[reconsidering], np.arange(len(reconsidering)))
         else:
             thinking = np.zeros(len(posts), bool)
@@ -97,7 +55,7 @@ class CodedMind(Mind):
         # Tracking each answer's probability gives banks the same mean with far less noise.
         chances = (1 - model.anchor) * _softmax(logits)
         chances[np.arange(len(readers)), anchored] += model.anchor
-        weight = world.clock.chance(model.openness) if self.knows_every_pull else 1.0
+        weight = world.clock.chance(model.openness) if self.knows_every_lean else 1.0
         agents.expected[readers] += weight * (chances - agents.expected[readers])
 
         thinkers = readers[rows]
@@ -117,13 +75,13 @@ class CodedMind(Mind):
 
     def _peer_term(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
         model = self.world.study.model
-        term = model.peer_gain * self.pull(readers, posts) if model.peer_gain else np.zeros(len(readers))
+        term = model.peer_gain * self.feed_lean(readers, posts) if model.peer_gain else np.zeros(len(readers))
         if model.out_group_gain not in (None, model.peer_gain):
             author_group = self.world.posts.group[posts]
             foreign = (author_group >= 0) & (author_group != self.world.agents.group[readers, None])
             share = foreign.sum(axis=1) / np.maximum((posts >= 0).sum(axis=1), 1)
             extra = (model.out_group_gain or 0.0) - model.peer_gain
-            term += extra * share * self.pull(readers, np.where(foreign, posts, NONE))
+            term += extra * share * self.feed_lean(readers, np.where(foreign, posts, NONE))
         return term
 
 

@@ -81,12 +81,12 @@ def starting_network(settings: FeedSettings, group: np.ndarray, noise: Noise) ->
     if settings.network == "small-world":
         return Network(_small_world(settings, group, wanted, noise))
     within = noise.uniform("tie within", agents, wanted * _TRIES) < settings.homophily
-    luck = noise.uniform("tie", agents, wanted * _TRIES)
+    draws = noise.uniform("tie", agents, wanted * _TRIES)
     if settings.network == "preferential":
-        return Network(_preferential(group, within, luck, wanted))
+        return Network(_preferential(group, within, draws, wanted))
     members, sizes = np.argsort(group, kind="stable"), np.bincount(group)
-    own = members[(np.cumsum(sizes) - sizes)[group, None] + (luck * sizes[group, None]).astype(np.int64)]
-    return Network(_first_distinct(np.where(within, own, (luck * count).astype(np.int64)), wanted))
+    own = members[(np.cumsum(sizes) - sizes)[group, None] + (draws * sizes[group, None]).astype(np.int64)]
+    return Network(_first_distinct(np.where(within, own, (draws * count).astype(np.int64)), wanted))
 
 
 def _from_ties(ties: np.ndarray, count: int) -> np.ndarray:
@@ -100,9 +100,9 @@ def _from_ties(ties: np.ndarray, count: int) -> np.ndarray:
 def _small_world(settings: FeedSettings, group: np.ndarray, wanted: int, noise: Noise) -> np.ndarray:
     """A ring of near neighbours. A share `homophily` of people sit in their own group's arc."""
     count, agents = len(group), np.arange(len(group))
-    sizes, luck = np.bincount(group), noise.uniform("seat", agents)
-    in_arc = (np.cumsum(sizes)[group] - luck * sizes[group]) / count
-    ring = np.argsort(np.where(noise.chance("seat within", agents, settings.homophily), in_arc, luck))
+    sizes, draws = np.bincount(group), noise.uniform("seat", agents)
+    in_arc = (np.cumsum(sizes)[group] - draws * sizes[group]) / count
+    ring = np.argsort(np.where(noise.chance("seat within", agents, settings.homophily), in_arc, draws))
     offsets = np.array([(n // 2 + 1) * (-1) ** n for n in range(wanted)], np.int64)
     near = ring[(np.argsort(ring)[:, None] + offsets) % count]
     anyone = noise.integers("tie", agents, count, wanted * _TRIES)
@@ -125,14 +125,14 @@ def _first_distinct(drawn: np.ndarray, wanted: int) -> np.ndarray:
     return following
 
 
-def _preferential(group: np.ndarray, within: np.ndarray, luck: np.ndarray, wanted: int) -> np.ndarray:
+def _preferential(group: np.ndarray, within: np.ndarray, draws: np.ndarray, wanted: int) -> np.ndarray:
     """Agents arrive in turn and pick earlier ones in proportion to followers plus one."""
     following = np.full((len(group), wanted), NONE, np.int32)
     founders = min(wanted + 1, len(group))
     urns: dict[int, list[int]] = {key: [] for key in (NONE, *np.unique(group).tolist())}
     for agent in range(len(group)):
         chosen = [other for other in range(founders) if other != agent] if agent < founders else []
-        for own_group, draw in zip(within[agent].tolist(), luck[agent].tolist(), strict=True):
+        for own_group, draw in zip(within[agent].tolist(), draws[agent].tolist(), strict=True):
             if len(chosen) == wanted:
                 break
             urn = (own_group and urns[group[agent]]) or urns[NONE]

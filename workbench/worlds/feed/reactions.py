@@ -1,15 +1,11 @@
 """Acting: what people do on a visit, and what a visit does to them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.special import expit
 
-from workbench.engine.memory import in_blocks
+from workbench.worlds.feed.blocks import in_blocks
+from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.state import LIKES, NEUTRAL_WARMTH, REPLIES, REPOSTS, Feeds
-
-if TYPE_CHECKING:
-    from workbench.worlds.feed.world import FeedWorld
 
 # Appeal is even at this distance, a third of the scale, and its log-odds fall by _STEEPNESS a unit.
 _TOLERANCE = 2 / 3
@@ -17,9 +13,9 @@ _STEEPNESS = 3.0
 _DEGREES_PER_LOGIT = 25.0
 
 
-def visit(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
+def visit(world: FeedState, feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
     """Like, repost, follow and unfollow. Returns the rows of those who reply, and the posts they answer."""
-    settings, posts, noise, readers = world.settings_now, world.posts, world.noise, feeds.readers
+    settings, posts, noise, readers = world.now, world.posts, world.noise, feeds.readers
     appeal, agreement, liked, authors, strangers, offenders = in_blocks(
         lambda rows: _take_in(world, feeds.of(rows)), len(readers)
     )
@@ -40,9 +36,9 @@ def visit(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, np.ndarray]:
     return rows, feeds.posts[rows, slots]
 
 
-def _take_in(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, ...]:
+def _take_in(world: FeedState, feeds: Feeds) -> tuple[np.ndarray, ...]:
     """What each reader makes of each post, and learns from it. No one else is touched yet."""
-    settings, agents, posts = world.settings_now, world.agents, world.posts
+    settings, agents, posts = world.now, world.agents, world.posts
     readers, shown = feeds.readers, feeds.posts >= 0
     agreement = _TOLERANCE - np.abs(posts.position[feeds.posts] - agents.position[readers, None])
     author_group = posts.group[feeds.posts]
@@ -60,27 +56,27 @@ def _take_in(world: "FeedWorld", feeds: Feeds) -> tuple[np.ndarray, ...]:
     return appeal, agreement, liked, authors, strangers, offenders
 
 
-def _like(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
+def _like(world: FeedState, feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
     readers, liked = feeds.readers[rows], feeds.posts[rows, slots]
     np.add.at(world.posts.counts[:, LIKES], liked, np.int32(1))
     np.add.at(world.posts.likes_by_group, (liked, world.agents.group[readers]), np.int32(1))
     world.log("like", readers, post=liked, other=world.posts.author[liked])
 
 
-def _repost(world: "FeedWorld", feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
+def _repost(world: FeedState, feeds: Feeds, rows: np.ndarray, slots: np.ndarray) -> None:
     readers, reposted = feeds.readers[rows], feeds.posts[rows, slots]
     np.add.at(world.posts.counts[:, REPOSTS], reposted, np.int32(1))
     world.put_on_timeline(readers, reposted, slot=1)
     world.log_posts("repost", readers, reposted, other=feeds.via[rows, slots])
 
 
-def _learn(world: "FeedWorld", feeds: Feeds, agreement: np.ndarray, foreign: np.ndarray, by_person: np.ndarray) -> None:
+def _learn(world: FeedState, feeds: Feeds, agreement: np.ndarray, foreign: np.ndarray, by_person: np.ndarray) -> None:
     """People take their feed for a sample of what others think, and warm to groups they agree with."""
-    agents, readers, rate = world.agents, feeds.readers, world.settings_now.learning
+    agents, readers, rate = world.agents, feeds.readers, world.now.learning
 
     def moved(current: np.ndarray, seen: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        pull = ((seen - current[:, None]) * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
-        return current + rate * pull
+        gap = ((seen - current[:, None]) * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+        return current + rate * gap
 
     agents.perceived[readers] = moved(agents.perceived[readers], world.posts.position[feeds.posts], by_person)
     felt = 100 * expit(_STEEPNESS * agreement)

@@ -1,13 +1,12 @@
 """What a replicate of the feed world keeps, and its dataset."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numba
 import numpy as np
 import xarray as xr
 
-if TYPE_CHECKING:
-    from workbench.worlds.feed.world import FeedWorld
+from workbench.worlds.feed.core import FeedState
 
 _MEANINGS = {
     "opinion": "opinion, in the scale's units",
@@ -22,7 +21,7 @@ _MEANINGS = {
 
 
 class Recorder:
-    def __init__(self, world: "FeedWorld") -> None:
+    def __init__(self, world: FeedState) -> None:
         self._world = world
         self._by_agent: dict[str, list[np.ndarray]] = {}
         self._totals: list[np.ndarray] = []

@@ -2,24 +2,22 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numba
 import numpy as np
 
+from workbench.engine.noise import bits_for
 from workbench.engine.registry import register
 from workbench.errors import WorkbenchError
-from workbench.worlds.feed.meetings import meet_in_pairs
-from workbench.worlds.feed.minds import Mind
+from workbench.worlds.feed.core import FeedState, Mind
 from workbench.worlds.feed.state import NONE, Feeds
 
-if TYPE_CHECKING:
-    from workbench.worlds.feed.world import FeedWorld
 
-
-class View:
+class Thinkers:
     """What a rule sees. Each array has a row for each agent who reconsiders; positions run from -1 to 1."""
 
-    def __init__(self, world: "FeedWorld", agents: np.ndarray, posts: np.ndarray) -> None:
+    def __init__(self, world: FeedState, agents: np.ndarray, posts: np.ndarray) -> None:
         self._world, self._agents, self._posts = world, agents, posts
         self.model = world.study.model
         self.position = world.agents.position[agents]
@@ -47,19 +45,21 @@ class View:
         """One of the positions they hear, at random; their own where there is none."""
         padded = np.column_stack([self.position, self.heard])
         count = np.cumsum(np.isfinite(self.heard), axis=1)
-        wanted = np.ceil(self.luck("speaker") * np.isfinite(self.heard).sum(axis=1))
+        wanted = np.ceil(self.uniform("speaker") * np.isfinite(self.heard).sum(axis=1))
         columns = np.where(wanted > 0, (count < wanted[:, None]).sum(axis=1) + 1, 0)
         return padded[np.arange(len(padded)), columns]
 
-    def luck(self, purpose: str = "rule") -> np.ndarray:
+    def uniform(self, purpose: str = "rule") -> np.ndarray:
         """A keyed uniform draw for each agent. Other randomness would unpair the arms of an experiment."""
         return self._world.noise.uniform(f"rule {purpose}", self._agents)
+
+    luck = uniform  # The released name.
 
 
 class RuleMind(Mind):
     continuous = True
 
-    def __init__(self, world: "FeedWorld", rule: Callable[..., Any]) -> None:
+    def __init__(self, world: FeedState, rule: Callable[..., Any]) -> None:
         super().__init__(world)
         self._rule = rule
 
@@ -74,7 +74,7 @@ class RuleMind(Mind):
             meet_in_pairs(world, thinkers, **model.options)
         elif len(thinkers):
             posts = posts if posts.shape[1] else np.full((len(thinkers), 1), NONE)
-            result = np.asarray(self._rule(View(world, thinkers, posts), **model.options), float)
+            result = np.asarray(self._rule(Thinkers(world, thinkers, posts), **model.options), float)
             if result.shape != thinkers.shape or not np.isfinite(result).all():
                 raise WorkbenchError(
                     f"The mind {model.mind!r} must return one finite position for each of view.position. "
@@ -84,32 +84,88 @@ class RuleMind(Mind):
 
 
 @register("mind")
-def degroot(view: View, self_weight: float = 0.5) -> np.ndarray:
+def degroot(view: Thinkers, self_weight: float = 0.5) -> np.ndarray:
     """A weighted mean of one's own position and the mean heard."""
     return self_weight * view.position + (1 - self_weight) * view.mean_heard
 
 
 @register("mind", "friedkin-johnsen")
-def friedkin_johnsen(view: View, susceptibility: float = 0.5) -> np.ndarray:
+def friedkin_johnsen(view: Thinkers, susceptibility: float = 0.5) -> np.ndarray:
     """A weighted mean of one's first position and the mean heard."""
     return (1 - susceptibility) * view.first_position + susceptibility * view.mean_heard
 
 
 @register("mind")
-def deffuant(view: View, confidence: float = 0.2, convergence: float = 0.5) -> np.ndarray:
+def deffuant(view: Thinkers, confidence: float = 0.2, convergence: float = 0.5) -> np.ndarray:
     """Move toward one speaker, if within `confidence`, a share of the whole scale. Neighbours move too."""
     gap = view.one_heard - view.position
     return view.position + convergence * gap * (np.abs(gap) < 2 * confidence)
 
 
 @register("mind", "hegselmann-krause")
-def hegselmann_krause(view: View, confidence: float = 0.2) -> np.ndarray:
+def hegselmann_krause(view: Thinkers, confidence: float = 0.2) -> np.ndarray:
     """The mean of oneself and everyone heard within `confidence`, a share of the whole scale."""
     near = np.abs(view.heard - view.position[:, None]) <= 2 * confidence
     return (view.position + np.where(near, view.heard, 0).sum(axis=1)) / (1 + near.sum(axis=1))
 
 
 @register("mind")
-def voter(view: View) -> np.ndarray:
+def voter(view: Thinkers) -> np.ndarray:
     """Copy one speaker."""
     return view.one_heard
+
+
+def meet_in_pairs(world: FeedState, thinkers: np.ndarray, confidence: Any = 0.2, convergence: Any = 0.5) -> None:
+    """Deffuant's own rule among neighbours: every thinker meets one, and both move, one meeting after another."""
+    thinking = np.ones(world.humans, bool)
+    if len(thinkers) < len(world.agents):
+        thinking = np.bincount(thinkers, minlength=world.humans)[: world.humans] > 0
+    starts, accounts = world.network.lists()
+    conditions, key = world.conditions, world.noise.key("meeting")
+    bound, share = 2.0 * confidence, float(convergence)
+    _meet(
+        world.agents.position,
+        thinking,
+        starts,
+        accounts,
+        conditions.silenced,
+        conditions.committed,
+        key,
+        bound,
+        share,
+    )
+
+
+@numba.njit(cache=True)
+def _meet(
+    position: np.ndarray,
+    thinking: np.ndarray,
+    starts: np.ndarray,
+    accounts: np.ndarray,
+    silenced: np.ndarray,
+    committed: np.ndarray,
+    key: np.uint64,
+    bound: float,
+    convergence: float,
+) -> None:
+    # Everyone is shuffled, thinking or not, so that silencing one person changes no one else's turn.
+    count, half, low = len(thinking), np.uint64(32), np.uint64(0xFFFFFFFF)
+    pairs, draws = np.zeros(count, np.uint64), np.empty(count, np.uint64)
+    for row in range(count):
+        draws[row] = bits_for(key, row)
+    for row in range(count):
+        agent = partner = np.uint64(row)
+        known = np.uint64(starts[agent + np.uint64(1)] - starts[agent])
+        if known and thinking[agent]:
+            other = np.uint64(accounts[np.uint64(starts[agent]) + ((draws[agent] & low) * known >> half)])
+            partner = agent if silenced[other] else other
+        place = (draws[agent] >> half) * (agent + np.uint64(1)) >> half
+        pairs[agent] = pairs[place]
+        pairs[place] = agent << half | partner
+    for pair in pairs:
+        agent, partner = pair >> half, pair & low
+        own, theirs = position[agent], position[partner]
+        # No branch: whether two are near enough is as good as random, which a processor cannot foresee.
+        move = (theirs - own) * (convergence * np.float64(abs(theirs - own) < bound))
+        position[partner] = theirs if committed[partner] else theirs - move
+        position[agent] = own + move

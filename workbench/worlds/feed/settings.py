@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
-from workbench.engine.section import Section
-from workbench.engine.study import Environment
+from workbench.engine.section import Section, duration, rate
+from workbench.engine.study import Settings
 
 
 class Graph(Section):
@@ -21,11 +21,18 @@ class Graph(Section):
     """Each agent's name in the source."""
 
 
-class FeedSettings(Environment):
+class FeedSettings(Settings):
     """Where agents meet."""
 
     components = ("personas", "network", "ranker", "choice")
     at_the_outset = frozenset({"network", "graph", "follows", "homophily", "shortcuts", "memory"})
+
+    outcomes = {
+        "group_gap": "gap between groups",
+        "variance": "variance of opinion",
+        "bimodality": "bimodality",
+        "mean": "mean opinion",
+    }
 
     network: Literal["blocks", "small-world", "preferential", "complete"] = "blocks"
     """Who follows whom at the start."""
@@ -47,13 +54,13 @@ class FeedSettings(Environment):
     """How many of the newest posts from followed accounts the ranker considers."""
     recommended: int = Field(3, ge=0, le=200)
     """How many posts from random strangers it also considers."""
-    post_lifetime: float = Field(3.0, gt=0)
+    post_lifetime: float = duration(3.0)
     """How long a post or repost can be shown."""
     memory: int = Field(1, ge=0, le=20)
     """How many posts people remember: the top one from each of the last times they reconsidered."""
-    posting: float = Field(0.3, ge=0)
+    posting: float = rate(0.3)
     """The rate of posting. At most one post is written in a step."""
-    visiting: float = Field(0.5, ge=0)
+    visiting: float = rate(0.5)
     """The rate of visits, in which people like, repost, reply and follow. At most one is made in a step."""
     liking: float = Field(0.6, ge=0, le=1)
     """The highest chance of liking a post."""
@@ -78,14 +85,8 @@ class FeedSettings(Environment):
             raise ValueError("graph.ties has an agent who follows themselves. Remove that tie.")
         return self
 
-    @property
-    def outcomes(self) -> dict[str, str]:
-        return {
-            "group_gap": "gap between groups",
-            "variance": "variance of opinion",
-            "bimodality": "bimodality",
-            "mean": "mean opinion",
-        }
+    def reads(self, key: str) -> bool:
+        return True
 
     def uses(self) -> list[tuple[str, str]]:
         return [*super().uses(), ("ranker", self.ranker)]

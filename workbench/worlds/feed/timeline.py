@@ -1,18 +1,15 @@
-"""Observing: gather each reader's candidate posts, rank them, and show the best."""
+"""Observing: gather each reader's candidate posts, rank them, and show the best. The built-in rankers come last."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numba
 import numpy as np
 
-from workbench.engine.memory import in_blocks, prefetch
-from workbench.engine.registry import lookup
+from workbench.engine.registry import lookup, register
 from workbench.errors import WorkbenchError
+from workbench.worlds.feed.blocks import in_blocks, prefetch
+from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.state import LIKES, NONE, REPLIES, REPOSTS, Feeds
-
-if TYPE_CHECKING:
-    from workbench.worlds.feed.world import FeedWorld
 
 _AHEAD = 6
 
@@ -24,10 +21,10 @@ class Candidates:
     minus infinity hides a post.
     """
 
-    def __init__(self, world: "FeedWorld", readers: np.ndarray, posts: np.ndarray, age: np.ndarray) -> None:
+    def __init__(self, world: FeedState, readers: np.ndarray, posts: np.ndarray, age: np.ndarray) -> None:
         self._world, self._readers, self._posts = world, readers, posts
         self.age = age
-        self.followed = np.broadcast_to(np.arange(posts.shape[1]) < world.settings_now.candidates, posts.shape)
+        self.followed = np.broadcast_to(np.arange(posts.shape[1]) < world.now.candidates, posts.shape)
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -62,13 +59,15 @@ class Candidates:
     def same_group(self) -> np.ndarray:
         return self._world.posts.group[self._posts] == self._world.agents.group[self._readers, None]
 
-    @cached_property
-    def luck(self) -> np.ndarray:
+    @property
+    def gumbel(self) -> np.ndarray:
         """Keyed Gumbel noise. Adding it to log weights draws posts in proportion to the weights."""
         return self._world.noise.gumbel("rank", self._readers, self._posts.shape[1])
 
+    luck = gumbel  # The released name.
 
-def observe(world: "FeedWorld", readers: np.ndarray) -> Feeds:
+
+def observe(world: FeedState, readers: np.ndarray) -> Feeds:
     posts, via = in_blocks(lambda rows: _feeds(world, readers[rows]), len(readers))
     for audience, pinned in world.conditions.pinned:
         _, rows, matches = np.intersect1d(readers, audience, assume_unique=True, return_indices=True)
@@ -77,8 +76,8 @@ def observe(world: "FeedWorld", readers: np.ndarray) -> Feeds:
     return Feeds(readers, posts, via)
 
 
-def _feeds(world: "FeedWorld", readers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    settings, agents, conditions = world.settings_now, world.agents, world.conditions
+def _feeds(world: FeedState, readers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    settings, agents, conditions = world.now, world.agents, world.conditions
     strangers = world.noise.integers("stranger", readers, world.humans, settings.recommended)
     posts, via, times = _gather(
         readers,
@@ -89,10 +88,10 @@ def _feeds(world: "FeedWorld", readers: np.ndarray) -> tuple[np.ndarray, np.ndar
         conditions.silenced,
         bool(world.planned.scenario.interventions),
         world.posts.author,
-        world.now - settings.post_lifetime,
+        world.elapsed - settings.post_lifetime,
         settings.candidates,
     )
-    candidates = Candidates(world, readers, posts, world.now - times)
+    candidates = Candidates(world, readers, posts, world.elapsed - times)
     scores = _scores(candidates, settings.ranker, settings.ranker_options)
     for audience, name, options in conditions.rankers:
         scores = np.where(_among(readers, audience)[:, None], _scores(candidates, name, options), scores)
@@ -189,3 +188,49 @@ def _best(scores: np.ndarray, posts: np.ndarray, via: np.ndarray, size: int) -> 
                 if left[column] == shown[row, place]:
                     left[column] = NONE
     return shown, shown_via
+
+
+def _log_engagement(posts: Candidates) -> np.ndarray:
+    return np.log1p(posts.likes + 2.0 * posts.reposts + posts.replies)
+
+
+@register("ranker")
+def chronological(posts: Candidates) -> np.ndarray:
+    """The newest posts from followed accounts, and none from strangers."""
+    return np.where(posts.followed, -posts.age, -np.inf)
+
+
+@register("ranker")
+def engagement(posts: Candidates, strength: float = 2.0) -> np.ndarray:
+    """Weight (1 + likes + 2 reposts + replies) to the power `strength`."""
+    return strength * _log_engagement(posts) + posts.gumbel
+
+
+@register("ranker")
+def random(posts: Candidates) -> np.ndarray:
+    """Equal weights."""
+    return posts.gumbel
+
+
+@register("ranker")
+def similarity(posts: Candidates, strength: float = 4.0) -> np.ndarray:
+    """Weight exp(-strength x distance from the reader's position)."""
+    return -strength * np.abs(posts.position - posts.reader_position) + posts.gumbel
+
+
+@register("ranker")
+def bridging(posts: Candidates, strength: float = 4.0) -> np.ndarray:
+    """Weight (1 + likes from outside the group that likes it most) to the power `strength`."""
+    return strength * np.log1p(posts.likes - posts.likes_by_group.max(axis=-1)) + posts.gumbel
+
+
+@register("ranker", "out-group-boost")
+def out_group_boost(posts: Candidates, boost: float = 10.0) -> np.ndarray:
+    """Engagement, with the weight of other groups' posts multiplied by `boost`."""
+    return engagement(posts) + np.log(boost) * ~posts.same_group
+
+
+@register("ranker", "downplay-dominant")
+def downplay_dominant(posts: Candidates, strength: float = 2.0) -> np.ndarray:
+    """The inverse of the engagement weight."""
+    return -strength * _log_engagement(posts) + posts.gumbel

@@ -1,85 +1,38 @@
 """One replicate of the feed world, and its step: observe, think, act, update."""
 
-import inspect
-from typing import Any, ClassVar, cast
+from typing import cast
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from workbench.engine.events import EventLog
-from workbench.engine.noise import Noise
-from workbench.engine.population import populate
 from workbench.engine.registry import lookup, register
-from workbench.engine.study import Environment, Study
+from workbench.engine.study import Study
 from workbench.engine.topic import answer_of
-from workbench.worlds.feed import checks, reactions, turnover
-from workbench.worlds.feed.minds import Mind
-from workbench.worlds.feed.network import starting_network
+from workbench.worlds.feed import declared, reactions, turnover
+from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.record import Recorder
 from workbench.worlds.feed.rules import RuleMind
-from workbench.worlds.feed.settings import FeedSettings
-from workbench.worlds.feed.state import NONE, Agents, Conditions, Feeds, Posts
+from workbench.worlds.feed.state import NONE, Conditions, Feeds
 from workbench.worlds.feed.timeline import observe
 
 
 @register("world", "feed")
-class FeedWorld:
-    settings: ClassVar[type[Environment]] = FeedSettings
-    check = staticmethod(checks.check)
+class FeedWorld(FeedState):
+    check = staticmethod(declared.check)
+    describe = staticmethod(declared.describe)
+    work_left = staticmethod(declared.work_left)
 
     def __init__(self, study: Study, replicate: int) -> None:
-        self.planned = self.study = study
-        self.replicate, self.step, self.clock = replicate, 0, study.clock
-        self.noise = self.noise_at(0)
-        graph = self.settings_now.graph
-        self.population = populate(study, groups_of_agents=graph.groups if graph else None)
-        if graph and graph.opinions:
-            topic = study.scenario.topic
-            answers = answer_of(topic.to_position(graph.opinions), len(topic.labels))
-            self.population = self.population.starting_from(answers, topic.points)
-        self.groups, self.humans = self.population.groups, study.scenario.agents
-        self._everyone = np.arange(self.humans)
-        self.agents = Agents(self.humans, answers=len(study.scenario.topic.labels), memory=self.settings_now.memory)
-        self.agents.group[:] = self.agents.home[:] = self.population.group
-        self.agents.persona[:] = self.population.persona
-        self.network = starting_network(self.settings_now, self.agents.group, self.noise)
-        self.posts = Posts(len(self.population.groups))
-        self.conditions = Conditions(self.humans)
-        self.notes: dict[Any, Any] = {}  # What interventions remember between steps.
-        self.events = EventLog(enabled=study.simulator.record == "everything")
+        super().__init__(study, replicate)
         mind = lookup("mind", study.model.mind).target
-        is_class = inspect.isclass(mind)
-        self.mind: Mind = mind(self) if is_class else RuleMind(self, mind)
+        self.mind = mind(self) if isinstance(mind, type) else RuleMind(self, mind)
         turnover.deal_starting_opinions(self)
         self._seed_timelines()
         self._recorder = Recorder(self)
         self._recorder.note_step()
 
-    @property
-    def settings_now(self) -> FeedSettings:
-        return cast(FeedSettings, self.study.environment)
-
-    @property
-    def now(self) -> float:
-        """The time elapsed when the current step began."""
-        return max(self.step - 1, 0) * self.clock.step_length
-
-    def noise_at(self, step: int) -> Noise:
-        return Noise(self.planned.simulator.seed, self.replicate, step)
-
-    def people(self) -> pd.DataFrame:
-        agents, humans = self.agents, slice(self.humans)
-        descriptions = np.array([persona.description for persona in self.population.personas], dtype=object)
-        return pd.DataFrame(
-            {
-                "group": np.array(self.population.groups, dtype=object)[agents.group[humans]],
-                "persona": descriptions[agents.persona[humans]],
-                "opinion": self.study.scenario.topic.to_scale(agents.position[humans]),
-                "other_group_warmth": self.warmth(humans)[:, 1],
-                "followers": self.network.followers()[humans],
-            }
-        )
+    def shown_to_custom(self, *, first_step: bool) -> turnover.Society:
+        return turnover.Society(self, first_step=first_step)
 
     def recollections(self, agents: np.ndarray, question: str) -> list[str]:
         topic, frame, people = self.study.scenario.topic, self.study.model.frame, self.people()
@@ -93,8 +46,7 @@ class FeedWorld:
         ]
 
     def prepare(self) -> None:
-        self.step += 1
-        self.study, self.noise = self.planned, self.noise_at(self.step)
+        super().prepare()
         if self.planned.scenario.interventions:
             self.conditions = Conditions(len(self.agents))
             self.conditions.silenced[self.agents.bot] = True
@@ -118,11 +70,11 @@ class FeedWorld:
 
     def _free(self) -> np.ndarray:
         committed = self.conditions.committed[: self.humans]
-        return np.flatnonzero(~committed) if committed.any() else self._everyone
+        return np.flatnonzero(~committed) if committed.any() else self.everyone
 
     def _is_quiet(self) -> bool:
         """A textbook society, in which no feed can show anything, so that none need be built."""
-        settings, simultaneous = self.settings_now, self.study.simulator.order == "simultaneous"
+        settings, simultaneous = self.now, self.study.simulator.order == "simultaneous"
         if settings.posting or settings.visiting or self.posts.count or self.events.enabled or not simultaneous:
             return False
         made_to_post = bool(self.planned.scenario.interventions) and (self.conditions.posting > 0).any()
@@ -138,7 +90,7 @@ class FeedWorld:
         return self._recorder.dataset()
 
     def _turn(self, active: np.ndarray) -> None:
-        settings, conditions, length = self.settings_now, self.conditions, self.clock.step_length
+        settings, conditions, length = self.now, self.conditions, self.clock.step_length
         feeds = observe(self, active)
         offline = conditions.silenced[active]
         feeds.posts[offline] = feeds.via[offline] = NONE
@@ -197,55 +149,9 @@ class FeedWorld:
 
     def _seed_timelines(self) -> None:
         """Start with the posts that one lifetime of posting would have left."""
-        settings, everyone = self.settings_now, self._everyone
+        settings, everyone = self.now, self.everyone
         age = -np.log(self.noise.uniform("first post", everyone)) / max(settings.posting, 1e-12)
         authors = np.flatnonzero(age < settings.post_lifetime)
         nothing = np.full((len(authors), 1), NONE)
         self._publish(Feeds(authors, nothing, nothing), nothing[:, 0])
         self.agents.timeline_time[authors, 0] = -age[authors]
-
-    def put_on_timeline(self, agents: np.ndarray, posts: np.ndarray, *, slot: int) -> None:
-        self.agents.timeline[agents, slot] = posts
-        within_step = self.noise.uniform(f"moment {slot}", agents) * self.clock.step_length
-        self.agents.timeline_time[agents, slot] = self.now + within_step
-
-    def warmth(self, agents: np.ndarray | slice) -> np.ndarray:
-        """Toward one's own group and toward others, with what a contact programme has added."""
-        return np.clip(self.agents.warmth[agents] + np.outer(self.conditions.warming[agents], [0, 1]), 0, 100)
-
-    def drift(self, agents: np.ndarray) -> np.ndarray:
-        """The pull that comes from neither persona nor feed: drift, cohort, cues and interventions."""
-        scenario = self.study.scenario
-        drift = (
-            self.study.model.drift + self.conditions.push[agents] + scenario.cohort_drift * self.agents.newcomer[agents]
-        )
-        for cue in scenario.cues.values():
-            since = self.now - self.clock.elapsed(cue.at)
-            if since > -1e-9:
-                heard = [1.0 if cue.groups is None else cue.groups.get(name, 0.0) for name in self.population.groups]
-                fading = 0.5 ** (since / cue.half_life) if cue.half_life else 1.0
-                drift = drift + cue.push * fading * np.array(heard)[self.agents.group[agents]]
-        return drift
-
-    def follow(self, agents: np.ndarray, others: np.ndarray) -> None:
-        new = self.network.follow(agents, others, self.step)
-        self.log("follow", agents[new], other=others[new])
-
-    def unfollow(self, agents: np.ndarray, others: np.ndarray) -> None:
-        self.network.unfollow(agents, others, self.step)
-        self.log("unfollow", agents, other=others)
-
-    def log(self, action: str, agents: np.ndarray, **columns: Any) -> None:
-        self.events.add(self.step, action, agents, **columns)
-
-    def log_posts(self, action: str, agents: np.ndarray, posts: np.ndarray, **columns: Any) -> None:
-        if self.events.enabled:
-            opinion = self.study.scenario.topic.to_scale(self.posts.position[posts])
-            self.log(
-                action,
-                agents,
-                post=posts,
-                value=opinion,
-                text=self.mind.words(self.posts.text[posts]),
-                **columns,
-            )

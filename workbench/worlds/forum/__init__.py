@@ -1,5 +1,1 @@
 """The forum world: a community is peopled from a few members, and writes threads under its rules."""
-
-from workbench.worlds.forum import interventions, world
-
-__all__ = ["interventions", "world"]

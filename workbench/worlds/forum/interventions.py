@@ -5,11 +5,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from workbench.engine.intervention import Intervention
-from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
 from workbench.worlds.forum.settings import THREAD
 from workbench.worlds.forum.world import Forum, Retake
+from workbench.worlds.toolkit import Intervention, Study, WorkbenchError
 
 _MODERATOR = "the moderator, who calmly reminds members of the rules"
 
@@ -35,9 +33,18 @@ class _OnThread(Intervention):
 
 
 class Regenerate(_OnThread):
-    """Write a thread anew from one post on. The thread goes on at least until that post has a reply."""
+    """Write a thread anew from one post on. The thread goes on at least until that post has a reply.
 
-    kind = "regenerate"
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> small = {"model.language": "smollm2-135m", "scenario.agents": 10, "simulator.steps": 2}
+    >>> plan = wb.interventions.Regenerate(1, speaker="moderator")
+    >>> effect = wb.counterfactual(wb.study("forum", small), plan, replicates=1)
+    >>> posts = wb.measures.threads(effect.treated)
+    """
+
+    menu_label = "Regenerate a post"
     main_field = "post"
     post: int = Field(ge=0)
     """Its number: 100 times the thread's, plus its place among the replies."""
@@ -47,6 +54,10 @@ class Regenerate(_OnThread):
     """For `described`, such as "a rude troll who insults everyone"."""
     take: int = Field(1, ge=1)
     """Change it for other words."""
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        return {"post": Multiverse.first_try(study)["thread"] * THREAD + 1, "speaker": "moderator"}
 
     @model_validator(mode="after")
     def _check_description(self) -> Self:
@@ -65,14 +76,27 @@ class Regenerate(_OnThread):
 
 
 class Multiverse(_OnThread):
-    """Give a thread's opening post to other members to answer."""
+    """Give a thread's opening post to other members to answer.
 
-    kind = "multiverse"
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> small = {"model.language": "smollm2-135m", "scenario.agents": 10, "simulator.steps": 2}
+    >>> plan = wb.interventions.Multiverse(thread=0)
+    >>> effect = wb.counterfactual(wb.study("forum", small), plan, replicates=1)
+    >>> posts = wb.measures.threads(effect.treated)
+    """
+
+    menu_label = "Give a thread to others"
     main_field = "thread"
     thread: int = Field(ge=0)
     """Its number, from 0."""
     universe: int = Field(1, ge=1)
     """Change it for other members again."""
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        return {"thread": study.simulator.steps // 3 * study.environment.threads}
 
     def check(self, study: Study) -> None:
         self._check_post(study, self.thread * THREAD + 1)

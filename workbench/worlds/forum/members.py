@@ -2,16 +2,13 @@
 
 import functools
 import re
+from pathlib import Path
 
 import numpy as np
+import yaml
 
-from workbench.engine.noise import Noise
-from workbench.errors import WorkbenchError
-from workbench.files.places import bundled
-from workbench.files.text import read_yaml
-from workbench.language.model import LanguageModel
-from workbench.language.protocol import Writing
 from workbench.worlds.forum.settings import Member
+from workbench.worlds.toolkit import LanguageModel, Noise, WorkbenchError, Writing
 
 _SHOWN = 5
 _PER_PROMPT = 24  # Drafts that share a prompt, which the model then reads once.
@@ -34,11 +31,8 @@ def members_of(model: LanguageModel, goal: str, seeds: tuple[Member, ...], count
         numbers = range(drafted, drafted + max(wanted - len(descriptions), 8))
         for text in model.write([_request(goal, seeds, noise, number) for number in numbers]):
             description = re.sub(r"( and| or| but|[\s.,;:-])+$", "", " ".join(f"a{text}".split()))
-            if (
-                re.match(r"an? ", description)
-                and 4 <= len(description.split()) <= 16
-                and _gist(description) not in known
-            ):
+            is_persona = re.match(r"an? ", description) and 4 <= len(description.split()) <= 16
+            if is_persona and _gist(description) not in known:
                 known.add(_gist(description))
                 descriptions.append(description)
         drafted = numbers.stop
@@ -59,6 +53,6 @@ def _gist(description: str) -> str:
 
 
 def _names(noise: Noise) -> list[str]:
-    parts = read_yaml(bundled("datasets", "populations", "names.yaml"))
+    parts = yaml.safe_load(Path(__file__).with_name("names.yaml").read_text(encoding="utf-8"))
     names = [f"{first} {last}" for first in parts["first"] for last in parts["last"]]
     return [names[row] for row in np.argsort(noise.uniform("name", np.arange(len(names))))]

@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from workbench.engine.section import Section
-from workbench.worlds.base import Settings
+from workbench.worlds.toolkit import Section, Settings
 
 THREAD = 100
 """Post 702 is the second reply in thread 7, so a post has the same number in every arm."""
@@ -22,6 +21,7 @@ class ForumSettings(Settings):
     """A community, as its designer describes it."""
 
     components = ("members", "threads", "writing")
+    outcomes = {"incivility": "mean incivility so far", "posts": "number of posts", "voices": "number who have posted"}
     at_the_outset = frozenset({"goal", "members"})
 
     goal: str = Field(min_length=1, max_length=500)
@@ -38,7 +38,3 @@ class ForumSettings(Settings):
     """The most replies in a thread."""
     newcomers: float = Field(0.5, ge=0, le=1)
     """The chance that a reply comes from someone new to the thread, where someone in it could reply."""
-
-    @property
-    def outcomes(self) -> dict[str, str]:
-        return {"incivility": "mean incivility so far", "posts": "number of posts", "voices": "number who have posted"}

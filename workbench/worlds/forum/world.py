@@ -1,18 +1,22 @@
 """One replicate of the forum: in each step new threads begin, and open ones get a reply or end."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from workbench.engine.noise import Noise
-from workbench.engine.registry import register
-from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
-from workbench.language.lines import write_lines
-from workbench.worlds.base import BaseWorld, check_language, check_size
 from workbench.worlds.forum.members import members_of
 from workbench.worlds.forum.settings import THREAD, ForumSettings
+from workbench.worlds.toolkit import (
+    Description,
+    Study,
+    WorkbenchError,
+    World,
+    check_language,
+    check_size,
+    register,
+    write_lines,
+)
 
 MAX_MEMBERS, MAX_THREADS = 1000, 50_000
 _READ = 3
@@ -34,7 +38,7 @@ class Retake(NamedTuple):
 
 
 @register("world", "forum")
-class Forum(BaseWorld[ForumSettings]):
+class Forum(World[ForumSettings]):
     settings = ForumSettings
 
     def __init__(self, study: Study, replicate: int) -> None:
@@ -47,6 +51,17 @@ class Forum(BaseWorld[ForumSettings]):
         self.universes: dict[int, int] = {}  # By thread.
         self._open: list[int] = []
         self._note()
+
+    @staticmethod
+    def describe(study: Any) -> Description:
+        return Description(
+            title=f"A forum for {study.environment.goal}",
+            timed=False,
+            sentences={"post": "posts #{post}{quote}", "reply": "replies to #{parent} with #{post}{quote}"},
+            alternatives={"environment.replying": (0.4, 0.65), "environment.newcomers": (0.2, 0.5)},
+            targets=(),
+            posts_per_thread=THREAD,
+        )
 
     @staticmethod
     def check(study: Study) -> None:
@@ -75,7 +90,7 @@ class Forum(BaseWorld[ForumSettings]):
         numbers = [thread * THREAD + len(self.threads[thread]) for thread in self._open]
         authors = [self._author(number) for number in numbers]
         prompts = [self._prompt(number, author) for number, author in zip(numbers, authors, strict=True)]
-        texts = write_lines(self.model, prompts, [int(self._luck("wording", n) * 2**30) for n in numbers])
+        texts = write_lines(self.model, prompts, [int(self._draw("wording", n) * 2**30) for n in numbers])
         for number, author, text in zip(numbers, authors, texts, strict=True):
             thread = self.threads[number // THREAD]
             answers = {"parent": number - 1, "other": thread[-1].author} if thread else {}
@@ -83,54 +98,61 @@ class Forum(BaseWorld[ForumSettings]):
             thread.append(Post(author, text))
         self._note()
 
-    def _luck(self, purpose: str, post: int) -> float:
+    def _draw(self, purpose: str, post: int) -> float:
         """Keyed by the post, so that a change to one thread leaves the others alone."""
         if purpose == "wording" and post in self.retakes:
             purpose += f" take {self.retakes[post].take}"
         if purpose == "member" and post % THREAD and post // THREAD in self.universes:
             purpose += f" universe {self.universes[post // THREAD]}"
-        noise = Noise(self.planned.simulator.seed, self.replicate)
-        return float(noise.uniform(purpose, np.array([post]))[0])
+        return float(self.noise_at(0).uniform(purpose, np.array([post]))[0])
 
     def _goes_on(self, thread: int) -> bool:
         replies = len(self.threads[thread]) - 1
         post = thread * THREAD + replies + 1
         # A what-if is there to be answered, and may come after the last post.
         wanted = any(post - 1 <= number < (thread + 1) * THREAD for number in self.retakes)
-        return replies < self.now.max_replies and (wanted or self._luck("goes on", post) < self.now.replying)
+        return replies < self.now.max_replies and (wanted or self._draw("goes on", post) < self.now.replying)
 
     def _author(self, post: int) -> int:
         authors = [each.author for each in self.threads[post // THREAD]]
         returning = sorted(set(authors) - set(authors[-1:]))
         new = np.setdiff1d(self.everyone, authors).tolist()
-        stays_within = returning and (not new or self._luck("newcomer", post) >= self.now.newcomers)
+        stays_within = returning and (not new or self._draw("newcomer", post) >= self.now.newcomers)
         candidates = returning if stays_within else new
-        author = candidates[int(self._luck("member", post) * len(candidates))]
+        author = candidates[int(self._draw("member", post) * len(candidates))]
         speaker = self.retakes[post].speaker if post in self.retakes else "same"
         if speaker == "another":
             others = np.setdiff1d(self.everyone, [author, *authors[-1:]]).tolist() or authors[-1:]
-            return int(others[int(self._luck(f"other {self.retakes[post].take}", post) * len(others))])
+            return int(others[int(self._draw(f"other {self.retakes[post].take}", post) * len(others))])
         return speaker if isinstance(speaker, int) else author
 
     def _community(self) -> str:
-        rules = "".join(f"- {rule}\n" for rule in self.now.rules)
-        return f"An online community for {self.now.goal}.\n" + f"Its rules:\n{rules}" * bool(rules)
+        lines = [f"An online community for {self.now.goal}."]
+        if self.now.rules:
+            lines += ["Its rules:", *(f"- {rule}" for rule in self.now.rules)]
+        return "\n".join(lines) + "\n"
 
     def _prompt(self, post: int, author: int) -> str:
         """Of other members, an author sees only names and what they wrote in this thread."""
         names, thread = self.roster["name"], self.threads[post // THREAD]
         shown = thread if len(thread) <= _READ else [thread[0], *thread[1 - _READ :]]
-        read = "".join(f'{names[each.author]}: "{each.text}"\n' for each in shown)
         who = f"{names[author]}, {self.roster['persona'][author]},"
-        return f'{self._community()}\n{read}{who} {"replies" if thread else "starts a new thread"}: "'
+        return f'{self._community()}\n{self._quoted(shown)}{who} {"replies" if thread else "starts a new thread"}: "'
 
     def recollections(self, agents: np.ndarray, question: str) -> list[str]:
         contexts = []
         for agent, me in zip(agents, super().recollections(agents, question), strict=True):
-            own = (t[: i + 1] for t in reversed(self.threads) for i in reversed(range(len(t))) if t[i].author == agent)
-            read = "".join(f'{self.roster["name"][post.author]}: "{post.text}"\n' for post in next(own, [])[-_READ:])
-            contexts.append(f"{self._community()}\n{read}{me}")
+            contexts.append(f"{self._community()}\n{self._quoted(self._up_to_last_post_of(agent)[-_READ:])}{me}")
         return contexts
+
+    def _up_to_last_post_of(self, agent: int) -> list[Post]:
+        for thread in reversed(self.threads):
+            if own := [place for place, post in enumerate(thread) if post.author == agent]:
+                return thread[: own[-1] + 1]
+        return []
+
+    def _quoted(self, posts: list[Post]) -> str:
+        return "".join(f'{self.roster["name"][post.author]}: "{post.text}"\n' for post in posts)
 
     def _note(self) -> None:
         authors = [post.author for thread in self.threads for post in thread]

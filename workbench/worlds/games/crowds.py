@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from workbench.files.experiments import experiment_table
 from workbench.worlds.games.game import Decision, Game, Stimulus
+from workbench.worlds.toolkit import experiment_table
 
 _PARTIES = {"Dem": "Democrat", "Repub": "Republican"}
 _PERCENTILES = np.arange(5, 100, 10)
@@ -75,7 +75,7 @@ class Crowds(Game):
     def start(self) -> dict[str, Any]:
         errors = self._errors()
         for question, answers in zip(self._questions, self._answers.T, strict=True):
-            self.world.log("estimate", self.everyone, value=answers.copy(), text=question)
+            self.world.log("estimate", self.everyone, value=answers, text=question)
         return {
             "choice": np.abs(errors).mean(axis=1),
             "error": np.abs(errors).mean(),

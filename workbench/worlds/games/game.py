@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from workbench.engine.population import populate
-from workbench.language.choosing import listed, log_chances
-
-if TYPE_CHECKING:
-    from workbench.worlds.games.world import Games
+from workbench.worlds.games.settings import GameSettings
+from workbench.worlds.toolkit import World, listed, log_chances
 
 LEAST_SWING = 0.1
 
@@ -43,14 +40,16 @@ class Stimulus(NamedTuple):
         what = "ignores" if abs(swing) < LEAST_SWING else what
         text = f"The model {what} the stimulus: from the least to the most of {self.name}, {self.response} moves by"
         text += f" {swing:+.2f} of its range."
-        return swing * self.direction, text + " Any likeness to people is chance." * (what != "responds to")
+        if what != "responds to":
+            text += " Any likeness to people is chance."
+        return swing * self.direction, text
 
 
 class Game:
     stimulus: ClassVar[Stimulus]
     usual_room: ClassVar[int] = 2
 
-    def __init__(self, world: "Games") -> None:
+    def __init__(self, world: World[GameSettings]) -> None:
         self.world, self.everyone = world, world.everyone
         self.rooms = max(1, len(self.everyone) // (world.now.room or self.usual_room))
         self.room = self.everyone * self.rooms // len(self.everyone)
@@ -59,9 +58,7 @@ class Game:
         self._known: dict[Any, np.ndarray] = {}
 
     def cast(self) -> None:
-        population = populate(self.world.study)
-        personas = [population.personas[row] for row in population.persona]
-        self.world.cast([each.group for each in personas], [each.description for each in personas])
+        self.world.cast_population()
 
     def start(self) -> dict[str, Any]:
         """The outcomes at step 0, with each agent's `choice`."""
@@ -91,9 +88,8 @@ class Game:
             logs = log_chances(self.world.model, prompts, [decision.spoken.format(o) for o in decision.options])
             found = softmax(logs.reshape(len(new), 2, len(decision.options)).mean(axis=1), axis=1)
         else:
-            found = [
-                weights / weights.sum() for filled in blanks for weights in [np.array(decision.rule(**filled), float)]
-            ]
+            weights = [np.array(decision.rule(**filled), float) for filled in blanks]
+            found = [row / row.sum() for row in weights]
         self._known |= {(decision, case): row for case, row in zip(new, found, strict=True)}
         return np.reshape([self._known[decision, case] for case in cases], (len(agents), len(decision.options)))
 
@@ -108,8 +104,8 @@ class Game:
 
     def partners(self) -> np.ndarray:
         """Pairs within each room. In a room of odd size, one is left with themselves."""
-        partner, luck = self.everyone.copy(), self.world.noise.uniform("pairing", self.everyone)
+        partner, draws = self.everyone.copy(), self.world.noise.uniform("pairing", self.everyone)
         for members in self.members:
-            first, second = members[np.argsort(luck[members])][: len(members) // 2 * 2].reshape(2, -1)
+            first, second = members[np.argsort(draws[members])][: len(members) // 2 * 2].reshape(2, -1)
             partner[first], partner[second] = second, first
         return partner

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from workbench.engine.noise import Noise
-from workbench.language.choosing import log_chances
 from workbench.worlds.games.game import Game, Stimulus
+from workbench.worlds.toolkit import Noise, log_chances
 
 _NAMES = ("Anna", "Mary")
 _ORDERS = 4

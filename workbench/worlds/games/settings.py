@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from workbench.worlds.base import Settings
+from workbench.worlds.toolkit import Settings
 
 _OUTCOMES = {
     "ultimatum": {"offer": "mean offer, of 100", "accepted": "share of offers accepted"},

@@ -1,19 +1,19 @@
 """One replicate of a game."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
-from workbench.engine.registry import register
-from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
-from workbench.worlds.base import BaseWorld, check_size
 from workbench.worlds.games.bargaining import Dictator, Ultimatum
 from workbench.worlds.games.crowds import Crowds
 from workbench.worlds.games.game import Game
 from workbench.worlds.games.milgram import VOLTS, Milgram
 from workbench.worlds.games.naming import Naming
+from workbench.worlds.games.people import against_people
 from workbench.worlds.games.public_goods import PublicGoods
 from workbench.worlds.games.settings import GameSettings
+from workbench.worlds.toolkit import Description, Study, WorkbenchError, World, check_size, register
 
 GAMES: dict[str, type[Game]] = {
     "ultimatum": Ultimatum,
@@ -25,23 +25,38 @@ GAMES: dict[str, type[Game]] = {
 }
 _PROMPTS_FOR_A_PERSONA = {"ultimatum": 30, "dictator": 12, "public-goods": 50, "milgram": 120, "naming": 8, "crowds": 5}
 _LARGEST_PUNISHING_ROOM = 50
+_YEARS = {"milgram": 1963, "public-goods": 2008, "naming": 2018, "crowds": 2019}
 
 
 @register("world", "games")
-class Games(BaseWorld[GameSettings]):
+class Games(World[GameSettings]):
     settings = GameSettings
 
     def __init__(self, study: Study, replicate: int) -> None:
         super().__init__(study, replicate)
         self.game = GAMES[self.now.game](self)
         self._responses = self.game.responses()
-        self.note(**self.game.start())
+        self._note(self.game.start())
+
+    @staticmethod
+    def describe(study: Any) -> Description:
+        game = study.environment.game
+        return Description(
+            title=f"The {game.replace('-', ' ').replace('milgram', 'Milgram')} experiment",
+            timed=False,
+            sentences={"punish": "punishes agent {other}"},
+            alternatives={"environment.prods": (2, 4), "environment.remembered": (6, 12), "environment.room": (8, 16)},
+            minds=("distilled", "coded"),
+            experiment=game,
+            year=_YEARS.get(game),
+            against_people=against_people,
+        )
 
     @staticmethod
     def check(study: Study) -> None:
         settings: GameSettings = study.environment  # type: ignore[assignment]
         check_size(study, agents=20_000, steps=500)
-        if not study.model.uses_language and study.model.mind != "coded":
+        if study.model.needs.positions:
             raise WorkbenchError(
                 f"The {study.model.mind} mind cannot play games. Set model.mind to distilled or coded."
             )
@@ -57,7 +72,7 @@ class Games(BaseWorld[GameSettings]):
 
     def recollections(self, agents: np.ndarray, question: str) -> list[str]:
         """Their own last choice. A crowd's `choice` is its error, which no one is told."""
-        own = np.nan * agents if self.now.game == "crowds" else self._record["choice"][-1][agents]
+        own = np.nan * agents if self.now.game == "crowds" else self._choices[agents]
         did = {"naming": "the new name {:g} times", "milgram": "shocks of up to {:g} volts"}.get(self.now.game, "{:g}")
         lines = ["" if np.isnan(value) else f" In the last round I gave {did.format(value)}." for value in own]
         return [
@@ -66,7 +81,11 @@ class Games(BaseWorld[GameSettings]):
         ]
 
     def advance(self) -> None:
-        self.note(**self.game.play())
+        self._note(self.game.play())
+
+    def _note(self, results: dict[str, Any]) -> None:
+        self._choices = np.array(results["choice"])
+        self.note(**results)
 
     def dataset(self) -> xr.Dataset:
         stimulus = self.game.stimulus

@@ -1,22 +1,17 @@
 """Where people go: a plan for the day, which gives way to what they learn."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from workbench.language.choosing import log_chances
-from workbench.worlds.town.calendar import Part
+from workbench.worlds.toolkit import log_chances
+from workbench.worlds.town.minds import Minds
+from workbench.worlds.town.state import HOME, Part
 
-if TYPE_CHECKING:
-    from workbench.worlds.town.world import Town
-
-HOME = -1
 _NOTABLE = 5.5  # The middle of the scale of importance.
 
 
 class Plans:
-    def __init__(self, town: "Town") -> None:
-        self._town = town
+    def __init__(self, minds: Minds) -> None:
+        self._minds, self._town = minds, minds.town
         self._places: dict[Part, np.ndarray] = {}
         self._made = 0
 
@@ -38,7 +33,7 @@ class Plans:
         return self._places[part]
 
     def _is_stirred(self, agent: int) -> bool:
-        memories = self._town.minds.streams[agent].memories
+        memories = self._minds.streams[agent].memories
         return any(memory.created >= self._made and memory.importance >= _NOTABLE for memory in memories)
 
     def _for(self, agents: np.ndarray, part: Part) -> np.ndarray:
@@ -47,12 +42,12 @@ class Plans:
     def _choose(self, agents: np.ndarray, part: Part, when: str, cue: str) -> np.ndarray:
         """By how much more likely each place is for this person than for no one in particular."""
         town = self._town
-        heads = town.minds.in_mind(agents.tolist(), [cue] * len(agents))
+        heads = self._minds.in_mind(agents.tolist(), [cue] * len(agents))
         options = [*(f" to {place}" for place in town.now.places), " home"]
         logs = log_chances(town.model, [f"{head}{when} I will go" for head in ["", *heads]], options)
         # The same luck when a part is thought over again, so that only what was learnt can change a plan.
-        luck = town.noise_at(0).gumbel(f"place at {part.start}", agents, len(options))
-        choice = (logs[1:] - logs[0] + luck).argmax(axis=1)
+        draws = town.noise_at(0).gumbel(f"place at {part.start}", agents, len(options))
+        choice = (logs[1:] - logs[0] + draws).argmax(axis=1)
         return np.where(choice == len(town.now.places), HOME, choice)
 
     def _log(self, action: str, agents: np.ndarray, part: Part) -> None:

@@ -5,9 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from workbench.engine.section import Section
-from workbench.errors import suggest
-from workbench.worlds.base import Settings
+from workbench.worlds.toolkit import Section, Settings, suggest
 
 
 class Resident(Section):
@@ -45,6 +43,12 @@ class TownSettings(Settings):
     """A town. A step is an hour."""
 
     components = ("memory", "reflection", "planning", "talk")
+    outcomes = {
+        "informed": "share who have heard talk of the news",
+        "traced": "share whose news traces back to its source",
+        "came": "share of those told who came",
+        "density": "share of pairs who know each other",
+    }
     at_the_outset = frozenset({"residents", "places", "news"})
 
     residents: tuple[Resident, ...] = Field(min_length=2, max_length=200)
@@ -92,12 +96,3 @@ class TownSettings(Settings):
         if not self.news.is_in(self.news.text):
             raise ValueError(f"news.text does not hold news.word, {self.news.word!r}. Choose a word from it.")
         return self
-
-    @property
-    def outcomes(self) -> dict[str, str]:
-        return {
-            "informed": "share who have heard talk of the news",
-            "traced": "share whose news traces back to its source",
-            "came": "share of those told who came",
-            "density": "share of pairs who know each other",
-        }

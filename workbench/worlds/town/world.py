@@ -1,21 +1,42 @@
 """One replicate of the town, and its hour: go, notice, talk, reflect."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pydantic import Field
 
-from workbench.engine.registry import register
-from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
-from workbench.language.choosing import listed
-from workbench.worlds.base import BaseWorld, check_language, check_size
+from workbench.worlds.toolkit import (
+    Description,
+    Intervention,
+    Study,
+    WorkbenchError,
+    check_language,
+    check_size,
+    listed,
+    register,
+)
 from workbench.worlds.town import talk
-from workbench.worlds.town.calendar import Part, rest_of_day
 from workbench.worlds.town.minds import HOST, Minds
-from workbench.worlds.town.plans import HOME, Plans
+from workbench.worlds.town.plans import Plans
 from workbench.worlds.town.settings import TownSettings
+from workbench.worlds.town.state import HOME, Part, TownState, rest_of_day
 
 _NOTICED = 3
+_SENTENCES = {
+    "say": "says to agent {other}{quote}",
+    "know": "knows, as memory {post}{quote}",
+    "see": "notes, as memory {post}{quote}",
+    "hear": "keeps, as memory {post}{quote}",
+    "reflect": "concludes, as memory {post}{quote}",
+    "cite": "bases memory {post} on memory {parent}",
+    "recall": "recalls memory {post}",
+    "plan": "plans{quote}",
+    "replan": "changes a plan{quote}",
+    "go": "goes to {text}",
+    "claim": "is {value:.0%} sure of knowing {text}",
+}
 _CAVEATS = {
     "agents": "Talk that holds the news's word counts as passing it on, whether or not time and place are right.",
     "script": "Script mode: a narrator gave everyone the news, so its spread here is not from person to person.",
@@ -23,27 +44,22 @@ _CAVEATS = {
 
 
 @register("world", "town")
-class Town(BaseWorld[TownSettings]):
-    settings = TownSettings
-
+class Town(TownState):
     def __init__(self, study: Study, replicate: int) -> None:
         super().__init__(study, replicate)
-        residents = self.now.residents[: len(self.everyone)]
-        self.names, self.personas = [r.name for r in residents], [r.description for r in residents]
-        self.cast([resident.group for resident in residents], self.personas, name=self.names)
-        self.minds, self.utterances = Minds(self), 0
-        self.place = np.full(len(residents), HOME)
-        self.informed, self.traced, self.came = (np.zeros(len(residents), bool) for _ in range(3))
-        self._plans, self._met = Plans(self), dict[tuple[int, int], int]()
+        self.minds = Minds(self)
+        self._plans = Plans(self.minds)
         self._part: Part | None = None
-        for agent, resident in enumerate(residents):
-            for name in (name for name in resident.knows if name in self.names and name != resident.name):
-                self.acquaint(agent, self.names.index(name))
         agents, others = [agent for agent, _ in self._met], [other for _, other in self._met]
         texts = [f"I know {self.names[other]}, {self.personas[other]}." for other in others]
         self.minds.remember("know", agents, texts, other=others)
         self.tell([HOST], self.now.news.text)
         self._note()
+
+    @staticmethod
+    def describe(study: Study) -> Description:
+        faculties = {f"environment.{name}": (False, True) for name in ("memory", "reflection", "planning")}
+        return Description(sentences=_SENTENCES, alternatives=faculties, targets=("most_connected", "share"))
 
     @staticmethod
     def check(study: Study) -> None:
@@ -69,11 +85,6 @@ class Town(BaseWorld[TownSettings]):
         said = hours * settings.talking * settings.exchanges / 1.2
         return {"score": said + 1.5 * hours + 2 * people * settings.interviewed, "write": 1.5 * said}
 
-    @property
-    def hour(self) -> float:
-        """The hour that the current step covers."""
-        return float(self.planned.simulator.start) + max(self.step - 1, 0)
-
     def people(self) -> pd.DataFrame:
         known = np.bincount([agent for agent, _ in self._met], minlength=len(self.everyone))
         return super().people().assign(followers=known, informed=self.informed)
@@ -81,20 +92,11 @@ class Town(BaseWorld[TownSettings]):
     def recollections(self, agents: np.ndarray, question: str) -> list[str]:
         return self.minds.in_mind(agents.tolist(), [question] * len(agents), touch=False)
 
-    def acquaint(self, first: int, second: int) -> None:
-        self._met.setdefault((first, second), self.step)
-        self._met.setdefault((second, first), self.step)
-
     def tell(self, agents: list[int], text: str) -> None:
         """From outside the town, so that it counts as a source."""
         self.minds.remember("know", agents, [text] * len(agents))
         for agent in agents:
             self.pass_on(text, agent, traced=True)
-
-    def pass_on(self, text: str, listener: int, *, traced: bool) -> None:
-        if self.now.news.is_in(text):
-            self.informed[listener] = True
-            self.traced[listener] |= traced
 
     def advance(self) -> None:
         hour, news = self.hour, self.now.news
@@ -105,11 +107,11 @@ class Town(BaseWorld[TownSettings]):
         if news.at <= hour < news.at + news.hours:
             self.came |= (self.place == self.now.places.index(news.place)) & self.informed
         if part:
-            talk.converse(self)
+            talk.converse(self, self.minds)
             if self.now.reflection and self.now.memory:
                 self.minds.reflect()
         if self.step == self.study.simulator.steps:
-            talk.interview(self)
+            talk.interview(self, self.minds)
         self._note()
 
     def _go(self, places: np.ndarray) -> None:
@@ -117,9 +119,9 @@ class Town(BaseWorld[TownSettings]):
         self.log("go", moved, text=[[*self.now.places, "home"][place] for place in places[moved]])
         if self._part is None:
             return
-        out, luck, texts = self.everyone[places != HOME].tolist(), self.noise.uniform("noticed", self.everyone), []
+        out, draws, texts = self.everyone[places != HOME].tolist(), self.noise.uniform("noticed", self.everyone), []
         for agent in out:
-            others = sorted((o for o in out if o != agent and places[o] == places[agent]), key=lambda o: luck[o])
+            others = sorted((o for o in out if o != agent and places[o] == places[agent]), key=lambda o: draws[o])
             company = f" and saw {listed([self.names[o] for o in others[:_NOTICED]], 'and')}" if others else ""
             texts.append(f"On {self._part.name} I was at {self.now.places[places[agent]]}{company}.")
         self.minds.remember("see", out, texts)
@@ -137,3 +139,31 @@ class Town(BaseWorld[TownSettings]):
             names = ("tie_source", "tie_target", "tie_first", "tie_last")
             dataset = dataset.assign({name: ("tie", column) for name, column in zip(names, ties.T, strict=True)})
         return dataset.assign_attrs(caveat=_CAVEATS[self.now.mode])
+
+
+class Tell(Intervention):
+    """Give residents a memory.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> small = {"model.language": "smollm2-135m", "scenario.agents": 3, "simulator.steps": 1}
+    >>> run = wb.simulate(wb.study("town", small))
+    >>> effect = wb.counterfactual(run, wb.interventions.Tell("The party is at six."))
+    >>> effect.treated["informed"].values[0, -1].item()
+    1.0
+    """
+
+    menu_label = "Tell people something"
+    main_field = "message"
+    world = "town"
+    message: str = Field(min_length=1, max_length=300)
+    """What they then know."""
+
+    @classmethod
+    def first_try(cls, study: Any) -> dict[str, Any]:
+        return {"message": "The party has been called off.", "share": 0.2}
+
+    def begin(self, world: Town, agents: np.ndarray) -> np.ndarray:
+        world.tell(agents.tolist(), self.message)
+        return agents

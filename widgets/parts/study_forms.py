@@ -1,0 +1,129 @@
+"""The fields that forms offer for a study's settings and for an intervention, from their schemas."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from widgets.parts.form import Field, choices, field_from
+from widgets.parts.source import call, topic_name
+from workbench.engine import registry
+from workbench.engine.intervention import Intervention
+from workbench.engine.scenario import resolved_groups
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.files.places import bundled_names
+from workbench.language.catalogue import MODELS
+from workbench.worlds.base import described
+from workbench.worlds.interventions import Custom
+
+SECTIONS = {
+    "model": "How agents think",
+    "environment": "Where they meet",
+    "scenario": "Who is there",
+    "simulator": "The run",
+}
+_NOT_FOR_VISITORS = ("model.language", "model.pool", "model.drafts", "simulator.order")
+_NEVER = ("simulator.workers", "environment.world")
+_HELP = {
+    "model.mind": "distilled: a language model, measured once. live: asked at each step. coded: no model.",
+    "scenario.topic": "The survey question that agents hold opinions on.",
+}
+
+
+def settings_fields(study: Study, *, for_visitor: bool) -> dict[str, Field]:
+    """Every number and choice. Free text is left out, so that no form can name a file."""
+    topic = topic_name(study)
+    named = {
+        "model.mind": choices([*described(study).minds, study.model.mind]),
+        "model.language": choices([*MODELS, study.model.language]),
+        "scenario.topic": choices([*([] if topic else [None]), *bundled_names("topics", ".yaml")], "the study's own"),
+    }
+    fields = {}
+    for section in SECTIONS:
+        for name, info in type(settings := getattr(study, section)).model_fields.items():
+            key = f"{section}.{name}"
+            if key in _NEVER or not study.environment.reads(key) or (for_visitor and key in _NOT_FOR_VISITORS):
+                continue
+            value = topic if key == "scenario.topic" else getattr(settings, name)
+            registered = choices(registry.names(name)) if value in registry.names(name) else None
+            field = field_from(info, name, value, named.get(key, registered))
+            if field is not None and field.kind is not str and not _decides_outcomes(study, name, field):
+                fields[key] = replace(field, help=_HELP.get(key, field.help))
+    return fields
+
+
+def _decides_outcomes(study: Study, name: str, field: Field) -> bool:
+    """Such a choice makes another study, with other settings and figures."""
+    settings = study.environment
+    if not isinstance(field.kind, Mapping) or name not in type(settings).model_fields:
+        return False
+    return any(settings.model_copy(update={name: value}).outcomes != settings.outcomes for value in field.kind.values())
+
+
+def kinds(study: Study, *, for_visitor: bool) -> dict[str, str]:
+    """By their labels, the world's own first."""
+    has_functions = bool(registry.names("intervention")) and not for_visitor
+    fitting = [
+        made for made in Intervention.kinds.values() if made.fits(study) and (made is not Custom or has_functions)
+    ]
+    fitting.sort(key=lambda made: made.world is None and not registry.is_own(made))
+    return {made.menu_label or made.__name__: made.kind for made in fitting}
+
+
+def plan_fields(kind: str, study: Study) -> dict[str, Field]:
+    if kind == "set":
+        if not (keys := _changeable(study)):
+            minds = choices(["coded", "distilled"])
+            return {
+                "key": Field("Setting", "This world has no others.", choices(["model.mind"]), "model.mind"),
+                "value": Field("New value", "It holds from the start.", minds, "coded"),
+            }
+        candidates = [key for key in (*described(study).foremost, *keys) if key in keys]
+        usual = next((key for key in candidates if _takes(study, key, 0.0)), keys[0])
+        return {
+            "key": Field("Setting", "It changes for everyone.", choices(keys), usual),
+            "value": Field(
+                "New value", "See the Launcher for what each setting means. Yes is 1, and no is 0.", float, 0.0
+            ),
+        }
+    topic, world = study.scenario.topic, described(study)
+    groups = choices([None, *(resolved_groups(study.scenario) if world.opinions else ())], "any")
+    options = {"ranker": choices(registry.names("ranker")), "name": choices(registry.names("intervention"))}
+    options |= {"group": groups, "pose_as": groups}
+    schema, fields = Intervention.kinds[kind].model_fields, {}
+    first = Intervention.kinds[kind].first_try(study)
+    for name in [*(name for name in schema if name not in Intervention.model_fields), *world.targets]:
+        value = first.get(name, None if schema[name].is_required() else schema[name].default)
+        if field := field_from(schema[name], name, value, options.get(name)):
+            if world.opinions and name in ("opinion", "above"):
+                scale = f"{topic.first_code} is {topic.labels[0]}, and {topic.to_scale(1):g} is {topic.labels[-1]}."
+                field = replace(field, help=f"{field.help} {scale}")
+            fields[name] = field
+    return fields
+
+
+def _changeable(study: Study) -> list[str]:
+    kinds = (float,) if described(study).opinions else (float, int)
+    return [
+        key
+        for key, field in settings_fields(study, for_visitor=True).items()
+        if (field.kind in kinds or isinstance(field.value, bool)) and _takes(study, key, field.value)
+    ]
+
+
+def _takes(study: Study, key: str, value: Any) -> bool:
+    with suppress(WorkbenchError):
+        Intervention.kinds["set"]({key: value}, at=0).check(study)
+        return True
+    return False
+
+
+def plan_from(kind: str, values: Mapping[str, Any], times: Mapping[str, Any]) -> Intervention:
+    settings = {"settings": {values["key"]: values["value"]}} if kind == "set" else values
+    times = {} if values.get("key") == "model.mind" else times
+    return Intervention.kinds[kind](**settings, **times)
+
+
+def plan_code(plan: Intervention) -> str:
+    return call(f"wb.interventions.{type(plan).__name__}", **dict(plan.__repr_args__()))

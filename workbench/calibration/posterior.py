@@ -1,0 +1,116 @@
+"""What a fit found, and how near that brings the simulator to the evidence."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.calibration.evidence import Estimates
+from workbench.calibration.observed import Figures
+from workbench.calibration.problem import Piece, Problem
+from workbench.calibration.space import Space
+from workbench.calibration.target import FORECAST_DRAWS
+from workbench.engine.priors import Prior
+from workbench.engine.study import Study
+
+_EVEN = (np.arange(1000) + 0.5) / 1000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Posterior:
+    _problem: Problem
+
+    priors: dict[str, Prior]
+
+    posterior: xr.Dataset
+    """Each parameter over (chain, draw)."""
+
+    reveals: int = 0
+    """How often the held-out waves were revealed in the Calibrator on the way to this fit."""
+
+    @property
+    def study(self) -> Study:
+        """The study that was fitted. A survey history has set its groups, scale and calendar."""
+        return self._problem.study
+
+    @property
+    def history(self) -> xr.Dataset:
+        """What it was fitted to, held-out part included: a survey, or `estimate` and `se` over (time, metric)."""
+        return self._problem.target.history
+
+    @property
+    def train_until(self) -> Any:
+        """The time of the last training wave."""
+        return self.history["time"].values[self._problem.target.waves - 1]
+
+    @property
+    def median_study(self) -> Study:
+        """The study with each fitted setting at its posterior median, ready for `wb.simulate`."""
+        return self._study_at(self._draws(FORECAST_DRAWS).median())
+
+    @property
+    def figures(self) -> pd.DataFrame:
+        """Each training figure of a `wb.Observed`, beside the simulator's own value and the miss in errors, `z`."""
+        tables = []
+        for piece in self._problem.pieces:
+            if isinstance(seen := piece.evidence, Figures):
+                rows = seen.table[: seen.training_size]
+                tables.append(
+                    rows.assign(evidence=piece.name, **self._fitted(piece, rows["estimate"], rows["se"] ** 2))
+                )
+        columns = ["evidence", "metric", "time", "estimate", "se", "fitted", "z"]
+        return pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns).set_index("evidence")
+
+    @property
+    def other_evidence(self) -> pd.DataFrame:
+        """Each experiment's estimate, and each panel's logit of repeated answers, beside the fitted value."""
+        tables = []
+        for piece in self._problem.pieces:
+            if isinstance(seen := piece.evidence, Estimates):
+                given = {"evidence": piece.name, "observed": seen.values, "se": np.sqrt(seen.variances)}
+                tables.append(pd.DataFrame(given | self._fitted(piece, seen.values, seen.variances)))
+        columns = ["evidence", "observed", "se", "fitted", "z"]
+        return pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns).set_index("evidence").astype(float)
+
+    def _fitted(self, piece: Piece, values: Any, variances: Any) -> dict[str, Any]:
+        """`z` is the miss in units of the evidence's error, the simulator's noise and the posterior's spread."""
+        fitted = piece.emulator.predict(self._standard(piece))[:, : len(values)]
+        spread = np.sqrt(variances + piece.emulator.residuals.var(axis=0)[: len(values)] + fitted.var(axis=0))
+        return {"fitted": fitted.mean(axis=0), "z": (values - fitted.mean(axis=0)) / spread}
+
+    def _standard(self, piece: Piece) -> np.ndarray:
+        """Posterior draws, as this piece's emulator takes them."""
+        space = self._problem.space
+        return space.standard(self._draws(FORECAST_DRAWS)[space.names].to_numpy(float))[:, piece.columns]
+
+    def summary(self) -> pd.DataFrame:
+        """Each parameter's posterior mean and 90% interval, beside its prior.
+
+        `contraction` is 1 less the ratio of posterior to prior variance: near 0, the data said nothing.
+        """
+        rows = {}
+        for name, prior in self.priors.items():
+            draws, before = self.posterior[name].values.ravel(), self._problem.space.quantiles(name, prior, _EVEN)
+            scale = np.log if prior.family == "LogNormal" else np.asarray
+            low, high = np.quantile(draws, [0.05, 0.95])
+            contraction = 1 - scale(draws).var() / scale(before).var()
+            rows[name] = {
+                "mean": draws.mean(),
+                "low": low,
+                "high": high,
+                "contraction": contraction,
+                "prior": str(prior),
+            }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("parameter")
+
+    def _study_at(self, values: pd.Series) -> Study:
+        space = Space(self.study.evaluation.priors)
+        return self.study.replace(space.overrides(self.study, values[space.names].to_numpy(float)))
+
+    def _draws(self, count: int) -> pd.DataFrame:
+        """Evenly spaced posterior draws, one row each."""
+        flat = {str(name): values.values.ravel() for name, values in self.posterior.data_vars.items()}
+        table = pd.DataFrame(flat)
+        return table.iloc[((np.arange(count) + 0.5) / count * len(table)).astype(int)]

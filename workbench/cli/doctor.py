@@ -1,0 +1,156 @@
+"""Check an installation, and say how to mend what is wrong."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.files.places import cache_folder
+from workbench.machine import cpu_threads, memory_bytes
+
+OK, NOTE, WARNING, PROBLEM = "ok", "note", "warning", "problem"
+_PACKAGES = ("numba", "xarray", "h5netcdf", "panel", "holoviews", "ipywidgets", "jupyterlab", "onnxruntime", "pymc")
+# What llama.cpp calls the instructions that matter most, by LLVM's names for them.
+_INSTRUCTIONS = {"avx2": "AVX2", "fma": "FMA", "dotprod": "DOTPROD"}
+_SLOW_TOKENS_A_THREAD = 30  # For the default model. A source build on a modest AVX2 core reads twice that.
+
+
+class Diagnosis(NamedTuple):
+    status: str
+    subject: str
+    text: str
+
+
+def examine() -> Iterator[Diagnosis]:
+    checks: dict[str, Callable[[], tuple[str, str]]] = {
+        "Packages": _packages,
+        "Machine": _machine,
+        "Cache": _cache,
+        "Answer packs": _packs,
+        "Models": _models,
+        "llama.cpp": _build,
+        "Model speed": _speed,
+        "Notebook widgets": _widgets,
+        "C++ compiler": _compiler,
+    }
+    for subject, check in checks.items():
+        try:
+            status, text = check()
+        except WorkbenchError as error:
+            status, text = PROBLEM, str(error)
+        except Exception as error:  # A broken installation can fail in any way, and the other checks still help.
+            status, text = PROBLEM, f"{type(error).__name__}: {error}. Install the workbench in a fresh environment."
+        yield Diagnosis(status, subject, text)
+
+
+def _packages() -> tuple[str, str]:
+    versions = [f"{name} {importlib.import_module(name).__version__}" for name in _PACKAGES]
+    return OK, f"Python {sys.version.split()[0]}, {', '.join(versions)}."
+
+
+def _machine() -> tuple[str, str]:
+    memory = memory_bytes() / 2**30
+    text = f"{cpu_threads()} threads for the model, {memory:.0f} GiB of memory."
+    return (OK, text) if memory >= 3 else (WARNING, f"{text} The labs need 3; use an answer pack and small societies.")
+
+
+def _cache() -> tuple[str, str]:
+    from workbench.language.store import AnswerStore
+
+    folder = cache_folder()
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return PROBLEM, f"Cannot write in {folder} ({error.strerror}). Set WORKBENCH_CACHE to a writable folder."
+    answers, free = AnswerStore().count(), shutil.disk_usage(folder).free / 2**30
+    text = f"{folder} holds {answers:,} answers, with {free:.1f} GiB free."
+    return (OK, text) if free >= 1.5 else (WARNING, f"{text} Fetching the default model needs 1.5; free some space.")
+
+
+def _packs() -> tuple[str, str]:
+    from workbench.language import packs
+
+    shared = os.environ.get("WORKBENCH_PACKS")
+    if shared and not os.path.isdir(os.path.expanduser(shared)):  # noqa: PTH111, PTH112
+        return PROBLEM, f"WORKBENCH_PACKS names {shared}, which is not a folder. Name the folder that holds the packs."
+    found = [f"{path.name} ({len(packs.read_pack(path).answers):,} answers)" for path in packs.installed_files()]
+    return OK, f"{', '.join(found) or 'None installed'}."
+
+
+def _models() -> tuple[str, str]:
+    from workbench.language import embeddings, packs
+    from workbench.language.catalogue import MODELS, present_file
+
+    found = [name for name in MODELS if present_file(name)]
+    if embeddings.is_present(embeddings.DEFAULT_EMBEDDER):
+        found.append(embeddings.DEFAULT_EMBEDDER)
+    if found or packs.installed():
+        return OK, f"{', '.join(found) or 'None; the answer pack stands in'}."
+    return NOTE, "None yet. Run `workbench fetch` while online, or `workbench unpack FILE` with your teacher's pack."
+
+
+def missing_instructions(build: str, processor: Mapping[str, bool]) -> list[str]:
+    """The fast instructions that the processor has and the build does not use.
+
+    Examples
+    --------
+    >>> missing_instructions("CPU : SSE3 = 1 | FMA = 1 |", {"avx2": True, "fma": True})
+    ['AVX2']
+    """
+    return [name for feature, name in _INSTRUCTIONS.items() if processor.get(feature) and f" {name} = 1" not in build]
+
+
+def _build() -> tuple[str, str]:
+    from llvmlite.binding import get_host_cpu_features
+
+    from workbench.language.native import device, llama
+
+    build = llama().llama_print_system_info().decode()
+    if missing := missing_instructions(build, get_host_cpu_features()):
+        return WARNING, (
+            f"This is a slow build: it does not use your processor's {' and '.join(missing)}, so the model takes "
+            "several times as long. Use an answer pack, or with a C++ compiler run "
+            "`pip install --force-reinstall --no-deps --no-binary llama-cpp-python llama-cpp-python`."
+        )
+    return OK, f"llama-cpp-python {llama().__version__}, built for this processor, running on {device()}."
+
+
+def _speed() -> tuple[str, str]:
+    from workbench.engine.study import Model
+    from workbench.language.catalogue import present_file
+    from workbench.language.runtime import LlamaBackend, reading_rate
+
+    name, threads = Model().language, cpu_threads()
+    if (path := present_file(name)) is None:
+        return NOTE, f"Not measured, since {name} is not on this machine."
+    backend = LlamaBackend(path)
+    rate = reading_rate(backend.weights)
+    text = f"{name} reads {rate:.0f} tokens a second."
+    if not backend.shares_work:
+        text += " To keep runs exact on this build, requests go through one at a time."
+    if rate < _SLOW_TOKENS_A_THREAD * min(threads, 4):
+        return WARNING, f"{text} That is slow: close other programs, see the line above, or use an answer pack."
+    return OK, text
+
+
+def _widgets() -> tuple[str, str]:
+    command = [sys.executable, "-m", "jupyterlab.labextensions", "list"]
+    listed = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    enabled = [line for line in (listed.stdout + listed.stderr).splitlines() if "enabled" in line]
+    for extension, package in (("jupyterlab_pyviz", "pyviz_comms"), ("jupyterlab-manager", "jupyterlab_widgets")):
+        if not any(extension in line for line in enabled):
+            return PROBLEM, f"JupyterLab lacks {extension}, so widgets will not respond. Reinstall {package}."
+    return OK, "JupyterLab has both extensions. On JupyterHub, the server's own environment needs them too."
+
+
+def _compiler() -> tuple[str, str]:
+    import pytensor
+
+    if pytensor.config.cxx or importlib.import_module("pymc").__version__ >= "6":
+        return OK, "PyMC has what it needs."
+    return WARNING, "PyMC 5 finds none, and will sample slowly. Install g++, or use Python 3.12 or later."

@@ -1,0 +1,113 @@
+"""Make answer packs from studies, saved results and notebooks, and install them."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.calibration.fit import Fit
+from workbench.engine import loop
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.simulate import simulate
+from workbench.files.atomic import replacing
+from workbench.files.course import lab_with_solutions, labs, read_notebook
+from workbench.files.places import cache_folder
+from workbench.language import packs
+from workbench.language.asking import tidy
+from workbench.language.embeddings import embed
+from workbench.language.sources import Sources
+from workbench.metrics.corpus import SPOKEN
+from workbench.metrics.incivility import incivility
+from workbench.metrics.language import language
+from workbench.metrics.narratives import narratives
+from workbench.reports.storage import load, runs_in
+from workbench.worlds.presets import study
+
+COURSE = "labs"
+
+
+def make_pack(sources: Sequence[str], overrides: Mapping[str, Any], say: Callable[[str], None]) -> packs.Pack:
+    """Run each source, and keep every answer that it used."""
+    notebooks: dict[str, tuple[Any, Path | None]] = {}
+    studies = []
+    for source in sources:
+        if source == COURSE:
+            notebooks |= {path.name: (lab_with_solutions(path), None) for path in labs()}
+        elif source.endswith(".ipynb"):
+            notebooks[source] = (read_notebook(Path(source)), Path(source).resolve().parent)
+        else:
+            studies += [(source, each.replace(overrides)) for each in _studies_in(source)]
+    if notebooks and overrides:
+        raise WorkbenchError("Overrides cannot change a notebook. Edit the notebook, or pack it apart.")
+    pack = packs.Pack()
+    with Sources.now().recording(pack).used():
+        for name, each in studies:
+            say(f"Running {name}")
+            _use(each)
+        for name, (notebook, folder) in notebooks.items():
+            say(f"Running {name}")
+            _merge(pack, _used_by(notebook, folder, name))
+        # Another seed posts other texts from the same pool.
+        written = [answer[0] for answer in pack.answers.values() if not isinstance(answer, str)]
+        for embedder in pack.embedders:
+            embed(sorted({tidy(text) for text in written if isinstance(text, str)}), embedder)
+    if not pack.answers:
+        raise WorkbenchError("Nothing there uses a language model, so no pack is needed. Check model.mind.")
+    return pack
+
+
+def install_pack(path: Path) -> packs.Pack:
+    pack = packs.read_pack(path)
+    with replacing(cache_folder("packs") / f"{re.sub(r'[^0-9A-Za-z_-]', '_', path.stem)}{packs.SUFFIX}") as temporary:
+        shutil.copyfile(path, temporary)
+    return pack
+
+
+def _studies_in(source: str) -> list[Study]:
+    if not source.endswith(".nc"):
+        return [study(source)]
+    saved = load(source)
+    return [saved.study] if isinstance(saved, Fit) else [study(run) for run in runs_in(saved).values()]
+
+
+def _use(each: Study) -> None:
+    if each.evaluation.probes or loop.asks_model(each):
+        run = simulate(each.replace({"simulator.workers": 1}))
+        if "text" in run and any(run["text"].values[np.isin(run["action"], SPOKEN)]):
+            incivility(run)
+            narratives(run)
+            language(run)
+        else:
+            embed([""], each.evaluation.embedder)
+
+
+def _used_by(notebook: Any, folder: Path | None, name: str) -> packs.Pack:
+    import nbclient
+    from nbformat.v4 import new_code_cell
+
+    with tempfile.TemporaryDirectory() as scratch:
+        target = Path(scratch) / "used.pack"
+        first = "from workbench.language import packs as _packs, sources as _sources\n_pack = _packs.Pack()\n"
+        first += "_sources.Sources.default = _sources.Sources().recording(_pack)"
+        last = f"_packs.write_pack(_pack, _packs.Path({str(target)!r}))"
+        notebook.cells = [new_code_cell(first), *notebook.cells, new_code_cell(last)]
+        try:
+            nbclient.execute(
+                notebook, cwd=str(folder or scratch), kernel_name="python3", extra_arguments=["--log-level=ERROR"]
+            )
+        except nbclient.exceptions.CellExecutionError as error:
+            raise WorkbenchError(
+                f"{name} stopped with {error.ename}: {error.evalue}\nMend it so that it runs from top to bottom."
+            ) from None
+        return packs.read_pack(target)
+
+
+def _merge(pack: packs.Pack, other: packs.Pack) -> None:
+    pack.models |= other.models
+    pack.answers |= other.answers
+    pack.embedders += [name for name in other.embedders if name not in pack.embedders]

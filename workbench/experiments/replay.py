@@ -1,0 +1,111 @@
+"""Replay a finished run: where the two first part, and forks of one that replays exactly."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.engine.run import LISTS, study_of, table_of
+from workbench.errors import WorkbenchError
+from workbench.experiments.effect import Effect
+from workbench.experiments.simulate import Plan, checked, simulate, with_plan
+
+# Sums and logarithms can differ in their last digits between processors.
+_ROUNDING = {np.dtype("float64"): 1e-9, np.dtype("float32"): 5e-7}
+
+
+class Difference(NamedTuple):
+    step: int
+    where: str
+    saved: Any
+    replayed: Any
+
+    def __str__(self) -> str:
+        saved, replayed = (value.item() if isinstance(value, np.generic) else value for value in self[2:])
+        return f"at step {self.step}, {self.where} is {saved!r} in the saved run and {replayed!r} in the replay"
+
+
+def first_difference(
+    saved: xr.Dataset, replay: xr.Dataset, *, names: Iterable[str] | None = None, exactly: bool = False
+) -> Difference | None:
+    """The earliest in simulated time. Without `names`, every variable is compared, events and ties too."""
+    lists = [dim for dim in LISTS if dim in saved.dims and names is None]
+    found = [difference for dim in lists for difference in _in_table(saved, replay, dim, exactly)]
+    for name in map(str, saved.data_vars if names is None else names):
+        if name not in replay:
+            found.append(Difference(0, name, "present", "absent"))
+        elif not set(LISTS) & set(saved[name].dims):
+            found += _in_array(saved[name], replay[name], exactly)
+    return min(found, key=lambda difference: difference.step, default=None)
+
+
+def _unequal(saved: np.ndarray, replayed: np.ndarray, exactly: bool) -> np.ndarray:
+    if saved.dtype.kind != "f" or replayed.dtype.kind != "f":
+        return np.asarray(saved != replayed)
+    within = 0 if exactly else _ROUNDING.get(saved.dtype, 0)
+    return ~np.isclose(saved, replayed, rtol=within, atol=within, equal_nan=True)
+
+
+def _in_array(saved: xr.DataArray, replay: xr.DataArray, exactly: bool) -> Iterator[Difference]:
+    saved = saved.expand_dims([dim for dim in replay.dims if dim not in saved.dims])
+    replay = replay.expand_dims([dim for dim in saved.dims if dim not in replay.dims])
+    order = sorted(replay.dims, key=lambda dim: dim != "step")
+    saved, replay = xr.align(saved.transpose(*order), replay.transpose(*order))
+    unequal = _unequal(saved.values, replay.values, exactly)
+    if unequal.any():
+        index = np.unravel_index(unequal.argmax(), unequal.shape)
+        place = {dim: saved[dim].values[row] for dim, row in zip(order, index, strict=True)}
+        step = int(place.pop("step", 0))
+        where = ", ".join(f"{dim} {value}" for dim, value in place.items())
+        yield Difference(step, f"{saved.name} ({where})", saved.values[index], replay.values[index])
+
+
+def _in_table(saved: xr.Dataset, replay: xr.Dataset, dim: str, exactly: bool) -> Iterator[Difference]:
+    # A tie's row changes when it ends, and it ends through an event, which is then the earlier difference.
+    time = "last" if dim == "tie" else "step"
+    tables = [table_of(run, dim) for run in (saved, replay)]
+    for replicate in np.atleast_1d(saved["replicate"].values):
+        ours, theirs = (table[table["replicate"] == replicate] for table in tables)
+        shared = min(len(ours), len(theirs))
+        for name in ours.columns.intersection(theirs.columns):
+            unequal = _unequal(ours[name].to_numpy()[:shared], theirs[name].to_numpy()[:shared], exactly)
+            if unequal.any():
+                row = int(unequal.argmax())
+                step = min(ours[time].iloc[row], theirs[time].iloc[row]) if dim != "tie" else ours[time].max()
+                yield Difference(
+                    int(step), _about(ours.iloc[row], name, dim), ours[name].iloc[row], theirs[name].iloc[row]
+                )
+        if len(ours) != len(theirs):
+            step = max(ours, theirs, key=len)[time].iloc[shared]
+            yield Difference(int(step), f"the number of {dim}s (replicate {replicate})", len(ours), len(theirs))
+
+
+def _about(row: pd.Series, name: str, dim: str) -> str:
+    what = f"a tie of agent {row['source']}" if dim == "tie" else f"agent {row['agent']}'s {row.get('action', dim)}"
+    return f"the {name} of {what} (replicate {row['replicate']})"
+
+
+def fork(parent: xr.Dataset, plan: Plan, replicates: int | None) -> Effect:
+    """Replay the parent as the control, and refuse if the replay is not the parent."""
+    study = checked(study_of(parent), replicates)
+    treated = checked(with_plan(study, plan), arms=2)
+    changed = [
+        name for name, digest in json.loads(parent.attrs["extensions"]).items() if study.extensions()[name] != digest
+    ]
+    control = simulate(study)
+    if "expected_share" in parent:
+        difference = first_difference(parent, control, names={"opinion", "expected_share"} & set(parent.data_vars))
+    else:
+        kept = np.intersect1d(parent["replicate"], control["replicate"])
+        difference = first_difference(parent.sel(replicate=kept), control)
+    if difference:
+        cause = "it was edited, or made with another model, build or release"
+        cause = f"{' and '.join(changed)} has changed since" if changed else cause
+        raise WorkbenchError(
+            f"This run cannot be forked: its replay differs at step {difference.step}, perhaps because {cause}. "
+            "To start afresh from its settings, pass wb.study(run)."
+        )
+    return Effect(control, simulate(treated))

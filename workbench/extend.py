@@ -1,0 +1,21 @@
+"""Everything that a world's author needs. Start with `help(wb.extend.World)`, or docs/write-a-world.md.
+
+A world
+    `World` has the people (`cast`), the log (`log`), outcomes (`note`) and the model (`ask`, `write`).
+    `register` names it.
+Its settings
+    `Settings`, with `Section` for a group of them, and `rate` and `duration` for those in units of time.
+Random draws
+    `Noise`, which a world has as `self.noise`.
+Interventions and probes
+    `Intervention` and `Probe`.
+Saying what it is, and refusing what it cannot take
+    `Description`, `Curve`, `Study`, `check_size`, `check_language`, `WorkbenchError` and `suggest`.
+The model in full
+    `LanguageModel`, `Scoring`, `Writing`, `log_chances`, `write_lines` and `listed`.
+Its own measures
+    `events_of`, `study_of` and `experiment_table`.
+"""
+
+from workbench.worlds.toolkit import *  # noqa: F403
+from workbench.worlds.toolkit import __all__ as __all__

@@ -1,0 +1,98 @@
+"""A survey history, bundled or from the user's own file."""
+
+import csv
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.errors import WorkbenchError
+from workbench.files.histories import bundled_history
+from workbench.files.netcdf import ROOT, read_groups
+from workbench.files.places import bundled_names, locate
+from workbench.files.surveys.options import Options
+from workbench.files.surveys.read import read_history
+
+TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+
+def history(
+    source: TableSource,
+    *,
+    time: Any = None,
+    group: str | None = None,
+    answer: str | None = None,
+    share: str | None = None,
+    n: str | int | None = None,
+    weight: str | None = None,
+    id: str | None = None,
+    scale: Sequence[Any] | str = (),
+    missing: Sequence[Any] | str | int = (),
+    unit: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    period: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> xr.Dataset:
+    """Read a survey's waves as `share(time, group, answer)`, `n(time, group)` and `n_eff(time, group)`.
+
+    What was dropped, and why, is in the attribute `notes`.
+
+    Parameters
+    ----------
+    source
+        A bundled history's name, a CSV, TSV, xlsx, SPSS or Stata file, a saved history, or a DataFrame.
+    time, group, answer, share, n
+        The columns, where they have other names. `time` and `n` can also be one value for the whole file.
+    weight, id
+        In a file of respondents: their weights, and who they are if the same people answer in several waves.
+    scale
+        The answers from low to high. In a wide table, these are its columns.
+    missing
+        Codes, labels or columns that are no answer.
+    unit
+        "share", "percent" or "count". Shares and percentages are told apart by their totals.
+    decimal, dates, sheet, encoding
+        Settle what the file leaves unclear: "." or ","; "day-first", "month-first", "excel" or "number".
+    period
+        Pool dates into a "day", "week", "month", "quarter" or "year".
+
+    Returns
+    -------
+    xarray.Dataset
+        The history, ready for `wb.calibrate` and `wb.polarization`.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.history("gss-ideology")["share"].dims
+    ('time', 'group', 'answer')
+    """
+    options = Options(
+        **{"time": time, "group": group, "answer": answer, "share": share, "n": n, "weight": weight, "id": id},
+        **{"unit": unit, "decimal": decimal, "dates": dates, "period": period, "sheet": sheet, "encoding": encoding},
+        scale=_listed(scale),
+        missing=_listed(missing),
+    )
+    if isinstance(source, pd.DataFrame):
+        return read_history(source, options)
+    path = locate(source, "histories", ".csv")
+    is_bundled = source in bundled_names("histories", ".csv")
+    if not is_bundled and path.suffix != ".nc":
+        return read_history(path, options)
+    if options != Options():
+        raise WorkbenchError(f"{source} is a finished history and takes no options. Select from it with .sel().")
+    result = bundled_history(str(source)) if is_bundled else read_groups(path)[ROOT]
+    if "share" not in result:
+        raise WorkbenchError(f"{path} is not a saved history. Write one with `workbench history FILE --out`.")
+    return result
+
+
+def _listed(values: Any) -> tuple[Any, ...]:
+    if isinstance(values, str):
+        return tuple(next(csv.reader([values], skipinitialspace=True), ()))
+    return (values,) if np.isscalar(values) else tuple(() if values is None else values)

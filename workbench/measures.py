@@ -1,0 +1,28 @@
+"""Measures beyond `polarization` and `narratives`: of any world's outcomes, of probes, and of each world's own."""
+
+from workbench.metrics.cascades import cascades
+from workbench.metrics.decisions import decisions
+from workbench.metrics.feelings import constraint
+from workbench.metrics.incivility import incivility, threads
+from workbench.metrics.language import language, partisan_words
+from workbench.metrics.likeness import against_people
+from workbench.metrics.named import outcomes
+from workbench.metrics.network import network
+from workbench.metrics.probes import probes
+from workbench.worlds.town.measures import claims, memories
+
+__all__ = [
+    "against_people",
+    "cascades",
+    "claims",
+    "constraint",
+    "decisions",
+    "incivility",
+    "language",
+    "memories",
+    "network",
+    "outcomes",
+    "partisan_words",
+    "probes",
+    "threads",
+]

@@ -1,0 +1,82 @@
+"""A run's events as sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.engine.events import BLANKS
+from workbench.engine.run import one_replicate, require, study_of, table_of
+from workbench.errors import WorkbenchError
+from workbench.worlds.base import described
+
+_USUAL = {"replicate", "step", "agent", "action", *BLANKS}
+
+
+def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None, limit: int | None = 200) -> str:
+    """What happened in one replicate, one line for each action, ready to print.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    replicate
+        Which of the run's replicates.
+    agent
+        Show only this agent's actions.
+    limit
+        The most actions to show; None shows all. For certain steps, pass `run.sel(step=[3, 4])`.
+
+    Returns
+    -------
+    str
+        The actions, under a heading for each step.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> print(wb.action_log(run, limit=1).splitlines()[1])
+    Agent 4 (Republican) posts #0
+    """
+    require(run, "The action log", "action")
+    run, sentences = one_replicate(run, replicate), described(study_of(run)).sentences
+    if agent is not None and agent not in run["agent"].values:
+        raise WorkbenchError(f"The run has no agent {agent}. Its agents are 0 to {run['agent'].max().item()}.")
+    events = table_of(run, "event")
+    if agent is not None:
+        events = events[events["agent"] == agent]
+    groups = dict(zip(run["agent"].values, run["name" if "name" in run else "group"].values, strict=True))
+    lines = []
+    for step, rows in events.iloc[:limit].groupby("step"):
+        lines.append(f"Step {step}")
+        for event in rows.to_dict("records"):
+            who = f"Agent {event['agent']} ({groups.get(event['agent'])})" if event["agent"] >= 0 else "The platform"
+            lines.append(f"  {who} {deed(event, sentences)}")
+    if limit is not None and len(events) > limit:
+        lines.append(f"... and {len(events) - limit} more actions.")
+    return "\n".join(lines)
+
+
+def deed(event: dict[Any, Any], sentences: Mapping[str, str]) -> str:
+    """What someone did, as in "likes #3". `sentences` are the world's own, by action."""
+    text = _printable(event["text"])
+    blanks = {"text": text, "quote": f": “{text}”" if text else "", "parts": ""}
+    if not np.isnan(event["peer_term"]):
+        blanks["parts"] = f" (persona {event['persona_term']:+.2f}, peers {event['peer_term']:+.2f})"
+    if event["action"] in sentences:
+        return sentences[event["action"]].format(**event | blanks)
+    words = "says" if event["action"] == "say" else f"chooses to {event['action']}"
+    if not np.isnan(event["value"]):
+        words += f" {event['value']:.4g}"
+    own = {name: value for name, value in event.items() if name not in _USUAL and pd.notna(value) and value != ""}
+    if own:
+        listed = (f"{name} {_printable(v) if isinstance(v, str) else format(v, '.4g')}" for name, v in own.items())
+        words += f" ({', '.join(listed)})"
+    return words + blanks["quote"]
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

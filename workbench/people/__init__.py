@@ -1,0 +1,1 @@
+"""Agents made from data on real people."""

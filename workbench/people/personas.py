@@ -1,0 +1,80 @@
+"""Personas drawn from the user's own respondents."""
+
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.topic import blanks_in
+from workbench.errors import WorkbenchError
+from workbench.files.places import locate
+from workbench.files.surveys.grids import read_table
+from workbench.files.surveys.history import TableSource
+from workbench.files.surveys.respondents import weights_of
+
+
+def personas(
+    source: TableSource,
+    template: str,
+    *,
+    group: str,
+    weight: str | None = None,
+    count: int = 60,
+    seed: int = 0,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> list[dict[str, Any]]:
+    """Draw personas from a file of respondents, by weight, for `scenario.personas`.
+
+    Parameters
+    ----------
+    source
+        A CSV, TSV, xlsx, SPSS or Stata file, or a DataFrame, with a row for each respondent.
+    template
+        A description with column names as blanks, such as "a {age}-year-old {party} voter".
+    group, weight
+        The columns of respondents' groups, and of their weights if they have any.
+    count
+        How many respondents to draw. Each distinct description costs the model about a fifth of a second.
+    seed
+        Change it for other random draws.
+    sheet, encoding
+        As in `wb.history`.
+
+    Returns
+    -------
+    list of dict
+        Each has a `group`, a `description` and a `weight`. A group's weights add up to its share of the file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> people = pd.DataFrame({"party": ["Green", "Labour", "Labour", "Labour"], "age": [25, 60, 60, 60]})
+    >>> found = wb.personas(people, "a {age}-year-old {party} voter", group="party")
+    >>> [(persona["description"], round(persona["weight"], 2)) for persona in found]
+    [('a 25-year-old Green voter', 0.25), ('a 60-year-old Labour voter', 0.75)]
+    """
+    if not 1 <= count <= 2000:
+        raise WorkbenchError(f"count={count} is outside 1-2000.")
+    blanks = sorted(blanks_in(template))
+    path = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
+    table = read_table(path, [*blanks, group, weight], sheet=sheet, encoding=encoding)
+    groups = table.worded(group, "group=")
+    description = pd.Series(template, groups.index, dtype=object)
+    complete = groups != ""
+    for blank in blanks:
+        values = table.worded(blank, "the template")
+        description[:] = [text.replace(f"{{{blank}}}", value) for text, value in zip(description, values, strict=True)]
+        complete &= values != ""
+    people = pd.DataFrame({"group": groups, "description": description, "weight": weights_of(table, weight, None)})
+    people = people[complete].dropna()
+    if people.empty:
+        raise WorkbenchError("No respondent has a group, a weight and every blank of the template. Check the columns.")
+    drawn = []
+    for _, members in people.groupby("group", sort=False):  # Group by group, so that a small one is not missed.
+        share = members["weight"].sum() / people["weight"].sum()
+        size = max(1, round(count * share))
+        sample = members.sample(size, replace=True, weights="weight", random_state=seed)
+        drawn.append(sample.assign(weight=share / size))
+    kinds = pd.concat(drawn).groupby(["group", "description"], sort=False)["weight"].sum()
+    return [{"group": g, "description": text, "weight": float(n)} for (g, text), n in kinds.to_dict().items()]

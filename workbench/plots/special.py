@@ -1,0 +1,122 @@
+"""Figures for runs that hold more than outcomes: real people's results, or places."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.engine.run import require
+from workbench.errors import WorkbenchError, suggest
+from workbench.metrics import likeness
+from workbench.plots import style
+
+_A_MONDAY = pd.Timestamp("2024-01-01")  # Hours count from a Monday's first midnight.
+
+
+def against_people(run: xr.Dataset, figure: str | None = None) -> Any:
+    """A game's result beside the human one, with the distance. `figure` names a row of its `distances`.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    figure
+        Which figure; by default, the first.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("ultimatum", {"model.mind": "coded"}))
+    >>> figure = wb.plots.against_people(run)
+    """
+    found = likeness.against_people(run)
+    curves = {curve.name: curve for curve in found.curves}
+    if figure is not None and figure not in curves:
+        raise WorkbenchError(f"This game has no figure {figure!r}. {suggest(figure, curves)}")
+    curve, colour = curves[figure] if figure else found.curves[0], style.PALETTE[0]
+    label = "agents (do not heed the stimulus)" if run.attrs["model_sha256"] and not found.responds else "agents"
+    layers = [
+        style.line(curve.agents.index, curve.agents, colour),
+        style.dots(curve.agents.index, curve.agents, colour, label),
+        style.dots(curve.people.index, curve.people, style.INK, "people", hollow=True, size=8),
+    ]
+    top = 1.08 * max(curve.agents.max(), curve.people.max())
+    title = f"Agents and people: {curve.distance:.2f} apart".removesuffix(": nan apart")
+    xlabel = str(curve.people.index.name).replace("_", " ").capitalize()
+    return style.figure(layers, title, xlabel, curve.name.capitalize(), ylim=(-0.03 * top, top))
+
+
+def town(run: xr.Dataset, step: int | None = None, *, replicate: int = 0, agent: int | None = None) -> Any:
+    """Who is where in the hour that ends at a step (by default the last), and who has heard talk of the news.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    step
+        Which step; by default, the last.
+    replicate
+        Which of the run's replicates.
+    agent
+        A resident to ring.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> small = {"model.language": "smollm2-135m", "scenario.agents": 3, "simulator.steps": 1}
+    >>> run = wb.simulate(wb.study("town", small))
+    >>> figure = wb.plots.town(run)
+    """
+    now = _at(run, step, replicate)
+    names, corners = [*run["place_name"].values, "at home"], _corners(run)
+    (left, bottom), (x, y), knows = corners.T, town_spots(run, step, replicate).T, now["knows"].values
+    picked = run["agent"].values == agent
+    layers = [
+        style.boxes(left, bottom, left + 0.94, bottom + 0.92, "#F1EFE9"),
+        style.words(left + 0.47, bottom + 0.84, names, size=10, bold=True),
+        style.dots(x[~knows], y[~knows], "#9A9A9A", "has not heard", size=8),
+        style.dots(x[knows], y[knows], style.PALETTE[1], "has heard talk of the news", size=8),
+        style.dots(x[picked], y[picked], "#000000", hollow=True, size=15, fill_alpha=0, line_width=2),
+        style.words(x, y - 0.075, run["name"].values if len(x) <= 40 else [""] * len(x), size=7),
+    ]
+    bare = {"xaxis": None, "yaxis": None, "show_grid": False, "height": 440}
+    limits = {"xlim": (-0.02, left.max() + 1), "ylim": (bottom.min() - 0.02, 0.95)}
+    moment = _A_MONDAY + pd.Timedelta(hours=float(now["time"]))
+    return style.figure(layers, f"The town at {moment.day_name()} {moment.hour}:00", "", "", **bare, **limits)
+
+
+def town_spots(run: xr.Dataset, step: int | None, replicate: int) -> np.ndarray:
+    """Each resident's point on the map."""
+    place = _at(run, step, replicate)["place"].values
+    spots = _corners(run)[place]
+    for here in (np.flatnonzero(place == each) for each in set(place.tolist())):
+        side = max(3, math.ceil(len(here) ** 0.5))
+        row, column = np.divmod(np.arange(len(here)), side)
+        spots[here] += np.column_stack([0.94 * (column + 0.5) / side, 0.69 - 0.7 * row / side])
+    return spots
+
+
+def _corners(run: xr.Dataset) -> np.ndarray:
+    count = run.sizes["place_name"] + 1
+    row, column = np.divmod(np.arange(count), math.ceil((1.5 * count) ** 0.5))
+    return np.column_stack([column, -row]).astype(float)
+
+
+def _at(run: xr.Dataset, step: int | None, replicate: int) -> xr.Dataset:
+    require(run, "The map of a town", "place", "place_name")
+    step = int(run["step"].max()) if step is None else step
+    if step not in run["step"].values or replicate not in run["replicate"].values:
+        raise WorkbenchError(f"The run has no step {step} in replicate {replicate}. See run.step and run.replicate.")
+    return run[["place", "knows"]].sel(step=step, replicate=replicate)

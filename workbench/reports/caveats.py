@@ -1,0 +1,50 @@
+"""What a reader of a result should know, and whom to credit."""
+
+from typing import Any
+
+from workbench.calibration.fit import Fit
+from workbench.calibration.fitted_effect import FittedEffect
+from workbench.engine.run import study_of
+from workbench.engine.study import Study
+from workbench.experiments.comparison import Comparison, clear_in_words
+from workbench.experiments.effect import Effect, reach_in_words
+from workbench.files.experiments import experiment_credit
+from workbench.metrics.named import headline
+from workbench.reports.storage import runs_in
+from workbench.worlds.base import described
+
+
+def caveats(result: Any) -> list[str]:
+    if isinstance(result, Fit):
+        notes = ["A good forecast of one history does not show that the mechanism is right.", *result.warnings]
+        return notes + [text for name in ("credit", "cautions") if (text := result.history.attrs.get(name))]
+    runs = list(runs_in(result).values())
+    study, notes = study_of(runs[0]), ["These are simulated agents. What they do is not evidence about people."]
+    if isinstance(result, FittedEffect):
+        name = headline(runs[0])[0]
+        verdict = next(iter(result.summary([name]).get("verdict", ["not set beside the prior's"])))
+        meaning = study.environment.outcomes.get(name, name)
+        notes.append(f"The parameters come from a fit to real data. The effect on the {meaning} is {verdict}.")
+    else:
+        notes.append(
+            "Its settings are taken as given, so intervals cover luck alone, and not doubt about the settings."
+        )
+    if isinstance(result, Effect) and (reach := reach_in_words(result)):
+        notes.append(reach)
+    if isinstance(result, Comparison) and (clear := clear_in_words(result)):
+        notes.append(clear.replace("`clear`", "The column clear"))
+    if len(runs) > 1 and study.intervention_caveat:
+        notes.append(study.intervention_caveat)
+    if runs[0].sizes["replicate"] == 1:
+        notes.append("This is one replicate. With other luck it would differ; run several to see by how much.")
+    notes += dict.fromkeys(caveat for run in runs if (caveat := run.attrs.get("caveat")))
+    return notes + credits(study)
+
+
+def credits(study: Study) -> list[str]:
+    world, topic = described(study), study.scenario.topic
+    if world.experiment:
+        return [f"Figures from people: {experiment_credit(world.experiment)}"]
+    if world.opinions and isinstance(topic.history, str):
+        return [f"Bundled opinions on this topic: {topic.survey().attrs['credit']}"]
+    return ["Starting opinions: the authors' own survey."] if world.opinions and topic.history else []

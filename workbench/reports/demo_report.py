@@ -1,0 +1,64 @@
+"""One offline HTML page that sets a study's results beside what each does and does not show."""
+
+import json
+import os
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench import plots
+from workbench.calibration.fit import Fit
+from workbench.engine.run import study_of, table_of
+from workbench.experiments.effect import Effect
+from workbench.files.atomic import write_text
+from workbench.metrics.narratives import narratives
+from workbench.metrics.polarization import polarization
+from workbench.plots.forecasts import mean_coverage
+from workbench.reports.html import offline_page
+
+_POSTS_SHOWN = 8
+
+
+def write_report(path: str | os.PathLike[str], *, live: xr.Dataset, run: xr.Dataset, effect: Effect, fit: Fit) -> None:
+    found = narratives(run)
+    figures = {
+        "forecast": plots.forecast(fit),
+        "effect": plots.effect(effect),
+        "opinions": plots.opinions(run),
+        "variance": plots.measure(run, "variance"),
+        "narratives": plots.narratives(found),
+    }
+    ends = polarization(run)[["group_gap", "variance", "bimodality"]].mean("replicate").isel(step=[0, -1])
+    page = offline_page(
+        "report.html",
+        {name: hv.render(figure, backend="bokeh") for name, figure in figures.items()},
+        fit=fit,
+        held_out=fit.forecast["time"].values,
+        scores=fit.scores,
+        mean_coverage=mean_coverage(fit),
+        parameters=fit.summary(),
+        effect=effect,
+        effects=effect.summary(),
+        run=run,
+        study=study_of(run),
+        live_study=study_of(live),
+        ends={name: values.values for name, values in ends.items()},
+        narratives=found[["keywords", "example"]].to_dataframe(),
+        posts=_posts(live),
+        fidelity=json.loads(run.attrs["fidelity"]),
+    )
+    write_text(path, page)
+
+
+def _posts(live: xr.Dataset) -> list[dict[Any, Any]]:
+    """The first posts written in context, in order and unselected."""
+    events = table_of(live, "event")
+    posts = events[events["action"].isin(["post", "reply"]) & (events["step"] > 0)].head(_POSTS_SHOWN)
+    labels = live["label"].sel(answer=np.round(posts["value"].to_numpy()).astype(int)).values
+    table = pd.DataFrame(
+        {"who": live["persona"].values[posts["agent"]], "holds": labels, "text": posts["text"].to_numpy()}
+    )
+    return table.to_dict("records")

@@ -1,0 +1,220 @@
+"""Results as tidy tables and graphs, for pandas, R, Stata, spreadsheets and Gephi."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.calibration.fit import Fit
+from workbench.engine.run import require, table_of
+from workbench.errors import WorkbenchError, suggest
+from workbench.experiments.comparison import Comparison
+from workbench.experiments.effect import Effect
+from workbench.files.atomic import replacing, write_text
+from workbench.files.histories import history_table
+from workbench.files.spreadsheet import as_csv
+from workbench.metrics.probes import probes
+from workbench.reports.appendix import appendix
+from workbench.reports.pages import write_page
+from workbench.validation.audit import Audit
+from workbench.validation.audition import Audition
+from workbench.validation.benchmark import Benchmark
+
+_RUN_PARTS = ("opinions", "events", "ties", "probes")
+_SUFFIXES = (".csv", ".parquet", ".dta", ".graphml", ".html")
+
+
+def table(result: Any, part: str | None = None) -> pd.DataFrame:
+    """A result with one observation in each row.
+
+    Parameters
+    ----------
+    result
+        A run, effect, comparison, fit, history, sweep, or any result of a measure.
+    part
+        Of a run, effect or comparison: "opinions" (the default; in other worlds, each agent's state), "events",
+        "ties" or "probes". Of a fit: "posterior" (the default), "forecast" or "scores". Of another dataset: one
+        variable; by default those over the most dimensions.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> len(wb.export.table(run))  # 300 agents at each of steps 0 to 30.
+    9300
+    """
+    if isinstance(result, Effect | Comparison):
+        arms = {"treated": result.treated} if isinstance(result, Effect) else result.arms
+        tables = [table(run, part).assign(arm=str(name)) for name, run in [("control", result.control), *arms.items()]]
+        return pd.concat(tables, ignore_index=True)
+    if isinstance(result, Audit | Audition | Benchmark):
+        return table(result.table)
+    if isinstance(result, Fit):
+        return table(getattr(result, _chosen(part, ("posterior", "forecast", "scores"))))
+    if isinstance(result, pd.DataFrame):
+        return result.reset_index(drop=not any(result.index.names))
+    if isinstance(result, xr.DataArray):
+        result = result.to_dataset(name=result.name or "value")
+    if not isinstance(result, xr.Dataset):
+        raise WorkbenchError(f"A {type(result).__name__} has no table. Pass a run, an effect, a fit or a dataset.")
+    if result.attrs.get("kind") == "run" and "group_share" in result:
+        return _of_run(result, _chosen(part, _RUN_PARTS))
+    if result.attrs.get("kind") == "history" and part is None:
+        return history_table(result)
+    if part is not None:
+        return _tidy(result[[_chosen(part, list(map(str, result.data_vars)))]])
+    dims = set(_widest(result.drop_vars("group_mean", errors="ignore")))
+    return _tidy(result[[name for name, variable in result.data_vars.items() if set(variable.dims) <= dims]])
+
+
+def graph(run: xr.Dataset, *, replicate: int = 0, step: int | None = None) -> nx.DiGraph:
+    """Who follows whom at the end of a step (by default the last), with each agent's group, persona and opinion.
+
+    Parameters
+    ----------
+    run
+        From `wb.simulate`, or a saved one from `wb.load`.
+    replicate
+        Which of the run's replicates.
+    step
+        Which step; by default, the last.
+
+    Returns
+    -------
+    networkx.DiGraph
+        An edge leads from a follower to the account that they follow.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> len(wb.export.graph(run))
+    300
+    """
+    require(run, "The network", "tie_source")
+    step = int(run["step"].max()) if step is None else step
+    if step not in run["step"] or replicate not in run["replicate"]:
+        raise WorkbenchError(f"The run has no step {step} in replicate {replicate}. See run.step and run.replicate.")
+    now = run.sel({dim: value for dim, value in (("replicate", replicate), ("step", step)) if dim in run.dims})
+    people = _of_run(now, "opinions").set_index("agent")
+    people = people[
+        ["current_group", "persona", "opinion"] if "current_group" in people else ["group", "persona", "name"]
+    ]
+    result = nx.DiGraph()
+    result.add_nodes_from(people.rename(columns={"current_group": "group"}).to_dict("index").items())
+    ties = table_of(now, "tie")
+    ties = ties[
+        (ties["first"] <= step) & (step <= ties["last"]) & ties["source"].isin(result) & ties["target"].isin(result)
+    ]
+    result.add_edges_from(ties[["source", "target"]].to_numpy().tolist())
+    return result
+
+
+def write(result: Any, path: str | os.PathLike[str], part: str | None = None) -> None:
+    """Write `table(result, part)` as .csv, .parquet or .dta, or a run's or graph's network as .graphml.
+
+    As .html, a run, effect, comparison or fit becomes one offline page, with no one's own answers.
+    An audit becomes a paper's validation appendix, as .html or .md.
+    In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
+
+    Parameters
+    ----------
+    result, part
+        As in `wb.export.table`.
+    path
+        The file to write. Its ending chooses the format.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
+    >>> wb.export.write(run, "events.csv", part="events")
+    """
+    suffix = Path(path).suffix.lower()
+    if isinstance(result, Audit) and suffix in (".html", ".md"):
+        write_text(path, appendix(result, suffix))
+        return
+    if isinstance(result, Audit) and suffix not in _SUFFIXES:
+        raise WorkbenchError(
+            f"Cannot export an audit to {suffix!r}. Use .html or .md for its appendix, or .csv for its table."
+        )
+    if suffix not in _SUFFIXES:
+        raise WorkbenchError(f"Cannot export to {suffix!r}. {suggest(suffix, _SUFFIXES)} For netCDF, use wb.save.")
+    if suffix == ".html":
+        write_page(result, path)
+        return
+    with replacing(path) as temporary:
+        if suffix == ".graphml":
+            nx.write_graphml(_for_xml(result if isinstance(result, nx.Graph) else graph(result)), temporary)
+        elif suffix == ".csv":
+            # The byte-order mark makes Excel read it as UTF-8.
+            temporary.write_bytes(as_csv(table(result, part)).encode("utf-8-sig"))
+        elif suffix == ".parquet":
+            table(result, part).to_parquet(temporary, index=False)
+        else:
+            _for_stata(table(result, part)).to_stata(temporary, write_index=False, version=118)
+
+
+def _chosen(part: str | None, parts: Any) -> str:
+    if part is not None and part not in parts:
+        raise WorkbenchError(f"There is no part {part!r}. {suggest(part, parts)}")
+    return part or parts[0]
+
+
+def _widest(data: xr.Dataset) -> list[Any]:
+    """The dimensions of the variable that has the most."""
+    dims = [list(variable.dims) for variable in data.data_vars.values()]
+    return max(dims, key=len) if dims else []
+
+
+def _tidy(data: xr.Dataset) -> pd.DataFrame:
+    if not data.dims:
+        return pd.DataFrame([{name: values.values.item() for name, values in data.variables.items()}])
+    return data.to_dataframe(_widest(data)).reset_index()
+
+
+def _of_run(run: xr.Dataset, part: str) -> pd.DataFrame:
+    if part == "probes":
+        return probes(run)
+    if part != "opinions":
+        require(run, f"The table of {part}", "action" if part == "events" else "tie_source")
+        return table_of(run, part.removesuffix("s")).reset_index(drop=True)
+    require(run, "The table of opinions", "opinion" if "expected_share" in run else "group")
+    people = _tidy(run[[name for name, variable in run.data_vars.items() if "agent" in variable.dims]])
+    if "place_name" in run.coords and "place" in people:
+        return people.assign(place=np.append(run["place_name"].values, "home")[people["place"]])
+    if "membership" not in people:
+        return people
+    current = np.where(people["bot"], people["group"], run["group_name"].values[people.pop("membership")])
+    return people.assign(current_group=current)
+
+
+def _for_stata(tidy: pd.DataFrame) -> pd.DataFrame:
+    """With names that Stata allows, and no NUL or missing value in its text."""
+    texts = {
+        name: column.fillna("").astype(str).str.replace("\0", " ")
+        for name, column in tidy.items()
+        if column.dtype.kind in "OT"
+    }
+    tidy = pd.DataFrame({name: texts.get(name, column) for name, column in tidy.items()})
+    return tidy.rename(columns=lambda name: re.sub(r"\W+", "_", str(name)).strip("_")[-32:])
+
+
+def _for_xml(network: nx.Graph) -> nx.Graph:
+    """XML cannot hold most control characters."""
+    network = network.copy()
+    for _, attributes in network.nodes(data=True):
+        attributes.update(
+            {k: re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", v) for k, v in attributes.items() if isinstance(v, str)}
+        )
+    return network

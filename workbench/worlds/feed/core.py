@@ -1,0 +1,136 @@
+"""A feed society as it stands, and what it needs of a mind. The parts of a step all work on this."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.population import populate
+from workbench.engine.study import Study
+from workbench.engine.topic import answer_of
+from workbench.errors import WorkbenchError
+from workbench.worlds.base import World
+from workbench.worlds.feed.network import starting_network
+from workbench.worlds.feed.settings import FeedSettings
+from workbench.worlds.feed.state import NONE, Agents, Conditions, Feeds, Posts
+
+
+class FeedState(World[FeedSettings]):
+    settings = FeedSettings
+    mind: "Mind"
+
+    def __init__(self, study: Study, replicate: int) -> None:
+        super().__init__(study, replicate)
+        self.clock = study.clock
+        graph = self.now.graph
+        self.population = populate(study, groups_of_agents=graph.groups if graph else None)
+        if graph and graph.opinions:
+            topic = study.scenario.topic
+            answers = answer_of(topic.to_position(graph.opinions), len(topic.labels))
+            self.population = self.population.starting_from(answers, topic.points)
+        self.groups, self.humans = self.population.groups, study.scenario.agents
+        self.agents = Agents(self.humans, answers=len(study.scenario.topic.labels), memory=self.now.memory)
+        self.agents.group[:] = self.agents.home[:] = self.population.group
+        self.agents.persona[:] = self.population.persona
+        self.network = starting_network(self.now, self.agents.group, self.noise)
+        self.posts = Posts(len(self.population.groups))
+        self.conditions = Conditions(self.humans)
+
+    @property
+    def elapsed(self) -> float:
+        """The time elapsed when the current step began."""
+        return max(self.step - 1, 0) * self.clock.step_length
+
+    def people(self) -> pd.DataFrame:
+        agents, humans = self.agents, slice(self.humans)
+        descriptions = np.array([persona.description for persona in self.population.personas], dtype=object)
+        return pd.DataFrame(
+            {
+                "group": np.array(self.population.groups, dtype=object)[agents.group[humans]],
+                "persona": descriptions[agents.persona[humans]],
+                "opinion": self.study.scenario.topic.to_scale(agents.position[humans]),
+                "other_group_warmth": self.warmth(humans)[:, 1],
+                "followers": self.network.followers()[humans],
+            }
+        )
+
+    def put_on_timeline(self, agents: np.ndarray, posts: np.ndarray, *, slot: int) -> None:
+        self.agents.timeline[agents, slot] = posts
+        within_step = self.noise.uniform(f"moment {slot}", agents) * self.clock.step_length
+        self.agents.timeline_time[agents, slot] = self.elapsed + within_step
+
+    def warmth(self, agents: np.ndarray | slice) -> np.ndarray:
+        """Toward one's own group and toward others, with what a contact programme has added."""
+        return np.clip(self.agents.warmth[agents] + np.outer(self.conditions.warming[agents], [0, 1]), 0, 100)
+
+    def drift(self, agents: np.ndarray) -> np.ndarray:
+        """The push that comes from neither persona nor feed: drift, cohort, cues and interventions."""
+        scenario = self.study.scenario
+        drift = (
+            self.study.model.drift + self.conditions.push[agents] + scenario.cohort_drift * self.agents.newcomer[agents]
+        )
+        for cue in scenario.cues.values():
+            since = self.elapsed - self.clock.elapsed(cue.at)
+            if since > -1e-9:
+                heard = [1.0 if cue.groups is None else cue.groups.get(name, 0.0) for name in self.population.groups]
+                fading = 0.5 ** (since / cue.half_life) if cue.half_life else 1.0
+                drift = drift + cue.push * fading * np.array(heard)[self.agents.group[agents]]
+        return drift
+
+    def follow(self, agents: np.ndarray, others: np.ndarray) -> None:
+        new = self.network.follow(agents, others, self.step)
+        self.log("follow", agents[new], other=others[new])
+
+    def unfollow(self, agents: np.ndarray, others: np.ndarray) -> None:
+        self.network.unfollow(agents, others, self.step)
+        self.log("unfollow", agents, other=others)
+
+    def log_posts(self, action: str, agents: np.ndarray, posts: np.ndarray, **columns: Any) -> None:
+        if self.events.enabled:
+            opinion = self.study.scenario.topic.to_scale(self.posts.position[posts])
+            self.log(
+                action,
+                agents,
+                post=posts,
+                value=opinion,
+                text=self.mind.words(self.posts.text[posts]),
+                **columns,
+            )
+
+
+class Mind:
+    """A wordless mind. Subclasses say how opinions change."""
+
+    continuous = False
+
+    def __init__(self, world: FeedState) -> None:
+        self.world = world
+        self.texts: list[str] = []
+        self.persona_leans = world.population.leans[world.population.persona_group]
+
+    def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
+        """Update the readers whose rows are `reconsidering`, given `posts` (memory, then feed).
+
+        Returns columns for the log of their decisions.
+        """
+        raise NotImplementedError
+
+    def write(self, feeds: Feeds) -> np.ndarray:
+        """An index into `texts` for what each reader posts."""
+        return np.full(len(feeds.readers), NONE)
+
+    def take_in(self, message: str, position: float | None) -> tuple[int, float]:
+        """The text index and position of an experimenter's message."""
+        if position is None:
+            raise WorkbenchError(
+                f"The {self.world.study.model.mind} mind cannot read. Give the message an `opinion` on the "
+                "topic's scale, or use the distilled or live mind."
+            )
+        self.texts.append(message)
+        return len(self.texts) - 1, position
+
+    def provenance(self) -> dict[str, Any]:
+        return {}
+
+    def words(self, texts: np.ndarray) -> np.ndarray:
+        return np.array([*self.texts, ""], dtype=object)[texts]

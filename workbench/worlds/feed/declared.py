@@ -1,0 +1,166 @@
+"""What the feed world says of a study before it runs: what it is, whether it can run, and what it will cost."""
+
+import functools
+import inspect
+import time
+from typing import Any, cast
+
+import numpy as np
+
+from workbench.engine import loop, registry
+from workbench.engine.population import populate
+from workbench.engine.registry import check_options, lookup
+from workbench.engine.scenario import resolved_groups
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError, suggest
+from workbench.language.sources import NotStored, stored_only
+from workbench.machine import memory_bytes
+from workbench.progress import caution
+from workbench.worlds.description import Description
+from workbench.worlds.feed.instrument import TEST_FEEDS
+from workbench.worlds.feed.language_minds import rescored
+from workbench.worlds.feed.settings import FeedSettings, Graph
+
+MAX_LIVE_DECISIONS = 200_000
+_TRIAL_AGENTS, _TRIAL_STEPS = 2000, 3
+_WHOLE_FEED = 3  # Reading a feed costs about this many single posts.
+_SENTENCES = {
+    "post": "posts #{post}{quote}",
+    "reply": "replies to #{parent} with #{post}{quote}",
+    "read": "reads #{post}{quote}",
+    "reconsider": "reconsiders and holds {value:.3g}{parts}",
+    "like": "likes #{post}",
+    "repost": "reposts #{post}{quote}",
+    "follow": "follows agent {other}",
+    "unfollow": "unfollows agent {other}",
+    "switch": "joins {text}",
+    "replace": "gives way to a newcomer who holds {value:.3g}",
+    "broadcast": "broadcasts #{post}{quote}",
+    "meet": "hears from agent {other}{quote}",
+}
+_ALTERNATIVES = {
+    "environment.network": ("small-world", "blocks"),
+    "environment.feed_size": (6, 3),
+    "model.anchor": (0.3, 0.7),
+    "environment.memory": (0, 1),
+    "environment.follows": (20, 8),
+    "environment.silence": (0, 0.5),
+    "environment.recommended": (0, 3),
+    "environment.post_lifetime": (1, 3),
+}
+
+
+def describe(study: Study) -> Description:
+    needs = study.model.needs
+    return Description(
+        title=study.scenario.topic.question,
+        timed=True,
+        sentences=_SENTENCES,
+        no_interaction=None if needs.positions else {"model.peer_gain": 0, "model.out_group_gain": None},
+        alternatives=_ALTERNATIVES,
+        minds=registry.names("mind"),
+        foremost=("model.peer_gain", "environment.homophily", "environment.ranker"),
+        targets=("group", "most_connected", "share"),
+        opinions=True,
+        rescore=rescored if needs.model and not needs.fresh_answers else None,
+        any_size={"environment.graph": None},
+        all_pairs=cast(FeedSettings, study.environment).network == "complete",
+    )
+
+
+def check(study: Study) -> None:
+    settings, model = cast(FeedSettings, study.environment), study.model
+    check_options("ranker", settings.ranker, settings.ranker_options)
+    if not inspect.isclass(lookup("mind", model.mind).target):
+        check_options("mind", model.mind, model.options)
+    groups = resolved_groups(study.scenario)
+    for name, cue in study.scenario.cues.items():
+        study.clock.elapsed(cue.at)
+        for group in set(cue.groups or ()) - set(groups):
+            raise WorkbenchError(f"The cue {name!r} names the unknown group {group!r}. {suggest(group, groups)}")
+    if settings.graph is not None:
+        _check_graph(study, settings.graph)
+    _check_size(study, settings)
+    has_opinions = study.scenario.topic.history or (settings.graph and settings.graph.opinions)
+    if not study.scenario.groups and not has_opinions:
+        caution(
+            "Nothing says what people think at the start, so every answer is equally common in every group. Give "
+            "scenario.topic.history a survey, or each of scenario.groups a `start`."
+        )
+    language = study.scenario.topic.language
+    if model.uses_language and language != "en" and "smollm2" in model.language.lower():
+        caution(
+            f"SmolLM2 was trained on English, and the topic is in {language!r}. Its leans and posts may "
+            "be meaningless. Set model.language to a model made for that language, and compare with coded."
+        )
+
+
+def _check_graph(study: Study, graph: Graph) -> None:
+    agents, topic = study.scenario.agents, study.scenario.topic
+    lengths = {len(values) for values in (graph.groups, graph.opinions, graph.names) if values is not None}
+    highest = max((max(tie) for tie in graph.ties), default=0)
+    if lengths - {agents} or highest >= agents:
+        raise WorkbenchError(
+            f"environment.graph has {max(lengths | {highest + 1})} agents and scenario.agents is {agents}. "
+            "Make them agree; wb.on_network sets both."
+        )
+    if graph.opinions is not None and (np.abs(topic.to_position(graph.opinions)) > 1 + 1e-9).any():
+        raise WorkbenchError(
+            f"The graph's opinions run from {min(graph.opinions):g} to {max(graph.opinions):g}, but the topic's "
+            f"scale runs from {topic.first_code} to {topic.first_code + len(topic.labels) - 1}. Rescale them."
+        )
+
+
+def _check_size(study: Study, settings: FeedSettings) -> None:
+    agents, simulator = study.scenario.agents, study.simulator
+    agent_steps = agents * (simulator.steps + 1)
+    if study.model.needs.fresh_answers and agent_steps * simulator.replicates > MAX_LIVE_DECISIONS:
+        raise WorkbenchError(
+            f"A live run of {agent_steps * simulator.replicates:,} agent-steps would take days; the limit is "
+            f"{MAX_LIVE_DECISIONS:,}. Use fewer agents or steps, or model.mind=distilled."
+        )
+    width = agents if settings.network == "complete" else settings.follows * 3
+    if settings.graph is not None:
+        width = int(np.bincount([source for source, _ in settings.graph.ties], minlength=1).max())
+    # Rough bytes: working arrays for each agent and tie, posts, and the record with its joined copy.
+    recorded = {"everything": 500, "opinions": 15, "shares": 0}[simulator.record]
+    needed = agents * (600 + 60 * len(study.scenario.topic.labels) + 40 * width)
+    needed += agent_steps * (25 + recorded * simulator.replicates)
+    if needed > (available := memory_bytes() * 0.8):
+        raise WorkbenchError(
+            f"This study needs about {needed / 2**30:,.1f} GiB of memory, and this machine can spare "
+            f"{available / 2**30:.1f}. Use fewer agents, steps or replicates, or simulator.record=opinions or shares."
+        )
+
+
+def work_left(study: Study) -> tuple[float, dict[str, float]]:
+    """From a few timed steps of a small society, and the requests that the model has yet to answer."""
+    simulator, agents, needs = study.simulator, study.scenario.agents, study.model.needs
+    tried = min(agents, _TRIAL_AGENTS if simulator.order == "simultaneous" else 20)
+    small: dict[str, Any] = {"scenario.agents": tried, "environment.graph": None, "scenario.interventions": []}
+    small |= {"simulator.steps": _TRIAL_STEPS, "simulator.replicates": 1, "simulator.seed": 0, "evaluation.probes": {}}
+    trial = study.replace(small | ({"model.mind": "coded"} if needs.model else {}))
+    steps = simulator.steps * simulator.replicates
+    seconds = _step_seconds(trial.model_dump_json()) * agents / tried * steps
+    if not needs.model:
+        return seconds, {}
+    requests = {"score": 0.0, "write": 0.0}
+    try:
+        with stored_only():
+            loop.Replicate(trial.replace({"model.mind": "distilled", "scenario.agents": 2}), 0).dataset()
+    except NotStored:
+        people, drafts = populate(trial), 2.3 * study.model.pool
+        readings = len(people.personas) + drafts * len(people.groups) + _WHOLE_FEED * TEST_FEEDS
+        requests = {"score": readings, "write": drafts}
+    if needs.fresh_answers:
+        settings, chance = cast(FeedSettings, study.environment), study.clock.chance
+        drafts = agents * steps * chance(settings.posting + settings.visiting * settings.replying) * study.model.drafts
+        requests["score"] += agents * steps * chance(study.model.openness) * _WHOLE_FEED + drafts
+        requests["write"] += drafts * 1.5
+    return seconds, requests
+
+
+@functools.lru_cache(maxsize=32)
+def _step_seconds(settings: str) -> float:
+    times = [time.perf_counter() for _ in loop.Replicate(Study.model_validate_json(settings), 0).steps()]
+    return (times[-1] - times[0]) / (len(times) - 1)  # The first step also loads compiled code.

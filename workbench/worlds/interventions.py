@@ -1,0 +1,124 @@
+"""The interventions that every world takes: changing a setting, and the user's own function."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import JsonValue
+
+from workbench.engine import registry
+from workbench.engine.intervention import Intervention
+from workbench.engine.registry import check_options, lookup
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+
+# What shapes the society as it is built, and so cannot change later.
+_AT_THE_OUTSET = {
+    "model": {"mind", "language", "shuffle_leans", "pool", "frame"},
+    "scenario": {"wave", "groups", "population", "period", "persona", "personas"},
+}
+_NEVER = ("simulator", "evaluation", "environment.world", "scenario.agents", "scenario.topic", "scenario.interventions")
+
+
+class Set(Intervention):
+    """Change settings for the whole society, as in `Set({"model.peer_gain": 0}, at=10)`.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> plan = wb.interventions.Set({"environment.training": 0}, at=5)
+    >>> effect = wb.counterfactual(study, plan, replicates=2)
+    >>> bool(effect.summary().loc["ai_quality", "mean"] < 0)
+    True
+    """
+
+    main_field = "settings"
+    menu_label = "Change a setting"
+    settings: dict[str, JsonValue]
+    """New values by dotted key. Those that build the society, such as homophily, take no `at` or `until`."""
+
+    def uses(self) -> list[tuple[str, str]]:
+        named = [(key.rpartition(".")[2], str(value)) for key, value in self.settings.items()]
+        return [use for use in named if use in registry.entries]
+
+    def check(self, study: Study) -> None:
+        changed = study.replace({**self.settings, "scenario.interventions": []})
+        if self.is_targeted:
+            raise WorkbenchError("Set changes the whole society and takes no target. To act on some, see Custom.")
+        for key in self.settings:
+            section, name = [*key.split("."), ""][:2]
+            if key.startswith(_NEVER) or not name or changed.environment.outcomes != study.environment.outcomes:
+                raise WorkbenchError(f"Arms that differ in {key} cannot be paired. Run them apart, or see wb.sweep.")
+            if not changed.environment.reads(key):
+                raise WorkbenchError(f"This {study.environment.world} world makes no use of {key}. Set another.")
+            if name in _AT_THE_OUTSET.get(section, study.environment.at_the_outset) and not self._throughout:
+                others = [made.__name__ for made in self.kinds.values() if made.fits(study) and made is not Set]
+                raise WorkbenchError(
+                    f"{key} shapes the society as it is built. Leave out `at` and `until`, or use one of: "
+                    f"{', '.join(others)}."
+                )
+        changed.extensions()
+        getattr(lookup("world", study.environment.world).target, "check", id)(changed)
+
+    def in_words(self) -> str:
+        shown = {key: "(not shown)" if _may_be_personal(key, value) else value for key, value in self.settings.items()}
+        return Intervention.in_words(self.model_copy(update={"settings": shown}))
+
+    @property
+    def _throughout(self) -> bool:
+        return self.at is None and self.until is None
+
+    def at_the_outset(self, study: Any) -> Any:
+        return study.replace(self.settings) if self._throughout else study
+
+    def apply(self, world: Any, agents: np.ndarray) -> None:
+        before, after = world.notes.get(id(self), (None, None))
+        if before is not world.study:
+            before, after = world.notes[id(self)] = world.study, world.study.replace(self.settings)
+        world.study = after
+
+
+def _may_be_personal(key: str, value: Any) -> bool:
+    """Personas and a world's records, such as its members, can describe respondents. A model can be a path."""
+    items = value if isinstance(value, list) else [value]
+    is_record = key.count(".") > 1 or any(isinstance(item, dict) for item in items)
+    return key.startswith(("scenario.personas", "model.language")) or (key.startswith("environment.") and is_record)
+
+
+class Custom(Intervention):
+    """Call a registered `function(society, agents, **options)` before each step.
+
+    In the feed, `society` has the members that docs/extending.md lists. In any other world it is the world itself.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> @wb.register("intervention")
+    ... def wipe(world, agents):
+    ...     world.knowledge = 0.0
+    >>> study = wb.study("commons", {"simulator.steps": 20})
+    >>> effect = wb.counterfactual(study, wb.interventions.Custom("wipe", at=15, until=16), replicates=2)
+    >>> bool(effect.summary().loc["knowledge", "mean"] < 0)
+    True
+    """
+
+    menu_label = "Your own function"
+    main_field = "name"
+    name: str
+    """The name it was registered under."""
+    options: dict[str, JsonValue] = {}
+    """Its keyword arguments."""
+
+    @classmethod
+    def first_try(cls, study: Study) -> dict[str, Any]:
+        return {"name": next(iter(registry.names("intervention")), None)}
+
+    def uses(self) -> list[tuple[str, str]]:
+        return [*super().uses(), ("intervention", self.name)]
+
+    def check(self, study: Study) -> None:
+        check_options("intervention", self.name, self.options, arguments=2)
+
+    def apply(self, world: Any, agents: np.ndarray) -> None:
+        society = world.shown_to_custom(first_step=world.notes.setdefault(id(self), world.step) == world.step)
+        lookup("intervention", self.name).target(society, agents.copy(), **self.options)

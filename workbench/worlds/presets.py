@@ -1,0 +1,87 @@
+"""Make a study from a preset, a file or a run."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from workbench.engine import registry
+from workbench.engine.dotted import flatten
+from workbench.engine.run import study_of
+from workbench.engine.study import STUDY_VERSION, Study
+from workbench.errors import WorkbenchError, suggest
+from workbench.files.places import bundled_names, locate
+from workbench.files.text import read_yaml
+
+
+def study(
+    source: str | os.PathLike[str] | Study | xr.Dataset = "echo-chamber",
+    overrides: Mapping[str, Any] | None = None,
+) -> Study:
+    """Describe a simulation.
+
+    Parameters
+    ----------
+    source
+        A preset, such as "echo-chamber", "forum" or "ultimatum"; the name of a world that you registered; the path of a
+        YAML file; another study; or a run.
+    overrides
+        Settings to change, by dotted key.
+
+    Returns
+    -------
+    Study
+        Every setting, frozen. `replace` gives a changed copy, and `to_yaml` shows them all.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.study("echo-chamber", {"scenario.agents": 50}).scenario.agents
+    50
+    """
+    if overrides is not None and not isinstance(overrides, Mapping):
+        raise WorkbenchError('Write overrides as a dictionary, such as {"scenario.agents": 50}.')
+    if isinstance(source, xr.Dataset):
+        source = study_of(source)
+    if not isinstance(source, Study | str | os.PathLike):
+        raise WorkbenchError(f"Cannot make a study from a {type(source).__name__}. For a fit's, pass fit.study.")
+    result = source if isinstance(source, Study) else _read(source)
+    for key, value in (overrides or {}).items():
+        # The topic goes first, so that other keys can change its parts. The old one's wave means nothing for it.
+        if key == "scenario.topic":
+            regrouped: dict[str, Any] = {"scenario.groups": {}} if "scenario.groups" in (overrides or {}) else {}
+            result = result.replace({key: value, "scenario.wave": None, **regrouped})
+    rest = {k: v for k, v in (overrides or {}).items() if k != "scenario.topic"}
+    result = result.replace(rest)
+    result.extensions()
+    return result
+
+
+def _read(source: str | os.PathLike[str]) -> Study:
+    presets = bundled_names("presets", ".yaml")
+    if source in registry.names("world") and source not in presets and not Path(source).is_file():
+        defaults = getattr(registry.lookup("world", str(source)).target, "defaults", {})
+        return Study().replace({"environment.world": source, **defaults})
+    path = locate(source, "presets", ".yaml")
+    settings = read_yaml(path)
+    version, preset = settings.pop("format_version", STUDY_VERSION), settings.pop("preset", None)
+    if str(version) != str(STUDY_VERSION):
+        raise WorkbenchError(
+            f"{path} has format version {version}, and this installation reads {STUDY_VERSION}. "
+            "Upgrade society-workbench."
+        )
+    if preset is not None and preset not in presets:
+        raise WorkbenchError(f"{path} builds on the unknown preset {preset!r}. {suggest(preset, presets)}")
+    overrides = flatten(settings)
+    topic: Any = overrides.get("scenario.topic")
+    if isinstance(topic, str) and (path.parent / topic).is_file():
+        overrides["scenario.topic"] = str(path.parent / topic)
+    history = topic.get("history") if isinstance(topic, dict) else None
+    if isinstance(history, str) and (path.parent / history).is_file():
+        overrides["scenario.topic"] = topic | {"history": path.parent / history}
+    try:
+        return study(Study() if preset is None else _read(preset), overrides)
+    except WorkbenchError as error:
+        raise WorkbenchError(f"In {path}: {error}") from None

@@ -1,0 +1,44 @@
+"""The names of `wb.extend`. They are gathered here, below the bundled worlds, so that those can use nothing else."""
+
+from workbench.engine.intervention import Intervention
+from workbench.engine.noise import Noise
+from workbench.engine.probe import Probe
+from workbench.engine.registry import register
+from workbench.engine.run import events_of, study_of
+from workbench.engine.section import Section, duration, rate
+from workbench.engine.study import Settings, Study
+from workbench.errors import WorkbenchError, suggest
+from workbench.files.experiments import experiment_table
+from workbench.language.asking import listed, log_chances, write_lines
+from workbench.language.model import LanguageModel
+from workbench.language.protocol import Scoring, Writing
+from workbench.worlds.base import World, check_language, check_size
+from workbench.worlds.description import Curve, Description
+
+__all__ = [
+    "Curve",
+    "Description",
+    "Intervention",
+    "LanguageModel",
+    "Noise",
+    "Probe",
+    "Scoring",
+    "Section",
+    "Settings",
+    "Study",
+    "WorkbenchError",
+    "World",
+    "Writing",
+    "check_language",
+    "check_size",
+    "duration",
+    "events_of",
+    "experiment_table",
+    "listed",
+    "log_chances",
+    "rate",
+    "register",
+    "study_of",
+    "suggest",
+    "write_lines",
+]
