@@ -3,10 +3,12 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 
+import workbench.calibration.crowds  # noqa: F401 - with it, all that is bundled is registered
 from workbench.engine import registry
 from workbench.engine.intervention import Intervention
 from workbench.files.places import cache_folder
@@ -35,11 +37,8 @@ def cache(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def own_registry():
     """What one file's tests register is not offered to the next file's."""
-    yield
-    for key in [key for key, entry in registry.entries.items() if entry.is_own]:
-        del registry.entries[key]
-    for kind in [kind for kind, made in Intervention.kinds.items() if registry.is_own(made)]:
-        del Intervention.kinds[kind]
+    with mock.patch.dict(registry.entries), mock.patch.dict(Intervention.kinds):
+        yield
 
 
 @pytest.fixture(autouse=True)

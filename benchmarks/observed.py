@@ -14,7 +14,7 @@ from workbench.calibration.observed import Figures
 TUTORIAL = Path(__file__).parents[1] / "docs" / "write-a-world.md"
 CASES = {
     "commons": ("environment.motive", (0.4, 1.2), ["knowledge", "readers"], range(10, 81, 10), 0.02, 1, 40),
-    "jury": ("environment.conformity", (0, 3), ["guilty", "agreement"], range(1, 5), 0.01, 10, 3),
+    "jury": ("environment.conformity", (0, 3), ["guilty", "agreement"], range(1, 5), 0.01, 30, 3),
 }
 
 
@@ -37,7 +37,8 @@ if __name__ == "__main__":
     exec(re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL)[0])
     for world in sys.argv[1:] or CASES:
         key, (low, high), metrics, times, se, replicates, origin = CASES[world]
-        study, priors = wb.study(world), {key: {"family": "Uniform", "lower": low, "upper": high}}
+        study = wb.study(world, {"evaluation.bank": 256 if replicates == 1 else 64})
+        priors = {key: {"family": "Uniform", "lower": low, "upper": high}}
         for seed, truth in enumerate(np.linspace(low, high, 5)[1:-1].tolist(), 100):
             observed = simulated_figures(study.replace({key: truth}), metrics, times, se, replicates, seed)
             fit = wb.calibrate(study, observed, priors=priors, train_until=origin)

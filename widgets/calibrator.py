@@ -293,7 +293,7 @@ class _GivenFigures:
     def __init__(self, observed: Observed) -> None:
         table, self.history = observed.table, observed
         self.times = sorted(set(table["time"]))
-        options = {"name": observed.name, "replicates": observed.replicates, "overrides": observed.overrides}
+        options = {name: value for name, value in vars(observed).items() if name != "table"}
         self.code = call("wb.Observed", literal(table.to_dict("list")), **options)
         about = (
             f"{counted(len(table), 'figure')} of {', '.join(table['metric'].unique())}, at "

@@ -6,9 +6,9 @@ from . import plots as plots
 from .calibration.backtest import backtest as backtest
 from .calibration.calibrate import calibrate as calibrate
 from .calibration.calibrate import prior_predictive as prior_predictive
+from .calibration.counterfactual import counterfactual as counterfactual
 from .calibration.crowds import predict_crowds as predict_crowds
 from .calibration.evidence import Experiment as Experiment
-from .calibration.fitted_effect import counterfactual as counterfactual
 from .calibration.observed import Observed as Observed
 from .engine.registry import register as register
 from .errors import WorkbenchError as WorkbenchError

@@ -8,8 +8,8 @@ from helpers import ROOT, coded, on_ties, worded
 from scipy import stats
 
 import workbench as wb
-from workbench.calibration.fitted_effect import FittedEffect
 from workbench.experiments.effect import _needed
+from workbench.experiments.fitted import FittedEffect
 
 do = wb.interventions
 MESSAGE = do.Broadcast("Hello", opinion=7, at=2)

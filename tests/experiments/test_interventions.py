@@ -137,7 +137,7 @@ def test_set_lasts_until_its_end_and_can_rebuild_the_society():
         wb.simulate(coded(environment__homophily=0))["opinion"]
     )
     for plan, message in [
-        (do.Set({"environment.homophily": 0}, at=2), "use Rewire"),
+        (do.Set({"environment.homophily": 0}, at=2), r"use one of: .*Rewire"),
         (do.Set({"scenario.agents": 9}), "cannot be paired"),
         (do.Set({"model.drift": 1}, share=0.5), "takes no target"),
         (do.Set({"model.drfit": 1}), "Did you mean 'drift'"),

@@ -88,7 +88,7 @@ def test_every_world_can_be_audited(name, scripted):
 def test_a_visitor_cannot_have_a_model_asked_or_downloaded():
     with stored_only():
         table = wb.audit(worded(model__language="smollm2-1.7b:f16", **TINY)).table.set_index("check")
-    assert table["verdict"]["sycophancy"] == table["verdict"]["cherry-picking"] == "not checked"
+    assert table["verdict"]["sycophancy"] == table["verdict"]["confounding"] == "not checked"
 
 
 def test_the_command_refuses_before_it_works(tmp_path):

@@ -26,6 +26,7 @@ _CONDITIONS = {
     "control": {"environment.social": False, "scenario.agents": 8 * 35},
 }
 _BANK = 128
+_NO_DISCREPANCY = 1e-3  # With one time there is nothing to learn it from, and the test is of the rule as it stands.
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,10 +108,10 @@ def predict_crowds(*, draws: int = 200, seed: int = 1) -> CrowdPrediction:
 def fit_crowds(changes: np.ndarray, errors: np.ndarray, seed: int) -> Fit:
     """To each condition's relative changes from round 1 to round 3 of experiment 1."""
     metrics = [f"relative change in {measure}" for measure in _MEASURES]
-    observed = [
-        Observed({"metric": metrics, "time": 2, "estimate": change, "se": se}, name=name, overrides=overrides)
-        for (name, overrides), change, se in zip(_CONDITIONS.items(), changes, errors, strict=True)
-    ]
+    observed = []
+    for (name, overrides), change, se in zip(_CONDITIONS.items(), changes, errors, strict=True):
+        table = {"metric": metrics, "time": 2, "estimate": change, "se": se}
+        observed.append(Observed(table, name=name, se_includes_luck=True, overrides=overrides))
     priors = {key: {"family": "Uniform", "lower": low, "upper": high} for key, (low, high) in _PRIORS.items()}
     return calibrate(_crowd(1, seed), observed, priors=priors)
 
@@ -126,7 +127,7 @@ def changes_at(points: pd.DataFrame, *, experiment: int, seed: int) -> np.ndarra
 
 def _crowd(experiment: int, seed: int) -> Study:
     settings = {"model.mind": "coded", "environment.experiment": experiment, "simulator.seed": seed}
-    return study("partisan-crowds", settings | {"evaluation.bank": _BANK})
+    return study("partisan-crowds", settings | {"evaluation.bank": _BANK, "evaluation.discrepancy": _NO_DISCREPANCY})
 
 
 def _columns(table: Any, suffix: str) -> np.ndarray:

@@ -12,9 +12,9 @@ from workbench.calibration.observed import Figures
 from workbench.calibration.posterior import Posterior
 from workbench.calibration.target import Target
 from workbench.engine.clock import as_moment
+from workbench.experiments.fitted import LEAST_CONTRACTION
 from workbench.worlds.base import described
 
-LEAST_CONTRACTION = 0.2
 _TRADE_OFF = 0.9
 _CONFLICT = 3.0
 _OUTSIDE_SHARE = 0.1
@@ -81,16 +81,14 @@ def _outside_the_bank(fit: Posterior) -> Iterator[str]:
 
 def _poor_emulator(fit: Posterior) -> Iterator[str]:
     for piece in fit._problem.pieces:
-        if isinstance(piece.evidence, Target) and (ratio := piece.evidence.emulator_error(piece.emulator)) > 1:
-            remedy = "Raise scenario.agents or evaluation.bank, or narrow the priors."
-            if isinstance(piece.evidence, Figures):
-                remedy = (
-                    "Part of that is one society's luck; if the figures are means of several, give wb.Observed its "
-                    f"`replicates`. {remedy}"
-                )
+        standard = fit._problem.sources[piece.source].standard
+        if (
+            isinstance(piece.evidence, Target)
+            and (ratio := piece.evidence.emulator_error(piece.emulator, standard)) > 1
+        ):
             yield (
                 f"The emulator is poor for {piece.name}: it misses the simulator by {ratio:.1f} times the data's "
-                f"noise, which widens the posterior. {remedy}"
+                "noise, which widens the posterior. Raise scenario.agents or evaluation.bank, or narrow the priors."
             )
 
 

@@ -267,4 +267,4 @@ def observed_of(fit: Fit) -> Observed | None:
     source = fit._problem.sources[0]
     if source.figures is None:
         return None
-    return Observed(source.figures.table, name=source.name, replicates=source.figures.replicates)
+    return Observed(source.figures.table, name=source.name, **source.figures.options)

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.spatial import KDTree
 
 from workbench.calibration.align import waves_until
 from workbench.calibration.emulator import Emulator, Likelihood
@@ -42,6 +43,9 @@ class Observed:
     replicates
         How many separate societies each figure is the mean of, such as 20 mock juries. Each run of the bank then
         averages as many, and takes that much longer.
+    se_includes_luck
+        Say True if `se` was worked out from how those societies differ, so that their luck is not counted twice.
+        Otherwise `se` is taken to be the error of measurement alone, as in a poll of one society.
     overrides
         Settings that held where these figures were observed, by dotted key. Give each condition of an experiment its
         own `Observed`, and pass them to `wb.calibrate` as a list.
@@ -61,6 +65,7 @@ class Observed:
         *,
         name: str = "observed figures",
         replicates: int = 1,
+        se_includes_luck: bool = False,
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(replicates, int | np.integer) or not 1 <= replicates <= MAX_REPLICATES:
@@ -68,6 +73,7 @@ class Observed:
         self.table: pd.DataFrame = _cleaned(table)
         self.name: str = name
         self.replicates: int = int(replicates)
+        self.se_includes_luck: bool = bool(se_includes_luck)
         self.overrides: dict[str, Any] = dict(overrides or {})
 
     def __repr__(self) -> str:
@@ -151,7 +157,7 @@ def figures_for(study: Study, observed: Observed, train_until: Any) -> "Figures"
                 courses[metric] = trial.measured(typical, 0, [metric])[metric]
             if np.isnan(trial.value_in(courses[metric], time)):
                 raise WorkbenchError("The world has no value for it then. Remove the row, or ask a probe at that step.")
-    return replace(trial, replicates=observed.replicates)
+    return replace(trial, replicates=observed.replicates, se_includes_luck=observed.se_includes_luck)
 
 
 @dataclass(frozen=True)
@@ -161,6 +167,9 @@ class Figures(Target):
     variable = "estimate"
     replicates: int = 1
     """How many societies each figure is the mean of."""
+    se_includes_luck: bool = False
+    counted: np.ndarray | float = 0.0
+    """The part of each figure's variance that the emulator's errors already hold."""
     spread: np.ndarray | float = 1.0
     """For each figure, its metric's SD over the bank. It is the discrepancy's unit."""
 
@@ -181,6 +190,10 @@ class Figures(Target):
     @property
     def unit(self) -> Any:
         return self.history["se"].mean("time")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"replicates": self.replicates, "se_includes_luck": self.se_includes_luck}
 
     def key(self) -> Any:
         own = [("metric", name) for name in self.history["metric"].values if name in registry.names("metric")]
@@ -230,7 +243,19 @@ class Figures(Target):
         of_training, of_all = (
             rows.groupby("metric")["variance"].mean() for rows in (table[: self.training_size], table)
         )
-        return replace(self, spread=np.sqrt(of_training.combine_first(of_all)[table["metric"]].to_numpy()))
+        scaled = replace(self, spread=np.sqrt(of_training.combine_first(of_all)[table["metric"]].to_numpy()))
+        if not self.se_includes_luck:
+            return scaled
+        standard = Space(self.study.evaluation.priors).standard(bank["point"].values)
+        return replace(
+            scaled, counted=Emulator.learn(standard, self.summaries(bank), self.training_size).residuals.var(axis=0)
+        )
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        """The SD that measurement adds to each figure. It is never quite 0."""
+        variance = self.table["se"].to_numpy() ** 2
+        return np.sqrt(np.maximum(variance - self.counted, variance / 100))
 
     @cached_property
     def _walk(self) -> np.ndarray:
@@ -251,7 +276,7 @@ class Figures(Target):
     @cached_property
     def observed(self) -> Gaussian:
         rows = self.table[: self.training_size]
-        return Gaussian(np.arange(len(rows)), rows["estimate"].to_numpy(), np.diag(rows["se"] ** 2))
+        return Gaussian(np.arange(len(rows)), rows["estimate"].to_numpy(), np.diag(self._errors[: len(rows)] ** 2))
 
     def likelihood(self, emulator: Emulator, observed: Gaussian | None = None) -> Likelihood:
         seen, size = observed or self.observed, self.training_size
@@ -259,11 +284,11 @@ class Figures(Target):
 
     def imagine(self, summaries: np.ndarray, discrepancy: float, random: np.random.Generator) -> Gaussian:
         truth = summaries + discrepancy * self.draw_errors(1, random)[1][0]
-        return replace(self.observed, values=random.normal(truth, self.table["se"])[: self.training_size])
+        return replace(self.observed, values=random.normal(truth, self._errors)[: self.training_size])
 
     def reported(self, summaries: np.ndarray, random: np.random.Generator) -> np.ndarray:
         later = slice(self.training_size, None)
-        return self._on_grid(random.normal(summaries, self.table["se"][later]), later)[:, self.waves :]
+        return self._on_grid(random.normal(summaries, self._errors[later]), later)[:, self.waves :]
 
     def baseline(self, method: Baseline, random: np.random.Generator) -> np.ndarray:
         past, future = np.split(self.elapsed, [self.waves])
@@ -276,9 +301,15 @@ class Figures(Target):
                 draws[:, :, column] = truth + se[self.waves :] * random.standard_normal(truth.shape)
         return draws
 
-    def emulator_error(self, emulator: Emulator) -> float:
-        misfit = (emulator.residuals[:, : self.training_size] ** 2).mean(axis=0)
-        return float(np.sqrt((misfit / np.diag(self.observed.noise)).mean()))
+    def emulator_error(self, emulator: Emulator, standard: np.ndarray) -> float:
+        """A society's luck is in the real figures too. Unlike luck, misfit is shared with the nearest run."""
+        if not standard.size:
+            return 0.0
+        residuals = emulator.residuals[:, : self.training_size]
+        nearest = KDTree(standard).query(standard, k=2)[1][:, 1]
+        misfit = (residuals * residuals[nearest]).mean(axis=0).clip(min=0)
+        noise = np.diag(self.observed.noise) + (residuals.var(axis=0) - misfit).clip(min=0)
+        return float(np.sqrt((misfit / noise).mean()))
 
     def outside_share(self, runs: xr.Dataset) -> float:
         rows, simulated = self.table[: self.training_size], self.summaries(runs)[:, : self.training_size]

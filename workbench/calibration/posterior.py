@@ -58,7 +58,9 @@ class Posterior:
             if isinstance(seen := piece.evidence, Figures):
                 rows = seen.table[: seen.training_size]
                 tables.append(
-                    rows.assign(evidence=piece.name, **self._fitted(piece, rows["estimate"], rows["se"] ** 2))
+                    rows.assign(
+                        evidence=piece.name, **self._fitted(piece, rows["estimate"], np.diag(seen.observed.noise))
+                    )
                 )
         columns = ["evidence", "metric", "time", "estimate", "se", "fitted", "z"]
         return pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns).set_index("evidence")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import xarray as xr
 
 from workbench.calibration.bank import build_bank
@@ -37,6 +38,11 @@ class Source:
     @property
     def figures(self) -> Figures | None:
         return self.target if isinstance(self.target, Figures) else None
+
+    @cached_property
+    def standard(self) -> np.ndarray:
+        """The bank's points, as its emulators take them."""
+        return Space(self.study.evaluation.priors).standard(self.bank["point"].values)
 
     def with_bank(self, bank: xr.Dataset | None = None) -> "Source":
         """By default, the one in the cache, which is run if need be."""
@@ -114,12 +120,11 @@ class Problem:
     def pieces(self) -> list[Piece]:
         pieces: list[Piece] = []
         for index, source in enumerate(self.sources):
-            standard = Space(source.study.evaluation.priors).standard(source.bank["point"].values)
             for name, evidence in source.evidence():
                 if len(pieces) < len(self.stored_emulators):
                     emulator = self.stored_emulators[len(pieces)]
                 else:
-                    emulator = Emulator.learn(standard, evidence.summaries(source.bank), evidence.training_size)
+                    emulator = Emulator.learn(source.standard, evidence.summaries(source.bank), evidence.training_size)
                 discrepancy = f"{DISCREPANCY}[{name}]" if pieces else DISCREPANCY
                 wanders = isinstance(evidence, Target)
                 pieces.append(

@@ -102,10 +102,7 @@ class SBC:
         """The result in words, with a remedy if it failed."""
         test = f"one 1% test over all quantities on {self.ranks.sizes['run']} fresh runs (p = {self.p_value:.2g})"
         if self.passed:
-            return (
-                f"Passed {test}. This checks the computation, not whether the simulator is realistic, and every run "
-                "starts as the study does."
-            )
+            return f"Passed {test}. This checks the computation, not whether the simulator or its start is realistic."
         return (
             f"Failed {test}, worst for {self.table['p_value'].idxmin()}. Do not trust the posterior's intervals. "
             "Raise evaluation.bank or scenario.agents, or narrow the priors away from tipping points."

@@ -31,7 +31,7 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
             "waves": source.target.waves,
             "experiments": [experiment.model_dump(mode="json") for experiment in source.experiments],
             "group_sizes": source.group_sizes,
-            "replicates": source.figures and source.figures.replicates,
+            "figures": source.figures and source.figures.options,
         }
         for source in problem.sources
     ]
@@ -56,7 +56,7 @@ def fit_from_groups(groups: Mapping[str, xr.Dataset]) -> Fit:
     attrs, sources = groups[ROOT].attrs, []
     for index, source in enumerate(json.loads(attrs["sources"])):
         given = (validated(Study, source["study"]), groups[f"history_{index}"], source["waves"])
-        target = Figures(*given, source["replicates"]) if source.get("replicates") else Series(*given)
+        target = Figures(*given, **source["figures"]) if source.get("figures") else Series(*given)
         experiments = tuple(Experiment(**experiment) for experiment in source["experiments"])
         planned = Source(source["name"], target, experiments=experiments, group_sizes=source["group_sizes"])
         sources.append(planned.with_bank(groups[f"bank_{index}"]))

@@ -215,7 +215,7 @@ class Series(Target):
             draws[:, :, group, answer] = random.binomial(self.future_n[group], truth) / self.future_n[group]
         return draws
 
-    def emulator_error(self, emulator: Emulator) -> float:
+    def emulator_error(self, emulator: Emulator, standard: np.ndarray) -> float:
         """In each group's tilt."""
         observed, layout = self.observed, self.training_layout
         noise = np.diag(observed.noise) + observed.wave_error**2 * np.diag(layout.within_wave)[0]

@@ -99,8 +99,8 @@ class Target(ABC):
     def baseline(self, method: Baseline, random: np.random.Generator) -> np.ndarray: ...
 
     @abstractmethod
-    def emulator_error(self, emulator: Emulator) -> float:
-        """As a multiple of the data's own noise."""
+    def emulator_error(self, emulator: Emulator, standard: np.ndarray) -> float:
+        """As a multiple of the data's own noise. `standard` holds the bank's points."""
 
     @abstractmethod
     def outside_share(self, runs: xr.Dataset) -> float:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.calibration.calibrate import calibrate
-from workbench.calibration.fitted_effect import counterfactual
+from workbench.calibration.counterfactual import counterfactual
 from workbench.engine.intervention import as_intervention
 from workbench.experiments.simulate import simulate
 from workbench.files.surveys.history import history

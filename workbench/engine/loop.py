@@ -10,7 +10,8 @@ from workbench.engine.probing import Prober, check_probes
 from workbench.engine.registry import lookup
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.language.sources import NotStored, stored_only
+from workbench.language.packs import OutsideThePack, Pack
+from workbench.language.sources import Sources
 from workbench.progress import caution
 
 
@@ -58,10 +59,11 @@ class Replicate:
 
 
 def asks_model(study: Study) -> bool:
-    """Whether its agents use the language model. Trying it spares a world's author from having to say."""
+    """Whether its agents use the language model. Trying it with no answers spares a world's author from saying."""
     trial = study.replace({"evaluation.probes": {}, "simulator.record": "shares"})
-    with suppress(NotStored), stored_only():
-        return "model_sha256" in Replicate(trial, 0).finished().attrs
+    with suppress(OutsideThePack), Sources().only(Pack()).used():
+        Replicate(trial, 0).finished()
+        return False
     return True
 
 

@@ -35,7 +35,9 @@ class Persona(Section):
     description: str
     """Completes "As ..., I wrote"."""
     weight: float = Field(1.0, gt=0)
-    """How common they are in their group. Where nothing else gives the groups' sizes, the sums of these do."""
+    """How common they are in their group."""
+    group_size: float | None = Field(None, gt=0)
+    """Their whole group's size, where neither `scenario.groups` nor a history gives it. `wb.personas` fills it in."""
 
 
 class Cue(Section):
@@ -100,7 +102,8 @@ def resolved_groups(scenario: Scenario) -> dict[str, Group]:
     """The scenario's groups, completed from its topic's history or else from its personas."""
     given, topic = scenario.groups, scenario.topic
     if topic.history is None or (given and all(group.start for group in given.values())):
-        return given or _of_personas(scenario.personas)
+        of_personas = {persona.group: Group(size=persona.group_size or 1) for persona in scenario.personas}
+        return given or of_personas or dict.fromkeys(["Democrat", "Independent", "Republican"], Group())
     surveyed = surveyed_groups(topic, scenario.wave)
     groups = {
         name: group.model_copy(update={"start": group.start or surveyed.get(name, group).start})
@@ -112,15 +115,6 @@ def resolved_groups(scenario: Scenario) -> dict[str, Group]:
             "history to null."
         )
     return groups
-
-
-def _of_personas(personas: tuple[Persona, ...]) -> dict[str, Group]:
-    names = [persona.group for persona in personas] or ["Democrat", "Independent", "Republican"]
-    if all(persona.weight == 1 for persona in personas):  # A plain list says nothing of how common each kind is.
-        return dict.fromkeys(names, Group())
-    return {
-        name: Group(size=sum(each.weight for each in personas if each.group == name)) for name in dict.fromkeys(names)
-    }
 
 
 @functools.lru_cache(maxsize=64)

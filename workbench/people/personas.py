@@ -1,5 +1,6 @@
 """Personas drawn from the user's own respondents."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -43,7 +44,7 @@ def personas(
     Returns
     -------
     list of dict
-        Each has a `group`, a `description` and a `weight`. A group's weights add up to its share of the file.
+        Each has a `group`, a `description`, a `weight` within its group, and that group's share as `group_size`.
 
     Examples
     --------
@@ -51,7 +52,7 @@ def personas(
     >>> import pandas as pd
     >>> people = pd.DataFrame({"party": ["Green", "Labour", "Labour", "Labour"], "age": [25, 60, 60, 60]})
     >>> found = wb.personas(people, "a {age}-year-old {party} voter", group="party")
-    >>> [(persona["description"], round(persona["weight"], 2)) for persona in found]
+    >>> [(persona["description"], persona["group_size"]) for persona in found]
     [('a 25-year-old Green voter', 0.25), ('a 60-year-old Labour voter', 0.75)]
     """
     if not 1 <= count <= 2000:
@@ -71,10 +72,9 @@ def personas(
     if people.empty:
         raise WorkbenchError("No respondent has a group, a weight and every blank of the template. Check the columns.")
     drawn = []
-    for _, members in people.groupby("group", sort=False):  # Group by group, so that a small one is not missed.
-        share = members["weight"].sum() / people["weight"].sum()
-        size = max(1, round(count * share))
-        sample = members.sample(size, replace=True, weights="weight", random_state=seed)
-        drawn.append(sample.assign(weight=share / size))
-    kinds = pd.concat(drawn).groupby(["group", "description"], sort=False)["weight"].sum()
-    return [{"group": g, "description": text, "weight": float(n)} for (g, text), n in kinds.to_dict().items()]
+    for name, members in people.groupby("group", sort=False):  # Group by group, so that a small one is not missed.
+        share = float(members["weight"].sum() / people["weight"].sum())
+        sample = members.sample(max(1, round(count * share)), replace=True, weights="weight", random_state=seed)
+        for text, times in Counter(sample["description"]).items():
+            drawn.append({"group": name, "description": text, "weight": float(times), "group_size": share})
+    return drawn

@@ -3,11 +3,11 @@
 from typing import Any
 
 from workbench.calibration.fit import Fit
-from workbench.calibration.fitted_effect import FittedEffect
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
 from workbench.experiments.comparison import Comparison, clear_in_words
 from workbench.experiments.effect import Effect, reach_in_words
+from workbench.experiments.fitted import FittedEffect
 from workbench.files.experiments import experiment_credit
 from workbench.metrics.named import headline
 from workbench.reports.storage import runs_in

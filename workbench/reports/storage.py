@@ -8,13 +8,13 @@ import pandas as pd
 import xarray as xr
 
 from workbench.calibration.fit import Fit
-from workbench.calibration.fitted_effect import FittedEffect
 from workbench.calibration.stored import fit_from_groups, fit_to_groups
 from workbench.engine.section import validated
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
+from workbench.experiments.fitted import FittedEffect
 from workbench.files.netcdf import ROOT, read_groups, write_groups
 from workbench.validation.audit import Audit
 

@@ -13,12 +13,11 @@ from typing import Any
 import networkx as nx
 import psutil
 
+import workbench as wb
 from workbench.cli.speed.ratio import Ratio, in_turns, seconds
 from workbench.engine.loop import Replicate
 from workbench.experiments.simulate import simulate
 from workbench.machine import memory_bytes
-from workbench.worlds.feed.own_network import on_network
-from workbench.worlds.presets import study
 
 _GIB = 2**30
 
@@ -33,8 +32,8 @@ def deffuant(agents: int = 10_000) -> Iterator[Ratio]:
         "environment.posting": 0,
         "environment.visiting": 0,
     }
-    society = on_network(
-        study("echo-chamber", textbook | {"simulator.steps": 9999, "simulator.record": "shares"}), graph
+    society = wb.on_network(
+        wb.study("echo-chamber", textbook | {"simulator.steps": 9999, "simulator.record": "shares"}), graph
     )
     steps = Replicate(society, 0).steps()
     next(steps)
@@ -60,7 +59,7 @@ def _repeat(work: Any, count: int) -> None:
 
 def distilled(model: str, live_rate: float, agents: int = 10_000) -> Iterator[Ratio]:
     """A decision is one agent reconsidering. Both minds' times include the rest of the step."""
-    society = study("echo-chamber", {"model.language": model, "scenario.agents": agents})
+    society = wb.study("echo-chamber", {"model.language": model, "scenario.agents": agents})
     decisions = int((simulate(society)["action"] == "reconsider").sum())
     (taken,) = in_turns(lambda: simulate(society))
     yield Ratio("Distilled mind", "the live mind", "decisions a second", decisions / taken, live_rate, 100_000)
@@ -81,7 +80,7 @@ def million(model: str, agents: int = 1_000_000) -> Iterator[Ratio]:
 
 
 def _timed_run(model: str, agents: int) -> tuple[float, int]:
-    society = study("echo-chamber", {"model.language": model, "simulator.record": "opinions", "simulator.steps": 50})
+    society = wb.study("echo-chamber", {"model.language": model, "simulator.record": "opinions", "simulator.steps": 50})
     simulate(society)
     process, peaks, done = psutil.Process(), [0], threading.Event()
 

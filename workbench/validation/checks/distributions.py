@@ -17,6 +17,7 @@ from workbench.validation.finding import Checklist, Finding, Uncheckable
 
 CHECKS = Checklist()
 _FAMILY = "Distributions"
+_OVERSTATED = 1.25
 _FEWEST_TEXTS, _MOST_PAIRS, _REPLICATES_TO_RANK = 20, 5000, 20
 _FOLDS, _PERMUTATIONS, _RIDGE = 5, 199, 1.0
 
@@ -133,16 +134,17 @@ def cherry_picking(case: Case) -> Finding:
         raise Uncheckable("Every replicate gives the same result, so there is nothing to pick.")
     own, others = results[case.shown], np.delete(results, case.shown)
     place = ((results < own).sum() + (results == own).sum() / 2) / len(results) if np.isfinite(own) else np.nan
-    passed: bool | None = None
-    if case.agrees(own, others.mean()):
+    usual = others.mean()
+    overstates = own * usual <= 0 or abs(own) > _OVERSTATED * abs(usual)
+    is_ranked, passed = len(results) >= _REPLICATES_TO_RANK, None
+    if (case.agrees(own, usual) and not overstates) or (is_ranked and 0.05 <= place <= 0.95):
         passed = True
-    elif len(results) >= _REPLICATES_TO_RANK:
-        passed = bool(0.05 <= place <= 0.95)
+    elif is_ranked and overstates:
+        passed = False
     detail = (
         f"Where replicate {case.shown} lies among {len(results)}, from 0 to 1. It gives {own:+.2f}, and the others "
-        f"{others.mean():+.2f}. It fails only if it is outside 0.05 to 0.95 among {_REPLICATES_TO_RANK} or "
-        "more, and also "
-        f"has another sign, or a size off by over a factor of {case.factor}. It cannot see what you tried before."
+        f"{usual:+.2f}. It fails only if it is outside 0.05 to 0.95 among {_REPLICATES_TO_RANK} or more, and also has "
+        f"the other sign or is over {_OVERSTATED} times as large. It cannot see what you tried before."
     )
     return Finding(place, passed, detail)
 

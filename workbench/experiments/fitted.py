@@ -1,0 +1,80 @@
+"""An effect over draws of the parameters, beside the same effect under their priors alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from workbench.experiments.effect import Effect, interval, step_at
+
+SEEDS = 2
+ESTIMATED, ASSUMED = "estimated", "assumed, not estimated"
+LEAST_CONTRACTION = 0.2
+"""The share of a prior's variance that data must remove to have informed anything."""
+
+
+def _variances(differences: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
+    """Each draw's mean effect; the variance due to parameters; and that due to luck in one pair."""
+    by_draw = differences.coarsen(replicate=SEEDS, coord_func="min").construct(replicate=("draw", "seed"))
+    means, noise = by_draw.mean("seed", skipna=False), by_draw.var("seed", ddof=1, skipna=False).mean("draw")
+    return means, (means.var("draw", ddof=1) - noise / SEEDS).clip(min=0), noise
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FittedEffect(Effect):
+    """Each draw of the parameters is run with two seeds, which tells parameter uncertainty from luck."""
+
+    prior: "FittedEffect | None" = None
+    """The same experiment at draws from the prior."""
+    peer_gain_informed: bool = True
+    """False if the fit conflicts with its evidence, or did not narrow a peer gain on which the effect rests."""
+
+    def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
+        """For the true effect: parameter uncertainty, which more runs do not shrink, plus the mean's own error."""
+        means, parameters, _ = _variances(differences)
+        of_mean = interval(means, level, "draw")
+        critical = stats.t.ppf((1 + level) / 2, means.sizes["draw"] - 1)
+        half = ((of_mean["high"] - of_mean["mean"]) ** 2 + critical**2 * parameters) ** 0.5
+        return of_mean.assign(low=of_mean["mean"] - half, high=of_mean["mean"] + half)
+
+    def summary(self, metrics: Sequence[str] | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """The effect with its interval, the two sources of its uncertainty, and the effect under the prior.
+
+        Parameters
+        ----------
+        metrics
+            The measures' names. By default, the world's outcomes.
+        at
+            The time at which to measure; by default, the end.
+        level
+            The share that the interval should hold.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `low` and `high`, and a `verdict`, for each metric. docs/interventions.md explains the other
+            columns.
+        """
+        differences = self.differences(metrics).isel(step=step_at(self.control, at), drop=True)
+        table = self._table(differences, level)
+        means, parameters, noise = _variances(differences)
+        draws = means.sizes["draw"]
+        spread = (parameters + means.var("draw", ddof=1) / draws) ** 0.5
+        table["parameter_sd"], table["noise_sd"] = np.sqrt(parameters.values), np.sqrt(noise.values)
+        table["p_positive"] = stats.t.cdf(table["mean"] / spread.where(spread > 0).values, draws - 1)
+        if self.prior is None:
+            return table
+        before = self.prior.differences(metrics).isel(step=step_at(self.control, at), drop=True)
+        prior_means, prior_parameters, prior_noise = _variances(before)
+        among = prior_means.var("draw", ddof=1)
+        narrowed = (
+            (among > stats.f.ppf(0.95, draws - 1, draws) * prior_noise / SEEDS)
+            & (among > stats.f.ppf(0.95, draws - 1, draws - 1) * means.var("draw", ddof=1))
+            & (parameters < (1 - LEAST_CONTRACTION) * prior_parameters)
+        )
+        table = table.join(self._table(before, level).add_prefix("prior_"))
+        return table.assign(verdict=np.where(narrowed & self.peer_gain_informed, ESTIMATED, ASSUMED))
