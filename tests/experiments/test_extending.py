@@ -17,7 +17,7 @@ def test_the_page_works_in_simulate_counterfactual_and_calibrate():
         assert cell.count("\n") < 20
         exec(cell, names)
     assert names["effect"].summary(["extremists"])["high"].item() < 0
-    assert names["fit"].summary().loc["model.options.pull", "contraction"] > 0.2
+    assert names["fit"].summary().loc["model.options.strength", "contraction"] > 0.2
     assert set(names["fit"].study.extensions()) == {"mind:contrarian", "ranker:moderate_first"}
 
 

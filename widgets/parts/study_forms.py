@@ -43,6 +43,8 @@ def settings_fields(study: Study, *, for_visitor: bool) -> dict[str, Field]:
     for section in SECTIONS:
         for name, info in type(settings := getattr(study, section)).model_fields.items():
             key = f"{section}.{name}"
+            if key == "model.mind" and not described(study).minds:
+                continue
             if key in _NEVER or not study.environment.reads(key) or (for_visitor and key in _NOT_FOR_VISITORS):
                 continue
             value = topic if key == "scenario.topic" else getattr(settings, name)

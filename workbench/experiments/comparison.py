@@ -13,7 +13,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.experiments.effect import Effect, interval, step_at
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
-from workbench.metrics.named import headline, measure
+from workbench.metrics.named import headline, measure, name_in_words
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +77,7 @@ class Comparison:
     def __repr__(self) -> str:
         pairs = self.control.sizes["replicate"]
         caveat = study_of(self.control).intervention_caveat
-        name = headline(self.control)[0].replace("_", " ")
+        name = name_in_words(self.control, headline(self.control)[0])
         lines = [f"Effects on the {name}, over {pairs} pairs", self.table().round(3).to_string(), clear_in_words(self)]
         return "\n".join(filter(None, [*lines, caveat]))
 

@@ -136,3 +136,9 @@ def record_for(names: Sequence[str], study: Study) -> str:
     """The least that a run must record for these measures."""
     noted = set(study.environment.outcomes) - set(BUILT_IN)
     return "opinions" if set(names) <= {*OF_EVERYONE, *OF_GROUPS, *noted} else "everything"
+
+
+def name_in_words(run: xr.Dataset, metric: str) -> str:
+    """What its world says that it means, if the world noted it."""
+    meaning = run[metric].attrs.get("long_name", metric) if metric in _noted(run) else metric
+    return str(meaning).replace("_", " ")

@@ -7,7 +7,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
-from workbench.metrics.named import headline, measure
+from workbench.metrics.named import headline, measure, name_in_words
 from workbench.plots import style
 
 
@@ -43,7 +43,7 @@ def effect(result: Effect, metric: str | None = None) -> Any:
     if course.sizes["step"] == 1:
         layers += [style.dots(course["time"], course["mean"], style.PALETTE[2])]
         layers += [style.strokes(course["time"], course["low"], course["time"], course["high"], style.PALETTE[2])]
-    name = metric.replace("_", " ")
+    name = name_in_words(result.control, metric)
     return style.figure(
         layers,
         f"Effect on the {name}, with its 95% interval",
@@ -79,7 +79,7 @@ def worlds(result: Effect, metric: str | None = None) -> Any:
     for arm, run, colour in (("control", result.control, style.INK), ("treated", result.treated, style.PALETTE[2])):
         values = measure(run, [metric])[metric]
         layers += style.spread(values, colour, arm)
-    name = metric.replace("_", " ")
+    name = name_in_words(result.control, metric)
     return style.figure(layers, f"The {name} in both worlds", style.time_label(result.control), name.capitalize())
 
 
@@ -106,7 +106,7 @@ def arms(result: Comparison, metric: str | None = None) -> Any:
     >>> figure = wb.plots.arms(doses)
     """
     metric = metric or headline(result.control)[0]
-    table, name = result.table(metric), metric.replace("_", " ")
+    table, name = result.table(metric), name_in_words(result.control, metric)
     if result.dose is None or not pd.api.types.is_numeric_dtype(table.index):
         return intervals(table, f"Effect of each arm on the {name}, with 95% intervals")
     table, colour = table.sort_index(), style.PALETTE[2]
