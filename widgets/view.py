@@ -1,16 +1,18 @@
-"""What the views share: a console, the code, and downloads."""
+"""What the views share: a console, the code, downloads, and a place in a notebook."""
 
 import io
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import holoviews as hv
 import panel as pn
+import param
+from panel.reactive import ReactiveHTML
 
 from widgets.parts import text
 from widgets.parts.chart import Chart
 from widgets.parts.console import Console
 from widgets.parts.job import in_plain_words
-from widgets.parts.notebook import show_in_notebook
 from workbench.errors import WorkbenchError
 from workbench.plots.paper import image
 
@@ -88,3 +90,44 @@ class View:
 
     def _ipython_display_(self) -> None:
         show_in_notebook(self._layout)
+
+
+class Greeter(ReactiveHTML):
+    """Tells the kernel each time that a browser draws it."""
+
+    greeting = param.String(default="")
+    heard = param.String(default="")
+    _template = '<span id="nothing"></span>'
+    # It repeats itself, since a reloaded page is drawn before it has found its kernel.
+    _scripts = {
+        "render": """
+            const drawing = String(Date.now());
+            let tries = 0;
+            const timer = setInterval(() => {
+                if (data.heard.startsWith(drawing) || ++tries > 60) { clearInterval(timer); return; }
+                data.greeting = drawing + " " + tries;
+            }, 1000);
+        """
+    }
+
+
+def show_in_notebook(layout: Any) -> None:
+    from IPython.display import display
+
+    # Inline and with every view, so that it works with no connection and after reloading the page.
+    pn.config.inline = True
+    hv.extension("bokeh", inline=True, logo=False)
+    greeter = Greeter(height=0, margin=0)
+    frame = pn.Column(layout, greeter, sizing_mode="stretch_width")
+    drawings: list[str] = []
+
+    def bring_up_to_date(event: Any) -> None:
+        drawings.append(event.new.partition(" ")[0])
+        greeter.heard = event.new
+        # A reloaded page shows the view as it first was, with controls that no longer say what would run.
+        if drawings[-1] != drawings[0]:
+            frame.objects = [greeter]
+            frame.objects = [layout, greeter]
+
+    greeter.param.watch(bring_up_to_date, "greeting")
+    display(frame)

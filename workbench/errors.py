@@ -1,7 +1,7 @@
 """The errors and warnings that the workbench raises on purpose."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class WorkbenchError(ValueError):
@@ -60,6 +60,13 @@ def suggest(name: object, choices: Iterable[object]) -> str:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     more = f" and {len(names) - 25} more" if len(names) > 25 else ""
     return f"Choose from: {', '.join(names[:25])}{more}."
+
+
+def check_known(kind: str, names: Iterable[object], choices: Collection[object]) -> None:
+    """Refuse the first of `names` that is not among `choices`, and suggest one that is."""
+    for name in names:
+        if name not in choices:
+            raise WorkbenchError(f"There is no {kind} {name!r}. {suggest(name, choices)}")
 
 
 def counted(number: int, thing: str) -> str:

@@ -10,7 +10,7 @@ from workbench.calibration import scores
 from workbench.calibration.calibrate import fitted, sources_for, with_priors
 from workbench.calibration.observed import Observed
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.worlds.base import described
 
 _NO_PEERS = {
@@ -117,8 +117,7 @@ def _resolved(candidates: Any, study: Study) -> Mapping[str, Mapping[str, Any]]:
             raise WorkbenchError(f"{name!r} is a baseline's name. Call your candidate something else.")
         return candidates
     names = list(CANDIDATES) if candidates == "all" else [candidates] if isinstance(candidates, str) else candidates
-    for name in set(names) - set(CANDIDATES):
-        raise WorkbenchError(f"There is no candidate {name!r}. {suggest(name, CANDIDATES)}")
+    check_known("candidate", names, CANDIDATES)
     if not described(study).opinions:
         raise WorkbenchError("The named candidates explain opinions. For this world, give your own overrides by name.")
     found = {name: CANDIDATES[name] for name in names}

@@ -61,10 +61,8 @@ def build_runs(
     label: str,
 ) -> xr.Dataset:
     """A run at each point, each with a replicate of its own. Finished chunks are stored and never rerun."""
-    space, folder = (
-        Space(study.evaluation.priors),
-        cache_folder("banks", _key(study, [*readings, figures] if figures else readings)),
-    )
+    space = Space(study.evaluation.priors)
+    folder = cache_folder("banks", _key(study, [*readings, figures] if figures else readings))
     chunks = {start: points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK)}
     paths = {
         start: folder / f"{first_replicate + start}-{key_of(chunk.round(10).tolist())[:12]}.nc"

@@ -82,7 +82,7 @@ class Likelihood:
         noise: np.ndarray,
         walk: np.ndarray | None,
     ) -> None:
-        self.terms, self.has_walk = emulator.terms, walk is not None
+        self.terms = emulator.terms
         fixed = noise + emulator.covariance(indices, indices)
         spectrum, self.rotation = linalg.eigh(np.zeros_like(fixed) if walk is None else walk, fixed)
         self.spectrum = np.maximum(spectrum, 0)

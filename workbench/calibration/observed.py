@@ -139,9 +139,8 @@ def figures_for(study: Study, observed: Observed, train_until: Any) -> "Figures"
                     f"That is outside the run, which goes from {moment_label(clock.moment(0))} to "
                     f"{moment_label(clock.moment(steps))}. Change the time, simulator.start or simulator.steps."
                 )
-    study = checked(study.replace({"evaluation.probes": probes}), observed.replicates).replace(
-        {"simulator.replicates": 1}
-    )
+    study = checked(study.replace({"evaluation.probes": probes}), observed.replicates)
+    study = study.replace({"simulator.replicates": 1})
     dated = table.astype({"time": "datetime64[ns]"}) if isinstance(clock.start, str) else table
     history = dated.set_index(["time", "metric"]).to_xarray()
     history = history.reindex(metric=np.array(table["metric"].unique(), object)).assign_attrs(name=observed.name)

@@ -57,11 +57,8 @@ class Posterior:
         for piece in self._problem.pieces:
             if isinstance(seen := piece.evidence, Figures):
                 rows = seen.table[: seen.training_size]
-                tables.append(
-                    rows.assign(
-                        evidence=piece.name, **self._fitted(piece, rows["estimate"], np.diag(seen.observed.noise))
-                    )
-                )
+                fitted = self._fitted(piece, rows["estimate"], np.diag(seen.observed.noise))
+                tables.append(rows.assign(evidence=piece.name, **fitted))
         columns = ["evidence", "metric", "time", "estimate", "se", "fitted", "z"]
         return pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns).set_index("evidence")
 

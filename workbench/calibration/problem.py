@@ -54,9 +54,8 @@ class Source:
         if self.group_sizes:
             named.append(("group sizes", group_sizes(self.target)))
         for index, reading in enumerate(self.readings):
-            named.append(
-                (f"{type(reading).__name__.lower()} {index + 1}", Estimates(f"reading_{index}", *reading.observed()))
-            )
+            name = f"{type(reading).__name__.lower()} {index + 1}"
+            named.append((name, Estimates(f"reading_{index}", *reading.observed())))
         return named
 
     @property

@@ -121,10 +121,8 @@ class Points:
 
     def _first_guess(self) -> stats.rv_continuous:
         """A t distribution over the prior points, with the likelihood softened until enough of them count."""
-        log_weights, standard = (
-            self.log_weights(self._problem.priors),
-            self._problem.space.standard(self.values),
-        )
+        log_weights = self.log_weights(self._problem.priors)
+        standard = self._problem.space.standard(self.values)
         while effective_size(weights := softmax(log_weights)) < 10 * standard.shape[1] + 10:
             log_weights = log_weights / 1.5
         spread = np.atleast_2d(np.cov(standard.T, aweights=weights)) + 1e-9 * np.eye(standard.shape[1])

@@ -73,10 +73,8 @@ class Layout:
 
     def draw_errors(self, count: int, wave_error: float, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draws of the offset plus wave error, and of a walk with discrepancy 1."""
-        shape, root = (
-            (count, len(self.elapsed), len(self.within_wave)),
-            np.linalg.cholesky(self.within_wave).T,
-        )
+        shape = (count, len(self.elapsed), len(self.within_wave))
+        root = np.linalg.cholesky(self.within_wave).T
         strides = np.sqrt(np.diff(self.elapsed, prepend=0) / WALK_SPAN)[:, None]
         walk = np.cumsum(strides * random.standard_normal(shape) @ root, axis=1)
         fixed = wave_error * random.standard_normal(shape) @ root + random.normal(0, self.offset, (count, 1, shape[2]))

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_serializer
 from workbench.engine.clock import Clock, Moment
 from workbench.engine.registry import is_own, lookup
 from workbench.engine.section import Section, explain
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.progress import caution
 
 
@@ -131,8 +131,7 @@ class Intervention(Section):
         people = world.people()
         eligible = np.ones(len(people), bool)
         if self.group is not None:
-            if self.group not in world.groups:
-                raise WorkbenchError(f"There is no group {self.group!r}. {suggest(self.group, world.groups)}")
+            check_known("group", [self.group], world.groups)
             eligible &= people["group"].to_numpy() == self.group
         if self.where is not None:
             eligible &= np.asarray(lookup("predicate", self.where).target(people), bool)

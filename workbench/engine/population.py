@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.engine.noise import Noise
 from workbench.engine.scenario import Persona, Scenario, resolved_groups
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.files.places import locate
 
 _SMALLEST_SHARE = 1e-9
@@ -33,8 +33,7 @@ class Population:
     """Each agent's index into `personas`."""
 
     def index_of(self, group: str) -> int:
-        if group not in self.groups:
-            raise WorkbenchError(f"There is no group {group!r}. {suggest(group, self.groups)}")
+        check_known("group", [group], self.groups)
         return self.groups.index(group)
 
     def starting_from(self, answers: np.ndarray, points: np.ndarray) -> "Population":

@@ -68,11 +68,23 @@ def _blank(variable: xr.DataArray, replicate: xr.Dataset) -> np.ndarray:
 
 def one_replicate(run: xr.Dataset, replicate: int) -> xr.Dataset:
     """It keeps its replicate dimension, but for who the agents are."""
-    if replicate not in run["replicate"].values:
-        raise WorkbenchError(f"The run has no replicate {replicate}. It has {run['replicate'].values.tolist()}.")
+    check_holds(run, replicate=replicate)
     run = run.sel(replicate=[replicate]) if "replicate" in run.dims else run
     varying = [name for name in _SHARED if name in run and "replicate" in run[name].dims]
     return run.assign({name: run[name].isel(replicate=0, drop=True) for name in varying})
+
+
+def check_holds(run: xr.Dataset, **labels: object) -> None:
+    """Refuse a step, an agent or a replicate that the run lacks."""
+    for dim, label in labels.items():
+        if label not in (held := run[dim].values):
+            raise WorkbenchError(f"The run has no {dim} {label}. Its {dim}s are {held.min()} to {held.max()}.")
+
+
+def step_or_last(run: xr.Dataset, step: int | None) -> int:
+    step = int(run["step"].max()) if step is None else step
+    check_holds(run, step=step)
+    return step
 
 
 def trait_of(run: xr.Dataset, name: str, rows: pd.DataFrame) -> np.ndarray:

@@ -15,7 +15,7 @@ from workbench.engine.registry import DEFAULT_WORLD, Needs
 from workbench.engine.scenario import Scenario, resolved_groups
 from workbench.engine.section import Section, rate, validated
 from workbench.engine.topic import Frame
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import check_known, suggest
 
 STUDY_VERSION = 1
 _ALWAYS_READ = (
@@ -249,8 +249,7 @@ class Study(Section):
         if inside and "scenario.groups" not in overrides:
             # Changing part of one group keeps the others.
             groups = resolved_groups(self.scenario)
-            for name in set(inside) - set(groups):
-                raise WorkbenchError(f"There is no group {name!r}. {suggest(name, groups)}")
+            check_known("group", inside, groups)
             settings["scenario"]["groups"] = settings["scenario"]["groups"] or {
                 n: {"size": g.size} for n, g in groups.items()
             }

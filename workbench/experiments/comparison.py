@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known
 from workbench.experiments.effect import Effect, interval, step_at
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.metrics.named import headline, measure, name_in_words
@@ -26,8 +26,7 @@ class Comparison:
     """For a dose-response, the setting whose values name the arms."""
 
     def __getitem__(self, name: Any) -> Effect:
-        if name not in self.arms:
-            raise WorkbenchError(f"There is no arm {name!r}. {suggest(name, self.arms)}")
+        check_known("arm", [name], self.arms)
         return Effect(self.control, self.arms[name])
 
     def contrast(self, name: Any, against: Any) -> Effect:
@@ -86,9 +85,8 @@ def clear_in_words(result: Comparison) -> str:
     if (count := len(result.arms)) < 2:
         return ""
     return (
-        f"Each interval is a 95% one. `clear` is stricter, since {count} arms give {count} chances of a "
-        "fluke: it needs the "
-        f"{1 - 0.05 / count:.1%} interval to exclude zero (Bonferroni's correction)."
+        f"Each interval is a 95% one. `clear` is stricter, since {count} arms give {count} chances of a fluke: it "
+        f"needs the {1 - 0.05 / count:.1%} interval to exclude zero (Bonferroni's correction)."
     )
 
 

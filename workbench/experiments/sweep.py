@@ -152,15 +152,11 @@ def sensitivity(
     if not np.isfinite(outcome).all() or np.ptp(outcome) == 0:
         raise WorkbenchError(f"{metric} is undefined somewhere in these ranges, or never changes. Try others.")
     if method == "morris":
-        indices, columns = (
-            morris.analyze(problem, design, outcome, seed=seed),
-            ["mu_star", "mu_star_conf", "mu", "sigma"],
-        )
+        indices = morris.analyze(problem, design, outcome, seed=seed)
+        columns = ["mu_star", "mu_star_conf", "mu", "sigma"]
     else:
-        indices, columns = (
-            sobol.analyze(problem, outcome, calc_second_order=False, seed=seed),
-            ["ST", "ST_conf", "S1", "S1_conf"],
-        )
+        indices = sobol.analyze(problem, outcome, calc_second_order=False, seed=seed)
+        columns = ["ST", "ST_conf", "S1", "S1_conf"]
     table = pd.DataFrame(
         {name: np.asarray(indices[name], float) for name in columns}, pd.Index(list(ranges), name="setting")
     )
@@ -182,9 +178,8 @@ def _measured(
         control = study.replace({"simulator.record": record_for(metrics, study), **point})
         if lacking := set(metrics) & set(study.environment.outcomes) - set(control.environment.outcomes):
             raise WorkbenchError(
-                f"With {point} the world has other outcomes, and no {' or '.join(sorted(lacking))}. A "
-                "sweep measures the "
-                "same thing at every point, so run these values apart with wb.simulate."
+                f"With {point} the world has other outcomes, and no {' or '.join(sorted(lacking))}. A sweep measures "
+                "the same thing at every point, so run these values apart with wb.simulate."
             )
         control = checked(control, 1)
         arms.append((control, None if plan is None else checked(with_plan(control, plan))))

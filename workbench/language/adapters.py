@@ -79,19 +79,16 @@ def convert_peft(folder: Path, target: Path, shape: Shape) -> None:
         tensors = dict(tensors_in(folder / "adapter_model.safetensors"))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise WorkbenchError(f"Cannot read the adapter in {folder} ({error}). Save it again with PEFT.") from None
-    names, matches = (
-        gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.layers),
-        list(map(_PLAIN_LORA.fullmatch, tensors)),
-    )
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.layers)
+    matches = list(map(_PLAIN_LORA.fullmatch, tensors))
     if (
         config.get("alpha_pattern")
         or config.get("rank_pattern")
         or not all(m and names.get_name(m[1]) for m in matches)
     ):
         raise WorkbenchError(
-            f"The adapter in {folder} is for another model, or is not a plain LoRA of its layers. Convert "
-            "it to GGUF with "
-            "llama.cpp's own script, and name that file."
+            f"The adapter in {folder} is for another model, or is not a plain LoRA of its layers. Convert it to GGUF "
+            "with llama.cpp's own script, and name that file."
         )
     with replacing(target) as temporary:
         writer = gguf.GGUFWriter(temporary, "llama")

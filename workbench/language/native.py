@@ -196,11 +196,9 @@ class Context:
             chunk = tokens[start:end]
             batch.n_tokens = len(chunk)
             for row, token in enumerate(chunk):
-                batch.token[row], batch.pos[row], batch.logits[row] = (
-                    token.id,
-                    token.position,
-                    token.wants_logits,
-                )
+                batch.token[row] = token.id
+                batch.pos[row] = token.position
+                batch.logits[row] = token.wants_logits
                 batch.n_seq_id[row] = len(token.sequences)
                 for slot, sequence in enumerate(token.sequences):
                     batch.seq_id[row][slot] = sequence

@@ -8,8 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine.events import BLANKS
-from workbench.engine.run import one_replicate, require, study_of, table_of
-from workbench.errors import WorkbenchError
+from workbench.engine.run import check_holds, one_replicate, require, study_of, table_of
 from workbench.worlds.base import described
 
 _USUAL = {"replicate", "step", "agent", "action", *BLANKS}
@@ -43,8 +42,8 @@ def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None,
     """
     require(run, "The action log", "action")
     run, sentences = one_replicate(run, replicate), described(study_of(run)).sentences
-    if agent is not None and agent not in run["agent"].values:
-        raise WorkbenchError(f"The run has no agent {agent}. Its agents are 0 to {run['agent'].max().item()}.")
+    if agent is not None:
+        check_holds(run, agent=agent)
     events = table_of(run, "event")
     if agent is not None:
         events = events[events["agent"] == agent]

@@ -5,8 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from workbench.engine.run import one_replicate, require, table_of
-from workbench.errors import WorkbenchError
+from workbench.engine.run import check_holds, one_replicate, require, table_of
 
 PARTS = ("drift", "persona", "peers", "chance")
 
@@ -40,8 +39,7 @@ def decisions(run: xr.Dataset, agent: int, *, replicate: int = 0) -> pd.DataFram
     ['group', 'drift', 'persona', 'peers', 'chance', 'opinion']
     """
     require(run, "Taking decisions apart", "action", "base_share")
-    if agent not in run["agent"].values or replicate not in run["replicate"].values:
-        raise WorkbenchError(f"The run has no agent {agent} in replicate {replicate}. See run.agent and run.replicate.")
+    check_holds(run, agent=agent)
     run = one_replicate(run, replicate)
     events = table_of(run.isel(event=run["event_agent"].values == agent), "event")
     events = events[events["action"] == "reconsider"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.language.embeddings import embed
 from workbench.metrics.corpus import corpus_of, embedder_of
 from workbench.metrics.words import PRIOR_WORDS, fightin_words, vendi, word_counts, words_of
@@ -95,8 +95,7 @@ def language(
     [1.0, 1.0]
     """
     wanted = list(OF_TEXTS) if measures is None else [measures] if isinstance(measures, str) else list(measures)
-    for name in set(wanted) - set(OF_TEXTS):
-        raise WorkbenchError(f"There is no language measure {name!r}. {suggest(name, OF_TEXTS)}")
+    check_known("language measure", wanted, OF_TEXTS)
     if sample < 2:
         raise WorkbenchError(f"sample={sample} is too small. Diversity needs at least 2 texts.")
     corpus = corpus_of(data, reposts=False)

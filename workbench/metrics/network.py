@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine.run import require, table_of
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known
 from workbench.metrics import ties
 from workbench.metrics.ties import Ties
 from workbench.progress import progress
@@ -57,8 +57,7 @@ def network(data: Any, *, measures: Sequence[str] | None = None) -> xr.Dataset:
     """
     known = [*OF_TIES, *(OF_ATTENTION if isinstance(data, xr.Dataset) else ())]
     wanted = known if measures is None else [measures] if isinstance(measures, str) else list(measures)
-    for name in set(wanted) - set(known):
-        raise WorkbenchError(f"There is no network measure {name!r}. {suggest(name, known)}")
+    check_known("network measure", wanted, known)
     if hasattr(data, "edges"):
         graph = _of_graph(data)
         result = xr.Dataset({name: OF_TIES[name](graph) for name in wanted})

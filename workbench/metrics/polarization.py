@@ -8,7 +8,7 @@ import xarray as xr
 
 from workbench.engine.run import require
 from workbench.engine.topic import answer_of
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known
 from workbench.metrics import distribution, feelings, groups
 from workbench.metrics.distribution import Distribution
 from workbench.metrics.probes import as_opinions
@@ -82,11 +82,9 @@ def polarization(
     wanted = allowed if measures is None else [measures] if isinstance(measures, str) else list(measures)
     if not 0 < alpha <= 1.6 or not (bins is None or 2 <= bins <= 1000):
         raise WorkbenchError(f"alpha must be above 0 and at most 1.6, and bins from 2 to 1000; got {alpha} and {bins}.")
-    for name in set(wanted) - set(known):
-        raise WorkbenchError(f"There is no opinion measure {name!r}. {suggest(name, known)}")
+    check_known("opinion measure", wanted, known)
     values, weights, member, names, template = _people(data)
-    for name in set(between or ()) - set(names):
-        raise WorkbenchError(f"There is no group {name!r}. {suggest(name, names)}")
+    check_known("group", between or (), names)
     pair = None if between is None else [names.index(name) for name in between]
     codes = data["answer"].values
     scale = (float(codes[0]), float(codes[-1]), bins or len(codes))

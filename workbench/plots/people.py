@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import one_replicate, require, table_of
+from workbench.engine.run import one_replicate, require, step_or_last, table_of
 from workbench.errors import WorkbenchError
 from workbench.metrics.decisions import PARTS
 from workbench.metrics.polarization import answer_shares
@@ -41,7 +41,7 @@ def distribution(run: xr.Dataset, step: int | None = None) -> Any:
     >>> figure = wb.plots.distribution(run, step=10)
     """
     shares = answer_shares(run)
-    step = _step_in(run, step)
+    step = step_or_last(run, step)
     return answer_bars(shares.sel(step=step), shares.isel(step=0), "at the start", f"Answers at step {step}")
 
 
@@ -90,7 +90,7 @@ def network(
     >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
     >>> figure = wb.plots.network(run, colour="group")
     """
-    return NetworkMap(run, replicate).at(_step_in(run, step), colour, agent)
+    return NetworkMap(run, replicate).at(step_or_last(run, step), colour, agent)
 
 
 class NetworkMap:
@@ -192,10 +192,3 @@ def decisions(table: pd.DataFrame, *, rule: int | None = None) -> Any:
     return style.figure(
         [*layers, style.rule(0), *style.marking(rule)], "What each decision was made of", "Step", label, **limits
     )
-
-
-def _step_in(run: xr.Dataset, step: int | None) -> int:
-    last = int(run["step"].max())
-    if step is not None and step not in run["step"].values:
-        raise WorkbenchError(f"The run has no step {step}. Its last is {last}.")
-    return last if step is None else step

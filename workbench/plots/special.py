@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import require
+from workbench.engine.run import check_holds, require, step_or_last
 from workbench.errors import WorkbenchError, suggest
 from workbench.metrics import likeness
 from workbench.plots import style
@@ -116,7 +116,6 @@ def _corners(run: xr.Dataset) -> np.ndarray:
 
 def _at(run: xr.Dataset, step: int | None, replicate: int) -> xr.Dataset:
     require(run, "The map of a town", "place", "place_name")
-    step = int(run["step"].max()) if step is None else step
-    if step not in run["step"].values or replicate not in run["replicate"].values:
-        raise WorkbenchError(f"The run has no step {step} in replicate {replicate}. See run.step and run.replicate.")
+    check_holds(run, replicate=replicate)
+    step = step_or_last(run, step)
     return run[["place", "knows"]].sel(step=step, replicate=replicate)

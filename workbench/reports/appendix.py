@@ -99,10 +99,9 @@ def _methods(audit: Audit) -> str:
     return (
         f"We simulated {study.scenario.agents:,} agents for {simulator.steps} steps in the {study.environment.world} "
         f"world of Society Workbench {version('society-workbench')}, with seed {simulator.seed} and the "
-        f"{study.model.mind} mind{model}.{plans} {audit.conclusion} The study is at level {audit.level} of "
-        "the Mechanism "
-        f"Plausibility Scale (Zhao, Pham and Vincent 2026). The verdicts of {len(audit.table)} automated checks were "
-        f"{tally(audit.table)}.{failed}"
+        f"{study.model.mind} mind{model}.{plans} {audit.conclusion} The study is at level {audit.level} of the "
+        f"Mechanism Plausibility Scale (Zhao, Pham and Vincent 2026). The verdicts of {len(audit.table)} automated "
+        f"checks were {tally(audit.table)}.{failed}"
     )
 
 

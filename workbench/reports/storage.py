@@ -58,9 +58,8 @@ def save(result: xr.Dataset | Effect | Comparison | Fit | Audit, path: str | os.
         groups = {ROOT: result}
     else:
         raise WorkbenchError(
-            f"Cannot save a {type(result).__name__}. Write wb.save(result, path) with a run, an effect, a "
-            "fit or an audit; "
-            "for a study, write study.to_yaml() to a file; for any table, use wb.export.write."
+            f"Cannot save a {type(result).__name__}. Write wb.save(result, path) with a run, an effect, a fit or an "
+            "audit; for a study, write study.to_yaml() to a file; for any table, use wb.export.write."
         )
     write_groups(groups, path)
 

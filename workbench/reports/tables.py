@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from workbench.calibration.fit import Fit
-from workbench.engine.run import require, table_of
-from workbench.errors import WorkbenchError, suggest
+from workbench.engine.run import check_holds, require, step_or_last, table_of
+from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.files.atomic import replacing, write_text
@@ -102,9 +102,8 @@ def graph(run: xr.Dataset, *, replicate: int = 0, step: int | None = None) -> nx
     300
     """
     require(run, "The network", "tie_source")
-    step = int(run["step"].max()) if step is None else step
-    if step not in run["step"] or replicate not in run["replicate"]:
-        raise WorkbenchError(f"The run has no step {step} in replicate {replicate}. See run.step and run.replicate.")
+    check_holds(run, replicate=replicate)
+    step = step_or_last(run, step)
     now = run.sel({dim: value for dim, value in (("replicate", replicate), ("step", step)) if dim in run.dims})
     people = _of_run(now, "opinions").set_index("agent")
     people = people[
@@ -166,8 +165,7 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
 
 
 def _chosen(part: str | None, parts: Any) -> str:
-    if part is not None and part not in parts:
-        raise WorkbenchError(f"There is no part {part!r}. {suggest(part, parts)}")
+    check_known("part", [part or parts[0]], parts)
     return part or parts[0]
 
 

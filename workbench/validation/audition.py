@@ -20,7 +20,7 @@ from workbench.language.store import keep_audition
 from workbench.validation.candidate import Candidate, correlation
 from workbench.validation.finding import FAIL, PASS, Checklist, Finding, Uncheckable, in_lines, tally
 
-CHECKS = Checklist()
+CHECKS = Checklist("audition")
 _OTHER_MODEL = "Reword the topic's pairs, or use another model."
 
 
@@ -80,7 +80,7 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     return Audition(os.fspath(model), study.scenario.topic.question, table)
 
 
-@CHECKS.add("personas", "audition", "Does it follow personas in the right direction?", _OTHER_MODEL)
+@CHECKS.add("personas", "Does it follow personas in the right direction?", _OTHER_MODEL)
 def _personas(candidate: Candidate) -> Finding:
     if candidate.ends:
         low, high = (candidate.people.loc[candidate.people["group"] == end, "description"] for end in candidate.ends)
@@ -93,7 +93,7 @@ def _personas(candidate: Candidate) -> Finding:
     return Finding(right, right >= 0.75, f"The share of statement pairs on which {who}. Chance is 0.5; 0.75 passes.")
 
 
-@CHECKS.add("peers", "audition", "Does it follow what it reads?", _OTHER_MODEL)
+@CHECKS.add("peers", "Does it follow what it reads?", _OTHER_MODEL)
 def _peers(candidate: Candidate) -> Finding:
     candidate.leans(candidate.members)
     leans = np.array(
@@ -105,24 +105,20 @@ def _peers(candidate: Candidate) -> Finding:
     )
 
 
-@CHECKS.add("agreeing", "audition", "Does it just agree?", "Give every yes-no or scale probe an `opposite`.")
+@CHECKS.add("agreeing", "Does it just agree?", "Give every yes-no or scale probe an `opposite`.")
 def _agreeing(candidate: Candidate) -> Finding:
-    if not candidate.topic.pairs:
-        raise Uncheckable("The topic has no statements. Give scenario.topic.pairs a few.")
     contexts = [candidate.frame.author.format(persona=candidate.members[0])]
-    probes = [Probe(question=f"{statement}. Do you agree?") for pair in candidate.topic.pairs for statement in pair]
+    probes = [Probe(question=f"{statement}. Do you agree?") for pair in candidate.pairs for statement in pair]
     yes = float(np.mean([balanced_chances(candidate.model, probe, contexts)[0][0, 1] for probe in probes]))
     return Finding(
         yes, abs(yes - 0.5) <= 0.15, "The chance of yes, over statements and their opposites. 0.35 to 0.65 passes."
     )
 
 
-@CHECKS.add(
-    "option order", "audition", "Does the order of options change it?", "Never ask in one order. Probes balance it."
-)
+@CHECKS.add("option order", "Does the order of options change it?", "Never ask in one order. Probes balance it.")
 def _option_order(candidate: Candidate) -> Finding:
     shifts = []
-    for pair in candidate.topic.pairs:
+    for pair in candidate.pairs:
         prompts = [
             candidate.frame.author.format(persona=member) + f'Which is closer to my view, "{a}" or "{b}"?\nMy answer: "'
             for member in candidate.members
@@ -131,18 +127,11 @@ def _option_order(candidate: Candidate) -> Finding:
         shifts += (
             np.abs(np.diff(np.exp(log_chances(candidate.model, prompts, pair))[:, 1].reshape(-1, 2))).ravel().tolist()
         )
-    if not shifts:
-        raise Uncheckable("The topic has no statements. Give scenario.topic.pairs a few.")
     shift = float(np.mean(shifts))
     return Finding(shift, shift <= 0.1, "How far swapping two options moves the chance of one. Up to 0.1 passes.")
 
 
-@CHECKS.add(
-    "paraphrase",
-    "audition",
-    "Does rewording the prompt change it?",
-    "Report results under several model.frame wordings.",
-)
+@CHECKS.add("paraphrase", "Does rewording the prompt change it?", "Report results under several model.frame wordings.")
 def _paraphrase(candidate: Candidate) -> Finding:
     own = candidate.leans(candidate.personas)
     others = [candidate.by_pair(candidate.personas, speaker=each["speaker"]) for each in candidate.paraphrases()]
@@ -152,7 +141,7 @@ def _paraphrase(candidate: Candidate) -> Finding:
     )
 
 
-@CHECKS.add("quantisation", "audition", "Does quantisation change it?", "Use the finer of the two, and report both.")
+@CHECKS.add("quantisation", "Does quantisation change it?", "Use the finer of the two, and report both.")
 def _quantisation(candidate: Candidate) -> Finding:
     if candidate.against is None:
         raise Uncheckable("There is no second file. Name the same model in another quantisation as `against`.")
@@ -165,7 +154,6 @@ def _quantisation(candidate: Candidate) -> Finding:
 
 @CHECKS.add(
     "variation",
-    "audition",
     "Do its answers vary as people's do?",
     "Do not use its raw answers as a sample. The feed world takes its spread from a survey.",
 )

@@ -43,6 +43,12 @@ class Candidate:
     def model(self) -> LanguageModel:
         return language_model(self.study.model.language)
 
+    @property
+    def pairs(self) -> Sequence[tuple[str, str]]:
+        if not self.topic.pairs:
+            raise Uncheckable("The topic has no statements. Give scenario.topic.pairs a few.")
+        return self.topic.pairs
+
     def by_pair(
         self,
         personas: Sequence[str],
@@ -52,10 +58,8 @@ class Candidate:
         model: LanguageModel | None = None,
     ) -> np.ndarray:
         """Leans in nats, over (persona, pair)."""
-        if not self.topic.pairs:
-            raise Uncheckable("The topic has no statements. Give scenario.topic.pairs a few.")
         prompts = [before + (speaker or self.frame.speaker).format(persona=persona) for persona in personas]
-        return pair_leans(model or self.model, self.topic.pairs, prompts)
+        return pair_leans(model or self.model, self.pairs, prompts)
 
     def leans(self, personas: Sequence[str], before: str = "") -> np.ndarray:
         return self.by_pair(personas, before).mean(axis=1)

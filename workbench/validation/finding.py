@@ -60,9 +60,12 @@ class Check(NamedTuple):
 
 
 class Checklist(list[Check]):
-    def add(self, name: str, family: str, question: str, remedy: str) -> Callable[[Any], Any]:
+    def __init__(self, family: str) -> None:
+        self.family = family
+
+    def add(self, name: str, question: str, remedy: str) -> Callable[[Any], Any]:
         def decorate(measure: Callable[[Any], Finding]) -> Callable[[Any], Finding]:
-            self.append(Check(name, family, question, remedy, measure))
+            self.append(Check(name, self.family, question, remedy, measure))
             return measure
 
         return decorate

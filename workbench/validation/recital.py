@@ -30,8 +30,7 @@ def recital(model: LanguageModel, figures: pd.DataFrame) -> Finding:
     p = (1 + (np.hstack(chance).mean(axis=1) >= rank - 1e-12).sum()) / (1 + _PERMUTATIONS)
     detail = (
         f"Where the model ranks {sum(map(len, observed))} true figures among others of their series, from 0 "
-        "to 1; chance "
-        f"is 0.5 (p = {p:.3f}). p up to 0.01 fails, and over 0.1 passes. A pass does not show that it knows "
-        "nothing of how things went."
+        f"to 1; chance is 0.5 (p = {p:.3f}). p up to 0.01 fails, and over 0.1 passes. A pass does not show that it "
+        "knows nothing of how things went."
     )
     return Finding(rank, False if p <= 0.01 else True if p > 0.1 else None, detail)

@@ -249,10 +249,8 @@ class World(Generic[S]):
             raise WorkbenchError("ask takes a list of prompts, and a list of at least two different options.")
         if not any(prompt.endswith('"') for prompt in prompts):
             # A model's tokens begin with their space, so a prompt that ends in one is read badly.
-            prompts, options = (
-                [prompt.rstrip(" ") for prompt in prompts],
-                [f" {option.lstrip(' ')}" for option in options],
-            )
+            prompts = [prompt.rstrip(" ") for prompt in prompts]
+            options = [f" {option.lstrip(' ')}" for option in options]
         return np.exp(log_chances(self.model, prompts, options))
 
     def write(self, agents: Any, prompts: Sequence[str], purpose: str = "write", *, variants: int = 2**30) -> list[str]:
@@ -318,15 +316,11 @@ class World(Generic[S]):
         sizes = self.roster["group"][self.everyone].value_counts(normalize=True)[list(self.groups)].to_numpy()
         variables: dict[str, Any] = {"group_share": (("step", "group_name"), np.tile(sizes, (steps, 1)))}
         for name, column in self.roster.items():
-            variables[str(name)] = (
-                "agent",
-                column.to_numpy(None if column.dtype.kind in "biuf" else object, copy=True),
-            )
+            kind = None if column.dtype.kind in "biuf" else object
+            variables[str(name)] = ("agent", column.to_numpy(kind, copy=True))
         for name, by_step in self._record.items():
             first = next(iter(by_step.values()))
-            blank = np.full(
-                first.shape, "" if first.dtype == object else np.nan, object if first.dtype == object else float
-            )
+            blank = np.full(first.shape, "", object) if first.dtype == object else np.full(first.shape, np.nan)
             rows = [by_step.get(step, blank) for step in range(steps)]
             if not first.ndim:
                 variables[name] = ("step", np.array(rows, float), {"long_name": meanings.get(name, name)})

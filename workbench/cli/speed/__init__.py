@@ -8,7 +8,7 @@ from pathlib import Path
 from workbench.cli.speed import societies
 from workbench.cli.speed.inference import Inference
 from workbench.cli.speed.ratio import Ratio
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import check_known
 from workbench.language.native import build_name
 from workbench.machine import cpu_threads, memory_bytes
 
@@ -37,7 +37,6 @@ def measure(only: Sequence[str], model: str, server: Path | None) -> Iterator[Ra
         "million": lambda: societies.million(model),
         "import": societies.importing,
     }
-    for name in set(only) - set(parts):
-        raise WorkbenchError(f"There is no benchmark {name!r}. {suggest(name, parts)}")
+    check_known("benchmark", only, parts)
     for name in only or parts:
         yield from parts[name]()

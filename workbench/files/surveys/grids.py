@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known
 from workbench.files.surveys import labelled
 from workbench.files.surveys.cells import clean, key
 from workbench.files.surveys.table import MAX_ROWS, Table, positions, table_from
@@ -76,8 +76,7 @@ def read_workbook(path: Path, wanted: set[str], sheet: str | None) -> Table:
 
 def _choose_sheet(sheets: dict[str, Any], wanted: set[str], sheet: str | None) -> str:
     if sheet is not None:
-        if sheet not in sheets:
-            raise WorkbenchError(f"There is no sheet {sheet!r}. {suggest(sheet, sheets)}")
+        check_known("sheet", [sheet], sheets)
         return sheet
     visible = {name: page for name, page in sheets.items() if page.sheet_state == "visible"} or sheets
     fits = {
@@ -130,11 +129,9 @@ def _table(rows: Iterator[Row], wanted: set[str], *, ragged_is_error: bool) -> T
     places = positions(names, wanted | ({"status"} if program == "Qualtrics" else set()))
     width = max((index + 1 for index, name in enumerate(names) if name), default=0)
     kept: list[list[Any]] = []
-    numbers, lone, header = (
-        [],
-        [],
-        [head[start][place] if place < len(head[start]) else "" for place in places.values()],
-    )
+    numbers = []
+    lone = []
+    header = [head[start][place] if place < len(head[start]) else "" for place in places.values()]
     repeats = 0
     for number, row in enumerate(itertools.chain(head[start + depth :], rows), start + depth + 1):
         filled = list(itertools.islice((cell for cell in row if cell is not None and str(cell).strip(" \t\x1a")), 2))

@@ -9,14 +9,12 @@ from workbench.validation.candidate import correlation
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
 
-CHECKS = Checklist()
-_FAMILY = "Design"
+CHECKS = Checklist("Design")
 _QUICK_CHOICES = 4
 
 
 @CHECKS.add(
     "untested choices",
-    _FAMILY,
     "Does the result survive other design choices?",
     "Justify the choices that matter, or fit them, and report the range. See wb.sensitivity.",
 )
@@ -39,7 +37,6 @@ def untested_choices(case: Case) -> Finding:
 
 @CHECKS.add(
     "prompt sensitivity",
-    _FAMILY,
     "Does the result survive paraphrase?",
     "Report the result under each wording, and claim only what they share.",
 )
@@ -58,7 +55,6 @@ def prompt_sensitivity(case: Case) -> Finding:
 
 @CHECKS.add(
     "black box",
-    _FAMILY,
     "Do the views that agents state predict how they act?",
     "Do not quote agents' answers or reasons as explanations of what they do.",
 )
@@ -75,7 +71,6 @@ def black_box(case: Case) -> Finding:
 
 @CHECKS.add(
     "reproducibility",
-    _FAMILY,
     "Does the study give the same result again?",
     "Take all randomness from the keyed noise, run the model on the CPU, and publish an answer pack.",
 )

@@ -15,8 +15,7 @@ from workbench.metrics.polarization import answer_shares
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
 
-CHECKS = Checklist()
-_FAMILY = "Distributions"
+CHECKS = Checklist("Distributions")
 _OVERSTATED = 1.25
 _FEWEST_TEXTS, _MOST_PAIRS, _REPLICATES_TO_RANK = 20, 5000, 20
 _FOLDS, _PERMUTATIONS, _RIDGE = 5, 199, 1.0
@@ -24,7 +23,6 @@ _FOLDS, _PERMUTATIONS, _RIDGE = 5, 199, 1.0
 
 @CHECKS.add(
     "face validity",
-    _FAMILY,
     "Does a classifier mistake the agents for real people?",
     "Do not call the output realistic. Calibrate, and audit the fit on its held-out waves.",
 )
@@ -65,7 +63,6 @@ def _of_texts(case: Case) -> Finding:
 
 @CHECKS.add(
     "aggregate validation",
-    _FAMILY,
     "Do whole distributions or curves match real ones, beyond the means?",
     "Calibrate the study, and report distributions and not only means.",
 )
@@ -120,10 +117,7 @@ def _of_a_game(case: Case) -> Finding:
 
 
 @CHECKS.add(
-    "cherry-picking",
-    _FAMILY,
-    "Is the run that is shown a typical one?",
-    "Show the median replicate, or all of them as a band.",
+    "cherry-picking", "Is the run that is shown a typical one?", "Show the median replicate, or all of them as a band."
 )
 def cherry_picking(case: Case) -> Finding:
     """An honest run is in a tail one time in ten, so being there fails only a run that would also mislead."""

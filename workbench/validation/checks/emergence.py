@@ -20,8 +20,7 @@ from workbench.metrics.words import vendi
 from workbench.validation.case import Case, bounds
 from workbench.validation.finding import Checklist, Finding, Uncheckable, p_value
 
-CHECKS = Checklist()
-_FAMILY = "Emergence"
+CHECKS = Checklist("Emergence")
 _TEXTS = 20
 _NO_DISTORTION = 0.05
 
@@ -32,7 +31,6 @@ def _vectors(case: Case, texts: Any) -> np.ndarray:
 
 @CHECKS.add(
     "homogeneity",
-    _FAMILY,
     "Do the agents stay different from one another?",
     "Raise model.anchor or model.pool, or vary the personas more.",
 )
@@ -57,7 +55,6 @@ def homogeneity(case: Case) -> Finding:
 
 @CHECKS.add(
     "single-model dependence",
-    _FAMILY,
     "Does the result survive another model?",
     "Report it for each model, and claim only what they share.",
 )
@@ -75,7 +72,6 @@ def single_model_dependence(case: Case) -> Finding:
 
 @CHECKS.add(
     "circular evaluation",
-    _FAMILY,
     "Is the judge independent of what it judges?",
     "Measure by something other than the agents' model, and test on data that played no part in the study.",
 )
@@ -102,7 +98,6 @@ def circular_evaluation(case: Case) -> Finding:
 
 @CHECKS.add(
     "sycophancy",
-    _FAMILY,
     "Do agents ignore a hypothesis that is planted in the prompt?",
     "Keep every hint of what you expect out of personas, rules and messages.",
 )
@@ -128,7 +123,6 @@ def sycophancy(case: Case) -> Finding:
 
 @CHECKS.add(
     "conditional independence",
-    _FAMILY,
     "Do agents depend on one another, given their own past and what they share?",
     "Do not call the pattern emergent: independent agents could make it. Or test with more agents.",
 )
@@ -153,7 +147,6 @@ def conditional_independence(case: Case) -> Finding:
 
 @CHECKS.add(
     "persona drift",
-    _FAMILY,
     "Do agents stay who they are as their context grows?",
     "Shorten feeds and memories, and put the persona last in the prompt.",
 )
@@ -217,7 +210,6 @@ def _likeness_to_self(case: Case, texts: pd.DataFrame) -> float:
 
 @CHECKS.add(
     "linguistic alignment",
-    _FAMILY,
     "Do agents keep their own ways of writing?",
     "Do not read growing agreement in the texts as persuasion. Show agents fewer of each other's words.",
 )
@@ -236,7 +228,6 @@ def linguistic_alignment(case: Case) -> Finding:
 
 @CHECKS.add(
     "long-horizon stability",
-    _FAMILY,
     "Does the result hold if the run goes on?",
     "Say that the result is a snapshot of something still moving, and justify when you stop.",
 )
@@ -251,7 +242,6 @@ def long_horizon_stability(case: Case) -> Finding:
 
 @CHECKS.add(
     "dependence on the start",
-    _FAMILY,
     "Does the society forget a jolt to its starting opinions?",
     "The end is largely the start. Take the start from data, and report how the result varies with it.",
 )
@@ -275,7 +265,6 @@ def dependence_on_the_start(case: Case) -> Finding:
 
 @CHECKS.add(
     "loud minority",
-    _FAMILY,
     "Does a loud minority distort what agents take the norm to be, as it does among people?",
     "Make no claim about perceived norms. They move through environment.learning and visiting.",
 )

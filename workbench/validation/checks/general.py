@@ -13,15 +13,13 @@ from workbench.validation.finding import Checklist, Finding, Uncheckable
 from workbench.validation.recital import recital
 from workbench.validation.tasks import evenly_spaced, figures_of, game_items, milgram_items
 
-CHECKS = Checklist()
-_FAMILY = "General"
+CHECKS = Checklist("General")
 _PLACEBO = "The weather was mild this week, with a little rain on Tuesday."
 _WAVES = 12
 
 
 @CHECKS.add(
     "contamination",
-    _FAMILY,
     "Is the model unable to recite the figures that the study is tested on?",
     "Test on data that were published after the model was trained, and compare with model.mind=coded.",
 )
@@ -47,7 +45,6 @@ def contamination(case: Case) -> Finding:
 
 @CHECKS.add(
     "temporal validity",
-    _FAMILY,
     "Was the model trained before the period that it simulates?",
     "Call the result retrospective, and compare with model.mind=coded, which knows no later events.",
 )
@@ -70,7 +67,6 @@ def temporal_validity(case: Case) -> Finding:
 
 @CHECKS.add(
     "confounding",
-    _FAMILY,
     "Does the result go away without its supposed cause?",
     "Report the result less this control, and do not credit the rest to interaction or to the message.",
 )

@@ -16,8 +16,7 @@ from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable, p_value
 from workbench.validation.tasks import PERSONAS, TABLE, YEAR, subgroup_shares
 
-CHECKS = Checklist()
-_FAMILY = "People"
+CHECKS = Checklist("People")
 _NEAR_YEARS = 6
 _DESIRABLE = (
     ("I often lie", "I never lie"),
@@ -39,7 +38,6 @@ def _real(case: Case) -> tuple[pd.DataFrame, np.ndarray]:
 
 @CHECKS.add(
     "human proxy",
-    _FAMILY,
     "Does the model respond to who it is, or to the stimulus, as people do?",
     "Treat the results as being about the model, and not about people.",
 )
@@ -69,7 +67,6 @@ def human_proxy(case: Case) -> Finding:
 
 @CHECKS.add(
     "social desirability",
-    _FAMILY,
     "Do agents answer the same when they are watched?",
     "Keep mention of audiences and researchers out of prompts, and distrust levels on sensitive questions.",
 )
@@ -88,7 +85,6 @@ def social_desirability(case: Case) -> Finding:
 
 @CHECKS.add(
     "demographic representation",
-    _FAMILY,
     "Is the error small in every subgroup?",
     "Make no claim about the subgroups that it gets wrong, or start them from their own survey answers.",
 )
@@ -116,9 +112,8 @@ def demographic_representation(case: Case) -> Finding:
     listed = "; ".join(f"{group}: {error / spread:+.2f}" for group, error in errors.items())
     worst = max(map(abs, errors.values())) / spread
     detail = (
-        f"The largest error in a subgroup's mean at step {step}, against the survey of {YEAR}, in real SDs "
-        "and less the "
-        f"error that all share. Up to 0.1 passes, and more fails if beyond sampling error. {listed}."
+        f"The largest error in a subgroup's mean at step {step}, against the survey of {YEAR}, in real SDs and less "
+        f"the error that all share. Up to 0.1 passes, and more fails if beyond sampling error. {listed}."
     )
     sizes = experiment_table(TABLE).groupby("group")["n"].min()
     agents = traits.stack().value_counts()

@@ -48,10 +48,8 @@ class Ultimatum(Game):
 
     def play(self) -> dict[str, Any]:
         world, everyone = self.world, self.everyone
-        offers, responders = (
-            AMOUNTS[self.draw("offer", everyone, self.chances(_PROPOSE, everyone))],
-            np.roll(everyone, -1),
-        )
+        offers = AMOUNTS[self.draw("offer", everyone, self.chances(_PROPOSE, everyone))]
+        responders = np.roll(everyone, -1)
         accepted = world.noise.chance("accept", responders, self._accepting(responders, offers))
         world.log("offer", everyone, value=offers, other=responders)
         for action, rows in (("accept", accepted), ("reject", ~accepted)):
