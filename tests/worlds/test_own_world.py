@@ -152,6 +152,9 @@ def test_each_replicate_keeps_its_own_groups(tmp_path):
         (lambda world: world.note(mood="glum"), "one number, or a value for each agent"),
         (lambda world: world.cast(["a", "b"], "a member"), "2 values of group for 20 agents"),
         (lambda world: world.ask("Is it", ["so", "not"]), "a list of prompts"),
+        (lambda world: world.noise.chance("quit", world.joined, 0.5), "a list of agents' numbers"),
+        (lambda world: world.noise.normal("mood", 20), "a list of agents' numbers"),
+        (lambda world: world.noise.chance("quit", world.everyone, np.nan), "'quit' is NaN"),
         (lambda world: world.write([0, 1], ["I say"]), "one prompt for each"),
     ],
 )
@@ -181,6 +184,7 @@ def test_its_own_intervention_class_is_saved_hashed_and_sent_to_workers(tmp_path
 
     effect = wb.counterfactual(club(environment__appeal=0, simulator__workers=2), Recruit(share=0.25), replicates=3)
     assert saved(effect, tmp_path).summary().loc["mean", "mean"] == 0.25
+    assert wb.extend.Intervention.kinds["recruit"] is Recruit
     assert set(wb.study(effect.treated).extensions()) == {"world:club", "intervention:recruit"}
     with pytest.raises(wb.WorkbenchError, match="'ban' is a built-in intervention"):
         type("Ban", (wb.extend.Intervention,), {"__module__": __name__})
@@ -190,3 +194,116 @@ def test_a_study_made_before_the_cell_was_run_again_uses_the_new_code():
     study = club()
     club(lambda world: world.joined.fill(True))
     assert wb.simulate(study)["mean"].values[0, -1] == 1
+
+
+def test_mistakes_in_an_authors_classes_are_explained():
+    with pytest.raises(wb.WorkbenchError, match="with their meanings"):
+
+        class Listed(wb.extend.Settings):
+            outcomes = ["members"]
+
+    with pytest.warns(wb.WorkbenchWarning, match="Did you mean 'founders'"):
+
+        class Misspelt(wb.extend.Settings):
+            at_the_outset = {"founder"}
+            founders: int = 2
+
+    with pytest.raises(wb.WorkbenchError, match="@staticmethod"):
+
+        class Described(wb.extend.World):
+            def describe(self, study): ...
+
+    class Idle(wb.extend.Intervention):
+        def aply(self, world, agents): ...
+
+    with pytest.raises(wb.WorkbenchError, match="Idle does nothing"):
+        Idle()
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda: wb.study("clubb"), "Did you mean 'club'"),
+        (lambda: wb.study("club", {"appeal": 1}), "Did you mean 'environment.appeal'"),
+        (lambda: wb.counterfactual(wb.study("club"), wb.interventions.Custom), r"as in Custom\(at=10\)"),
+        (lambda: wb.interventions.Custom("enrol", fee=3), "options={'fee'"),
+        (
+            lambda: wb.Observed({"metric": "mean", "group": "keen", "time": [1], "estimate": 1, "se": 1}),
+            "whole society",
+        ),
+    ],
+)
+def test_a_slip_in_using_it_names_the_remedy(slip, message):
+    club()
+    with pytest.raises(wb.WorkbenchError, match=message):
+        slip()
+
+
+def test_draws_from_outside_the_noise_are_noticed(recwarn):
+    wb.simulate(club(), replicates=2)
+    assert not recwarn.list
+    with pytest.warns(wb.WorkbenchWarning, match="not from np.random"):
+        wb.simulate(club(lambda world: world.note(mood=np.random.default_rng().random())), replicates=2)
+
+
+def test_a_world_that_ignores_the_coded_mind_says_so(scripted):
+    study = club(
+        lambda world: world.ask(["It is"], ["so", "not"]), model__mind="coded", model__language=scripted().name
+    )
+    with pytest.warns(wb.WorkbenchWarning, match="even with model.mind=coded"):
+        wb.simulate(study)
+
+
+def test_a_trait_that_changes_is_not_backdated():
+    def step(world):
+        world.roster["age"] += 1
+
+    run = wb.simulate(club(step, lambda world: world.cast("member", "a member", age=30)))
+    assert (run["age"] == 30).all()
+
+
+def test_an_own_interventions_results_read_without_its_class(tmp_path):
+    class Invite(wb.extend.Intervention):
+        """Invite people in."""
+
+        cards: int = 1
+
+        def apply(self, world, agents):
+            world.joined[agents] = True
+
+    effect = wb.counterfactual(club(), Invite(cards=3, at=1), replicates=3)
+    lab = InterventionLab(effect.control)
+    lab._main.controls["kind"].value = "Invite"
+    exec(lab.code, from_code := {"Invite": Invite})
+    assert from_code["effect"].treated["mean"].values[0, -1] == 1
+    printed = repr(effect)
+    del wb.extend.Intervention.kinds["invite"]
+    again = saved(effect, tmp_path)
+    wb.export.write(again, tmp_path / "page.html")
+    assert repr(again) == printed
+    assert "Invite people in (cards: 3; at: 1)" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    with pytest.raises(wb.WorkbenchError, match="Run the cell that defines it"):
+        wb.simulate(wb.study(again.treated))
+
+
+def test_a_world_on_a_calendar_is_logged_fitted_and_drawn(tmp_path):
+    calendar = {"simulator__start": "2024-03-01", "simulator__time_unit": "day", "evaluation__bank": 32}
+    study = club(lambda world: world.log("meet", 0), **calendar)
+    run = wb.simulate(study, replicates=2)
+    assert wb.action_log(run).startswith("Step 1 (2024-03-02)")
+    np.testing.assert_allclose(wb.plots.measure(run, "joined").Curve.I["y"], run["mean"].mean("replicate"))
+    table = {"metric": "mean", "time": ["2024-03-02", "2024-03-04"], "estimate": [0.2, 0.5], "se": 0.1}
+    options = {"priors": {"environment.appeal": {"family": "Beta", "alpha": 2, "beta": 2}}}
+    with pytest.raises(wb.WorkbenchError, match="as a date or a year"):
+        wb.calibrate(study, wb.Observed(table), train_until=2, **options)
+    fit = wb.calibrate(study, wb.Observed(table), train_until="2024-03-02", **options)
+    wb.plots.save(wb.plots.forecast(fit), tmp_path / "forecast.svg")
+    assert "<!-- 2024-03-02" not in (tmp_path / "forecast.svg").read_text(encoding="utf-8")
+
+
+def test_a_world_with_a_rate_reads_the_steps_length():
+    class Rated(wb.extend.Settings):
+        leaving: float = wb.extend.rate(0.3)
+
+    assert Rated().reads("simulator.step_length")
+    assert not wb.extend.Settings().reads("simulator.step_length")

@@ -128,4 +128,5 @@ def plan_from(kind: str, values: Mapping[str, Any], times: Mapping[str, Any]) ->
 
 
 def plan_code(plan: Intervention) -> str:
-    return call(f"wb.interventions.{type(plan).__name__}", **dict(plan.__repr_args__()))
+    home = "" if registry.is_own(type(plan)) else "wb.interventions."
+    return call(f"{home}{type(plan).__name__}", **dict(plan.__repr_args__()))

@@ -47,6 +47,8 @@ def waves_until(history: xr.Dataset, train_until: Any) -> int:
         origin = times[-1]
     elif times.dtype.kind == "M":
         moment = as_moment(train_until)
+        if not isinstance(moment, str) and moment < 1000:
+            raise WorkbenchError(f"The times of {name} are dates. Give train_until as a date or a year, not a step.")
         if isinstance(moment, str) and re.fullmatch(r"\d{4}-\d\d", str(train_until)):
             moment = as_moment(pd.Period(train_until).end_time)  # A month, like a year, is meant whole.
         origin = np.datetime64(moment if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")

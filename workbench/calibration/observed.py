@@ -89,6 +89,11 @@ def _cleaned(given: Any) -> pd.DataFrame:
     for column in _COLUMNS:
         if (count := list(table.columns).count(column)) != 1:
             raise WorkbenchError(f"The table has {count or 'no'} columns called {column!r}. {wanted}")
+    if "group" in table and table["group"].notna().any(axis=None):
+        raise WorkbenchError(
+            "The table has a column `group`, but each figure is compared with the whole society. For one group's, have "
+            "the world note an outcome for it, or register a metric, and name that. Then drop the column."
+        )
     table = table[_COLUMNS].dropna(how="all")
     if not 1 <= len(table) <= MAX_FIGURES:
         raise WorkbenchError(f"The table has {len(table):,} rows, and may have from 1 to {MAX_FIGURES:,}.")

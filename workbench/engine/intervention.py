@@ -1,16 +1,20 @@
 """Interventions are data in the study. This is what they share: when, and to whom."""
 
+import functools
 import re
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field, ValidationError, model_serializer
+from pydantic import ConfigDict, Field, ValidationError, model_serializer
 
 from workbench.engine.clock import Clock, Moment
 from workbench.engine.registry import is_own, lookup
 from workbench.engine.section import Section, explain
 from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.progress import caution
+
+_ACTS = ("at_the_outset", "begin", "apply", "linger")
+_MEANING = "_meaning"  # Saved with a user's own intervention, so that its results read without its code.
 
 
 class Intervention(Section):
@@ -65,11 +69,16 @@ class Intervention(Section):
             raise WorkbenchError(
                 f"{cls.kind!r} is a built-in intervention. Give yours another name, or another `kind`."
             )
-        Intervention.kinds[cls.kind] = cls
+        # Unpickling makes an empty class of the same name and throws it away, which must not take the real one's place.
+        written = {name for name in vars(cls) if not name.startswith("__")} - {"kind", "model_config"}
+        if written or vars(cls).get("__annotations__") or cls.kind not in Intervention.kinds:
+            Intervention.kinds[cls.kind] = cls
 
     def __init__(self, /, *main: Any, **settings: Any) -> None:
         if len(main) > (self.main_field is not None):
             raise WorkbenchError(f"Name the settings of {type(self).__name__}, as in at=10.")
+        if is_own(type(self)) and all(getattr(type(self), act) is getattr(Intervention, act) for act in _ACTS):
+            raise WorkbenchError(f"{type(self).__name__} does nothing. Give it a method apply(self, world, agents).")
         try:
             super().__init__(**dict(zip([self.main_field or ""], main, strict=False)), **settings)
         except ValidationError as error:
@@ -77,7 +86,7 @@ class Intervention(Section):
 
     def __repr_args__(self) -> Any:
         fields = type(self).model_fields
-        shown = [(name, value) for name, value in self if value != fields[name].default]
+        shown = [(name, value) for name, value in self if name not in fields or value != fields[name].default]
         return sorted(shown, key=lambda pair: pair[0] in Intervention.model_fields)
 
     def __str__(self) -> str:
@@ -93,7 +102,7 @@ class Intervention(Section):
 
     @classmethod
     def meaning(cls) -> str:
-        return re.split(r"\.\s|\.$|, as in", cls.__doc__ or cls.__name__)[0].replace("`", "")
+        return re.split(r"\.\s|\.$|, as in|\n\n", cls.__doc__ or cls.__name__)[0].replace("`", "")
 
     @classmethod
     def fits(cls, study: Any) -> bool:
@@ -106,7 +115,7 @@ class Intervention(Section):
 
     @model_serializer(mode="wrap")
     def _with_kind(self, dump: Any) -> dict[str, Any]:
-        return {"kind": self.kind, **dump(self)}
+        return {"kind": self.kind, **dump(self)} | ({_MEANING: self.meaning()} if is_own(type(self)) else {})
 
     @property
     def is_targeted(self) -> bool:
@@ -164,16 +173,40 @@ class Intervention(Section):
 def as_intervention(given: Any) -> Intervention:
     if isinstance(given, Intervention):
         return given
+    if isinstance(given, type):
+        raise WorkbenchError(f"Call it to make an intervention, as in {given.__name__}(at=10).")
     if not isinstance(given, dict) or "kind" not in given:
         raise WorkbenchError(
             f"{given!r:.60} is not an intervention. Use one from wb.interventions, or settings with a `kind`, "
             "such as {kind: rerank, ranker: chronological, at: 10}, with a space after each colon."
         )
-    settings = {str(key): value for key, value in given.items() if key != "kind"}
+    settings = {str(key): value for key, value in given.items() if key not in ("kind", _MEANING)}
     kind = str(given["kind"]).lower()
+    if kind not in Intervention.kinds and _MEANING in given:
+        return _stand_in(kind, str(given[_MEANING]))(**settings)
     if kind not in Intervention.kinds:
         raise WorkbenchError(
             f"There is no intervention {kind!r}. {suggest(kind, Intervention.kinds)} If it is your own, run the cell "
             "that defines it first."
         )
     return Intervention.kinds[kind](**settings)
+
+
+@functools.cache
+def _stand_in(kind: str, meaning: str) -> type[Intervention]:
+    """For a saved intervention whose class is not defined here. It can be described, but not run."""
+
+    class _Absent(Intervention):
+        __module__ = "__main__"
+        model_config = ConfigDict(extra="allow")
+
+        def apply(self, world: Any, agents: np.ndarray) -> None:
+            self.check(world.study)
+
+        def check(self, study: Any) -> None:
+            raise WorkbenchError(
+                f"The intervention {kind!r} is your own. Run the cell that defines it, and load again."
+            )
+
+    _Absent.kind, _Absent.__name__, _Absent.__doc__ = kind, kind.capitalize(), meaning
+    return _Absent

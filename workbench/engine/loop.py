@@ -104,4 +104,6 @@ def _check_for_idle_settings(study: Study) -> None:
         and getattr(settings, name) != field.default
     ]
     if idle:
-        caution(f"This {study.environment.world} world makes no use of {', '.join(idle)}. See docs/settings.md.")
+        is_own = lookup("world", study.environment.world).is_own
+        advice = "If it does, list that in its settings' `also_reads`." if is_own else "See docs/settings.md."
+        caution(f"This {study.environment.world} world makes no use of {', '.join(idle)}. {advice}")

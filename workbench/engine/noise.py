@@ -10,6 +10,8 @@ import numba
 import numpy as np
 from scipy.special import ndtri
 
+from workbench.errors import WorkbenchError
+
 
 @numba.njit(cache=True, inline="always")
 def _mix(state: np.uint64) -> np.uint64:
@@ -67,6 +69,10 @@ class Noise:
 
     def uniform(self, purpose: str, agents: np.ndarray, options: int | None = None) -> np.ndarray:
         """Draws strictly inside (0, 1): one for each agent, or a row of `options` for each."""
+        if not np.ndim(agents) or np.asarray(agents).dtype == bool:
+            raise WorkbenchError(
+                f"Draws for {purpose!r} need a list of agents' numbers, such as self.everyone or self.everyone[mask]."
+            )
         draws = _uniform(self.key(purpose), np.ascontiguousarray(agents, np.int64), 1 if options is None else options)
         return draws[:, 0] if options is None else draws
 
@@ -91,6 +97,8 @@ class Noise:
 
     def chance(self, purpose: str, agents: np.ndarray, probability: float | np.ndarray) -> np.ndarray:
         """True or False for each agent, with one `probability` for all or one for each."""
+        if np.isnan(probability).any():
+            raise WorkbenchError(f"A probability of {purpose!r} is NaN. Look for a division by 0, or an empty mean.")
         if isinstance(probability, float | int) and not 0 < probability < 1:
             return np.full(len(agents), probability >= 1)
         return self.uniform(purpose, agents) < probability

@@ -15,7 +15,8 @@ from workbench.engine.registry import DEFAULT_WORLD, Needs
 from workbench.engine.scenario import Scenario, resolved_groups
 from workbench.engine.section import Section, rate, validated
 from workbench.engine.topic import Frame
-from workbench.errors import check_known, suggest
+from workbench.errors import WorkbenchError, check_known, suggest
+from workbench.progress import caution
 
 STUDY_VERSION = 1
 _ALWAYS_READ = (
@@ -127,6 +128,16 @@ class Settings(Section):
     world: str = DEFAULT_WORLD
     """The kind of world: a bundled one, or one that you registered."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        if isinstance(cls.outcomes, list | tuple | set):
+            raise WorkbenchError('Give `outcomes` with their meanings, as in {"guilty": "share who vote guilty"}.')
+        for name in set(cls.at_the_outset) - set(cls.model_fields):
+            caution(f"at_the_outset names {name!r}, which is no setting. {cls.nearest(name)}")
+        if any("time_power" in str(field.json_schema_extra) for field in cls.model_fields.values()):
+            cls.also_reads = (*cls.also_reads, "simulator.step_length")
+
     def reads(self, key: str) -> bool:
         """Whether the setting with this dotted key does anything in this world."""
         return key.startswith(_ALWAYS_READ) or ".".join(key.split(".")[:2]) in self.also_reads
@@ -188,6 +199,8 @@ class Study(Section):
             return given
         sections = _sections(world)
         for section, settings in given.items():
+            if section not in sections and section in sections["environment"]:
+                raise ValueError(f"There is no setting {section!r}. Did you mean 'environment.{section}'?")
             for key in settings if isinstance(settings, dict) and section in sections else ():
                 homes = [name for name, fields in sections.items() if key in fields]
                 if homes and section not in homes:

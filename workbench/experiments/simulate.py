@@ -10,7 +10,7 @@ from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
-from workbench.progress import progress
+from workbench.progress import caution, progress
 
 DEFAULT_PAIRS = 20
 
@@ -44,7 +44,14 @@ def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
     """
     study = checked(study, replicates)
     jobs = [(study, replicate) for replicate in range(study.simulator.replicates)]
-    return assemble(study, list(each(run_replicate, jobs, workers=study.simulator.workers, label="Replicates")))
+    runs = list(each(run_replicate, jobs, workers=study.simulator.workers, label="Replicates"))
+    is_own = registry.lookup("world", study.environment.world).is_own
+    if is_own and runs[1:] and not runs[0].equals(run_replicate(study, 0)):
+        caution(
+            "This world gives another result when it is run again, so an experiment's arms do not meet the same luck. "
+            "Take every draw from self.noise, not from np.random, and keep nothing between runs."
+        )
+    return assemble(study, runs)
 
 
 def checked(study: Study, replicates: int | None = None, *, arms: int = 1) -> Study:

@@ -1,6 +1,7 @@
 """Where bundled data and the cache live."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -33,8 +34,8 @@ def bundled_names(kind: str, suffix: str) -> list[str]:
     return sorted(path.stem for path in bundled("datasets", kind).glob(f"*{suffix}"))
 
 
-def locate(source: str | os.PathLike[str], kind: str, suffix: str) -> Path:
-    """The bundled data set of that name, or else the user's file at that path."""
+def locate(source: str | os.PathLike[str], kind: str, suffix: str, *, also: Sequence[str] = ()) -> Path:
+    """The bundled data set of that name, or else the user's file at that path. `also` are worlds to suggest."""
     names = bundled_names(kind, suffix)
     if isinstance(source, str) and source in names:
         return bundled("datasets", kind, source + suffix)
@@ -42,7 +43,7 @@ def locate(source: str | os.PathLike[str], kind: str, suffix: str) -> Path:
     if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it takes overlong names
         if not names:
             raise WorkbenchError(f"There is no file at {path}. Check the path.")
-        raise WorkbenchError(
-            f"{str(source)!r} is neither a file nor one of the bundled {kind}. {suggest(source, names)}"
-        )
+        advice = suggest(source, dict.fromkeys([*names, *also]))
+        advice += " If it is your own world, run the cell that registers it first." if also else ""
+        raise WorkbenchError(f"{str(source)!r} is neither a file nor one of the bundled {kind}. {advice}")
     return path

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.engine.clock import moment_label
 from workbench.engine.events import BLANKS
 from workbench.engine.run import check_holds, one_replicate, require, study_of, table_of
+from workbench.engine.topic import blanks_in
+from workbench.errors import check_known
 from workbench.worlds.base import described
 
 _USUAL = {"replicate", "step", "agent", "action", *BLANKS}
@@ -50,7 +53,8 @@ def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None,
     groups = dict(zip(run["agent"].values, run["name" if "name" in run else "group"].values, strict=True))
     lines = []
     for step, rows in events.iloc[:limit].groupby("step"):
-        lines.append(f"Step {step}")
+        time = run["time"].sel(step=step).values
+        lines.append(f"Step {step} ({moment_label(time[()])})" if time.dtype.kind == "M" else f"Step {step}")
         for event in rows.to_dict("records"):
             who = f"Agent {event['agent']} ({groups.get(event['agent'])})" if event["agent"] >= 0 else "The platform"
             lines.append(f"  {who} {deed(event, sentences)}")
@@ -66,7 +70,9 @@ def deed(event: dict[Any, Any], sentences: Mapping[str, str]) -> str:
     if not np.isnan(event["peer_term"]):
         blanks["parts"] = f" (persona {event['persona_term']:+.2f}, peers {event['peer_term']:+.2f})"
     if event["action"] in sentences:
-        return sentences[event["action"]].format(**event | blanks)
+        sentence = sentences[event["action"]]
+        check_known(f"blank for the sentence of {event['action']!r} called", blanks_in(sentence), event | blanks)
+        return sentence.format(**event | blanks)
     words = "says" if event["action"] == "say" else f"chooses to {event['action']}"
     if not np.isnan(event["value"]):
         words += f" {event['value']:.4g}"

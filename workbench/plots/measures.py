@@ -107,7 +107,13 @@ def _title(values: xr.DataArray) -> str:
 
 
 def _measured(data: Any, name: str) -> xr.DataArray:
-    return data[name] if isinstance(data, xr.Dataset) and name in data else named.measure(data, [name])[name]
+    if not isinstance(data, xr.Dataset) or name not in data or "time" not in data[name].coords:
+        return named.measure(data, [name])[name]
+    if "agent" not in data[name].dims:
+        return data[name]
+    if data[name].dtype.kind not in "biuf":
+        raise WorkbenchError(f"{name} holds text, which has no mean to draw. Note a number, or see wb.export.table.")
+    return data[name].mean("agent").assign_attrs(long_name=f"mean {name} of agents")
 
 
 def cascades(table: pd.DataFrame) -> Any:

@@ -100,12 +100,17 @@ def _draw(axes: Any, layer: Any) -> Any:
         left, bottom, right, top = np.nan_to_num(columns)
         return axes.bar(left, top - bottom, right - left, bottom, align="edge", **colour) if len(left) else None
     if isinstance(layer, hv.Segments):
+        x0, y0, x1, y1 = columns
         gaps = np.full(len(layer), np.nan)
-        return axes.plot(*(np.column_stack([columns[i], columns[i + 2], gaps]).ravel() for i in (0, 1)), **stroke)[0]
+        return axes.plot(np.column_stack([x0, x1, x1]).ravel(), np.column_stack([y0, y1, gaps]).ravel(), **stroke)[0]
     raise WorkbenchError(f"A {type(layer).__name__} is not a layer of wb.plots. Save it with holoviews.save.")
 
 
 def _dress(axes: Any, options: dict[str, Any]) -> None:
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    if isinstance(locator := axes.xaxis.get_major_locator(), AutoDateLocator):
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # Whole dates would run into each other.
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8, color=INK)
     axes.set_axisbelow(True)

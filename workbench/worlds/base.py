@@ -1,5 +1,6 @@
 """The class that every world is built on, and what a world can declare about itself."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ from workbench.language.embeddings import embed
 from workbench.language.model import LanguageModel, language_model
 from workbench.language.sources import NotStored, stored_only
 from workbench.machine import memory_bytes
+from workbench.progress import caution
 from workbench.worlds.description import Description
 
 S = TypeVar("S", bound=Settings)
@@ -91,6 +93,12 @@ class World(Generic[S]):
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Settings by dotted key, from which `wb.study(name)` starts."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in ("describe", "check", "workload"):
+            if inspect.isfunction(method := vars(cls).get(name)) and "self" in inspect.signature(method).parameters:
+                raise WorkbenchError(f"Write {name}(study) without `self`, and put @staticmethod above it.")
+
     def __init__(self, study: Study, replicate: int) -> None:
         self.planned = self.study = study
         self.replicate, self.step = replicate, 0
@@ -100,6 +108,7 @@ class World(Generic[S]):
         self.events = EventLog(enabled=study.simulator.record == "everything")
         self.groups: tuple[str, ...] = ("everyone",)
         self._record: dict[str, dict[int, np.ndarray]] = {}
+        self._first_roster: pd.DataFrame | None = None
 
     def advance(self) -> None:
         """Take one step, and `note` its outcomes. Every world must have its own."""
@@ -113,11 +122,16 @@ class World(Generic[S]):
     @cached_property
     def model(self) -> LanguageModel:
         """The study's language model. It is loaded only if an answer is not stored."""
+        if not self.planned.model.uses_language:
+            caution(
+                f"This world asks the language model even with model.mind={self.planned.model.mind}. To compare "
+                "without it, have the world follow a rule when self.study.model.uses_language is False."
+            )
         return language_model(self.planned.model.language)
 
     @cached_property
     def roster(self) -> pd.DataFrame:
-        """A row for each agent, with what `cast` was given."""
+        """A row for each agent, with what `cast` was given. A run keeps it as it began, so `note` what changes."""
         return pd.DataFrame({"group": "everyone", "persona": "a person", "bot": False}, self.everyone)
 
     def cast(self, group: Sequence[str] | str, persona: Sequence[str] | str, **columns: Any) -> None:
@@ -303,6 +317,8 @@ class World(Generic[S]):
 
     def prepare(self) -> None:
         """Begin a step, before interventions act. Extend it to lift what they imposed on the last one."""
+        if not self.step and "roster" in vars(self):
+            self._first_roster = self.roster.copy()
         self.step += 1
         self.study, self.noise = self.planned, self.noise_at(self.step)
 
@@ -313,9 +329,13 @@ class World(Generic[S]):
     def dataset(self) -> xr.Dataset:
         """The steps so far. Extend it to add variables of your own, or a `caveat` attribute."""
         meanings, steps = self.planned.environment.outcomes, self.step + 1
-        sizes = self.roster["group"][self.everyone].value_counts(normalize=True)[list(self.groups)].to_numpy()
+        first_roster = self.roster if self._first_roster is None else self._first_roster
+        latecomers = self.roster.iloc[len(first_roster) :]
+        roster = pd.concat([first_roster, latecomers]) if len(latecomers) else first_roster
+        shares = roster["group"][self.everyone].value_counts(normalize=True)
+        sizes = shares.reindex(self.groups, fill_value=0).to_numpy()
         variables: dict[str, Any] = {"group_share": (("step", "group_name"), np.tile(sizes, (steps, 1)))}
-        for name, column in self.roster.items():
+        for name, column in roster.items():
             kind = None if column.dtype.kind in "biuf" else object
             variables[str(name)] = ("agent", column.to_numpy(kind, copy=True))
         for name, by_step in self._record.items():

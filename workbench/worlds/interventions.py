@@ -113,6 +113,10 @@ class Custom(Intervention):
     def first_try(cls, study: Study) -> dict[str, Any]:
         return {"name": next(iter(registry.names("intervention")), None)}
 
+    @classmethod
+    def nearest(cls, key: str) -> str:
+        return f"{super().nearest(key)} Your function's own arguments go in options={{{key!r}: ...}}."
+
     def uses(self) -> list[tuple[str, str]]:
         return [*super().uses(), ("intervention", self.name)]
 

@@ -64,7 +64,7 @@ def _read(source: str | os.PathLike[str]) -> Study:
     if source in registry.names("world") and source not in presets and not Path(source).is_file():
         defaults = getattr(registry.lookup("world", str(source)).target, "defaults", {})
         return Study().replace({"environment.world": source, **defaults})
-    path = locate(source, "presets", ".yaml")
+    path = locate(source, "presets", ".yaml", also=registry.names("world"))
     settings = read_yaml(path)
     version, preset = settings.pop("format_version", STUDY_VERSION), settings.pop("preset", None)
     if str(version) != str(STUDY_VERSION):

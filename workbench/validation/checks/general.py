@@ -21,7 +21,7 @@ _WAVES = 12
 @CHECKS.add(
     "contamination",
     "Is the model unable to recite the figures that the study is tested on?",
-    "Test on data that were published after the model was trained, and compare with model.mind=coded.",
+    "Test on data that were published after the model was trained, and compare with agents that follow a rule.",
 )
 def contamination(case: Case) -> Finding:
     model = case.candidate.model
@@ -46,7 +46,7 @@ def contamination(case: Case) -> Finding:
 @CHECKS.add(
     "temporal validity",
     "Was the model trained before the period that it simulates?",
-    "Call the result retrospective, and compare with model.mind=coded, which knows no later events.",
+    "Call the result retrospective, and compare with agents that follow a rule, which knows no later events.",
 )
 def temporal_validity(case: Case) -> Finding:
     case.needs_language()

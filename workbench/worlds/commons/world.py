@@ -22,7 +22,7 @@ class CommonsSettings(Settings):
         "writers": "share of contributors who write",
     }
     at_the_outset = frozenset({"contributors"})
-    also_reads = ("simulator.step_length",)
+    also_reads = ()
 
     contributors: float = Field(0.2, gt=0, le=1)
     """The share of people who might write."""
