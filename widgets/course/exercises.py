@@ -173,7 +173,10 @@ EXERCISES = {
         "The gap grows without any echo chamber, so its growth cannot be evidence for one.",
     ),
     "8.3": Exercise(
-        lambda answer: answer.environment == wb.study("commons").environment and answer.standing[0] == 2,
+        lambda answer: (
+            _only_changes(answer, wb.study("commons"), {"evaluation.claim.target": answer.evaluation.claim.target})
+            and answer.standing[0] == 2
+        ),
         'Give commons.replace({"evaluation.claim.target": "..."}), with something that could be measured.',
         "Not one number has changed. The level says what is claimed, and so what a reviewer may hold you to.",
     ),

@@ -31,7 +31,7 @@ def log_chances(model: LanguageModel, prompts: Sequence[str], options: Sequence[
     Examples
     --------
     >>> import workbench as wb
-    >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+    >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
     >>> wb.extend.log_chances(world.model, ["Grass is"], [" green", " white"]).argmax().item()
     0
     """
@@ -89,7 +89,7 @@ def write_lines(model: LanguageModel, prompts: Sequence[str], seeds: Sequence[in
     Examples
     --------
     >>> import workbench as wb
-    >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+    >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
     >>> [line] = wb.extend.write_lines(world.model, ['A nurse says: "'], [1])
     """
     lines, waiting = [""] * len(prompts), list(range(len(prompts)))

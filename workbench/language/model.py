@@ -37,7 +37,7 @@ class LanguageModel:
     Examples
     --------
     >>> import workbench as wb
-    >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+    >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
     >>> [[green, white]] = world.model.score([wb.extend.Scoring("Grass is", (" green", " white"))])
     >>> bool(green > white)
     True

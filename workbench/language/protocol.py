@@ -15,7 +15,7 @@ class Scoring(NamedTuple):
     Examples
     --------
     >>> import workbench as wb
-    >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+    >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
     >>> [[green, white]] = world.model.score([wb.extend.Scoring("Grass is", (" green", " white"))])
     >>> bool(green > white)
     True
@@ -40,7 +40,7 @@ class Writing(NamedTuple):
     Examples
     --------
     >>> import workbench as wb
-    >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+    >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
     >>> [text] = world.model.write([wb.extend.Writing("Three jobs: nurse,", seed=1, max_tokens=6)])
     """
 

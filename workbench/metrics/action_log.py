@@ -40,8 +40,10 @@ def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None,
     --------
     >>> import workbench as wb
     >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
-    >>> print(wb.action_log(run, limit=1).splitlines()[1])
-    Agent 4 (Republican) posts #0
+    >>> print(wb.action_log(run, limit=1))  # doctest: +ELLIPSIS
+    Step 0
+      Agent 4 (Republican) posts #0
+    ... and ... more actions.
     """
     require(run, "The action log", "action")
     run, sentences = one_replicate(run, replicate), described(study_of(run)).sentences

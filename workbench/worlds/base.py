@@ -149,7 +149,7 @@ class World(Generic[S]):
         Examples
         --------
         >>> import workbench as wb
-        >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+        >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
         >>> world.cast(["young", "old"], "a juror", age=[25, 70])
         >>> world.roster["age"].tolist()
         [25, 70]
@@ -187,7 +187,7 @@ class World(Generic[S]):
         Examples
         --------
         >>> import workbench as wb
-        >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+        >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
         >>> world.note(guilty=0.5, vote=[True, False])
         >>> world.dataset()["vote"].dims
         ('step', 'agent')
@@ -227,7 +227,7 @@ class World(Generic[S]):
         Examples
         --------
         >>> import workbench as wb
-        >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+        >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
         >>> world.log("vote", world.everyone, verdict=["guilty", "innocent"])
         >>> len(world.dataset()["action"])
         2
@@ -255,8 +255,8 @@ class World(Generic[S]):
         Examples
         --------
         >>> import workbench as wb
-        >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
-        >>> world.ask(["Grass is", "Snow is"], ["green", "white"]).argmax(axis=1).tolist()
+        >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+        >>> world.ask(["The capital of France is", "The capital of Italy is"], ["Paris", "Rome"]).argmax(axis=1).tolist()
         [0, 1]
         """
         if isinstance(prompts, str) or isinstance(options, str) or len(set(options)) < 2:
@@ -290,7 +290,7 @@ class World(Generic[S]):
         Examples
         --------
         >>> import workbench as wb
-        >>> world = wb.extend.World(wb.study("commons", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
+        >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
         >>> [line] = world.write([0], ["A nurse says why she likes her job:"])
         """
         if isinstance(prompts, str) or np.size(agents) != len(prompts):
