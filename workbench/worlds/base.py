@@ -256,7 +256,8 @@ class World(Generic[S]):
         --------
         >>> import workbench as wb
         >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
-        >>> world.ask(["The capital of France is", "The capital of Italy is"], ["Paris", "Rome"]).argmax(axis=1).tolist()
+        >>> chances = world.ask(["The capital of France is", "The capital of Italy is"], ["Paris", "Rome"])
+        >>> chances.argmax(axis=1).tolist()
         [0, 1]
         """
         if isinstance(prompts, str) or isinstance(options, str) or len(set(options)) < 2:
