@@ -8,9 +8,6 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
-import workbench.calibration.crowds  # noqa: F401 - with it, all that is bundled is registered
-from workbench.engine import registry
-from workbench.engine.intervention import Intervention
 from workbench.files.places import cache_folder
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -37,6 +34,11 @@ def cache(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def own_registry():
     """What one file's tests register is not offered to the next file's."""
+    # Imported only now, since NumPy reads its number of threads as it loads.
+    import workbench.calibration.crowds  # noqa: F401 - with it, all that is bundled is registered
+    from workbench.engine import registry
+    from workbench.engine.intervention import Intervention
+
     with mock.patch.dict(registry.entries), mock.patch.dict(Intervention.kinds):
         yield
 

@@ -147,7 +147,7 @@ def test_a_contrast_is_audited_and_spills_over_as_one_arm_against_the_other():
 )
 def test_the_most_connected_need_ties(study):
     class Nudge(wb.extend.Intervention):
-        pass
+        def apply(self, world, agents): ...
 
     with pytest.raises(wb.WorkbenchError, match="has no ties"):
         wb.simulate(study.replace({"scenario.interventions": [Nudge(most_connected=3)]}))

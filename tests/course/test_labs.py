@@ -12,9 +12,11 @@ from workbench.files.course import lab_with_solutions, labs
 
 # The labs as students get them, but with the small model and pool that other tests have measured, and smaller sizes.
 PREAMBLE = f"""
+from workbench.calibration import crowds
 from workbench.worlds import presets as studies
 from workbench.language.catalogue import MODELS
 MODELS["smollm2-360m"] = MODELS["smollm2-135m"]
+crowds._BANK = 32
 studies.usual = getattr(studies, "usual", studies._read)
 studies._read = lambda name, read=studies.usual, small={SMALL_MODEL}: (
     read(name).replace(small if name in ("echo-chamber", "partisan-sorting") else {{}})

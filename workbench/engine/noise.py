@@ -4,6 +4,7 @@ No draw depends on any other having been made, so two arms of an experiment meet
 """
 
 import hashlib
+import math
 from dataclasses import dataclass
 
 import numba
@@ -69,7 +70,8 @@ class Noise:
 
     def uniform(self, purpose: str, agents: np.ndarray, options: int | None = None) -> np.ndarray:
         """Draws strictly inside (0, 1): one for each agent, or a row of `options` for each."""
-        if not np.ndim(agents) or np.asarray(agents).dtype == bool:
+        agents = np.asarray(agents)
+        if not agents.ndim or agents.dtype == bool:
             raise WorkbenchError(
                 f"Draws for {purpose!r} need a list of agents' numbers, such as self.everyone or self.everyone[mask]."
             )
@@ -97,9 +99,10 @@ class Noise:
 
     def chance(self, purpose: str, agents: np.ndarray, probability: float | np.ndarray) -> np.ndarray:
         """True or False for each agent, with one `probability` for all or one for each."""
-        if np.isnan(probability).any():
+        is_one = isinstance(probability, float | int)
+        if math.isnan(probability) if is_one else np.isnan(probability).any():
             raise WorkbenchError(f"A probability of {purpose!r} is NaN. Look for a division by 0, or an empty mean.")
-        if isinstance(probability, float | int) and not 0 < probability < 1:
+        if is_one and not 0 < probability < 1:
             return np.full(len(agents), probability >= 1)
         return self.uniform(purpose, agents) < probability
 

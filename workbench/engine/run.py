@@ -23,20 +23,21 @@ _SHARED = ("group", "persona", "name", "bot", "room", "base_share")
 def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
     replicates = _with_the_same_groups(replicates)
     first = replicates[0]
-    run = xr.Dataset(coords={"replicate": np.arange(len(replicates)), **first.coords})
-    for name, variable in {name: each[name] for each in replicates for name in each.data_vars}.items():
-        parts = [each[name].values if name in each else _blank(variable, each) for each in replicates]
+    variables: dict[Any, Any] = {}
+    for name, variable in {name: each.variables[name] for each in replicates for name in each.data_vars}.items():
+        parts = [each.variables[name].values if name in each else _blank(variable, each) for each in replicates]
         if name in _SHARED and all(np.array_equal(parts[0], part) for part in parts[1:]):
-            run[name] = variable
+            variables[name] = variable
         elif variable.dims[0] in LISTS:
-            run[name] = (variable.dims, np.concatenate(parts) if parts[1:] else parts[0], variable.attrs)
+            variables[name] = (variable.dims, np.concatenate(parts) if parts[1:] else parts[0], variable.attrs)
         else:
-            run[name] = (("replicate", *variable.dims), np.stack(parts), variable.attrs)
+            variables[name] = (("replicate", *variable.dims), np.stack(parts), variable.attrs)
     for dim in LISTS:
         if dim in first.dims:
             counts = [replicate.sizes[dim] for replicate in replicates]
-            run[f"{dim}_replicate"] = (dim, np.repeat(np.arange(len(counts), dtype=np.int32), counts))
-    run.coords["time"] = ("step", study.clock.times(run.sizes["step"] - 1))
+            variables[f"{dim}_replicate"] = (dim, np.repeat(np.arange(len(counts), dtype=np.int32), counts))
+    time = ("step", study.clock.times(first.sizes["step"] - 1))
+    run = xr.Dataset(variables, {"replicate": np.arange(len(replicates)), **first.coords.variables, "time": time})
     resolved: dict[str, Any] = {"simulator.replicates": len(replicates)}
     if study.environment.reads("scenario.wave"):
         resolved["scenario.groups"] = {name: g.model_dump() for name, g in resolved_groups(study.scenario).items()}
@@ -61,7 +62,7 @@ def _with_the_same_groups(replicates: Sequence[xr.Dataset]) -> Sequence[xr.Datas
     return [each.reindex(group_name=every, fill_value=0) for each in replicates]
 
 
-def _blank(variable: xr.DataArray, replicate: xr.Dataset) -> np.ndarray:
+def _blank(variable: xr.Variable, replicate: xr.Dataset) -> np.ndarray:
     shape = [replicate.sizes[dim] for dim in variable.dims]
     return np.full(shape, "", object) if variable.dtype == object else np.full(shape, np.nan)
 
