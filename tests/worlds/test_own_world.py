@@ -182,10 +182,11 @@ def test_its_own_intervention_class_is_saved_hashed_and_sent_to_workers(tmp_path
         def apply(self, world, agents):
             world.joined[agents] = True
 
-    effect = wb.counterfactual(club(environment__appeal=0, simulator__workers=2), Recruit(share=0.25), replicates=3)
-    assert saved(effect, tmp_path).summary().loc["mean", "mean"] == 0.25
+    study = club(environment__appeal=0, simulator__workers=2, scenario__interventions=[Recruit(share=0.25)])
+    run = saved(wb.simulate(study, replicates=3), tmp_path)
+    assert run["mean"].values[:, -1].tolist() == [0.25] * 3
     assert wb.extend.Intervention.kinds["recruit"] is Recruit
-    assert set(wb.study(effect.treated).extensions()) == {"world:club", "intervention:recruit"}
+    assert set(wb.study(run).extensions()) == {"world:club", "intervention:recruit"}
     with pytest.raises(wb.WorkbenchError, match="'ban' is a built-in intervention"):
         type("Ban", (wb.extend.Intervention,), {"__module__": __name__})
 
