@@ -1,6 +1,5 @@
 """Tests and doctests get an empty store of answers and banks, but share the downloaded models."""
 
-import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -13,9 +12,6 @@ from workbench.files.places import cache_folder
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-
-# With so many libraries loaded, each full collection is slow, and compiling a model sets off dozens.
-gc.set_threshold(100_000)
 
 if IN_PARALLEL := "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(WORKBENCH_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
