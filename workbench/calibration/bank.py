@@ -73,10 +73,7 @@ def build_runs(
         with suppress(WorkbenchError):  # A missing or damaged chunk is simply run again.
             done[start] = read_groups(path)[ROOT]
     missing = [run for run in range(len(points)) if run - run % _CHUNK not in done]
-    jobs = [
-        (study.replace(space.overrides(study, points[run])), first_replicate + run, readings, figures)
-        for run in missing
-    ]
+    jobs = [(space.study_at(study, points[run]), first_replicate + run, readings, figures) for run in missing]
     results = []
     for run, result in zip(missing, each(run_point, jobs, workers=study.simulator.workers, label=label), strict=True):
         results.append(result)

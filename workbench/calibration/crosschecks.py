@@ -66,7 +66,7 @@ def sequential(problem: Problem, priors: Mapping[str, Prior], discrepancy: float
 
     def simulate(random: np.random.Generator, *values: Any, size: Any = None) -> np.ndarray:
         point = np.array([np.ravel(value)[0] for value in values[: len(space)]])
-        result = run_point(study.replace(space.overrides(study, point)), int(random.integers(2**31)), (), figures)
+        result = run_point(space.study_at(study, point), int(random.integers(2**31)), (), figures)
         return shortened.summaries(as_bank(space, point[None], [result]))[0, indices] @ whitener
 
     draws = nuts.sample_smc(

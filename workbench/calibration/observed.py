@@ -153,7 +153,7 @@ def figures_for(study: Study, observed: Observed, train_until: Any) -> "Figures"
         raise WorkbenchError(f"None of {observed.name} is as early as train_until={train_until}. Choose a later one.")
     space, trial = Space(study.evaluation.priors), Figures(study, history, waves)
     space.check(study)
-    typical = study.replace(space.overrides(study, space.at(np.full((1, len(space)), 0.5))[0]))
+    typical = space.study_at(study, space.at(np.full((1, len(space)), 0.5))[0])
     courses: dict[str, xr.DataArray] = {}
     for label, metric, time in table[["metric", "time"]].itertuples():
         with _in_row(label, metric, time):

@@ -106,7 +106,7 @@ class Posterior:
 
     def _study_at(self, values: pd.Series) -> Study:
         space = Space(self.study.evaluation.priors)
-        return self.study.replace(space.overrides(self.study, values[space.names].to_numpy(float)))
+        return space.study_at(self.study, values[space.names].to_numpy(float))
 
     def _draws(self, count: int) -> pd.DataFrame:
         """Evenly spaced posterior draws, one row each."""

@@ -76,6 +76,9 @@ class Space:
             name: dotted.fitting(study, name, value) for name, value in zip(self.names, point.tolist(), strict=True)
         }
 
+    def study_at(self, study: Study, point: np.ndarray) -> Study:
+        return study.replace(self.overrides(study, point))
+
     def check(self, study: Study) -> None:
         """Refuse a prior on something that is not a number, or that allows values the study cannot take."""
         for index, name in enumerate(self.names):

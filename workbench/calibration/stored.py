@@ -79,8 +79,7 @@ def replayed_banks(fit: Fit) -> Iterator[tuple[str, xr.Dataset, xr.Dataset]]:
         study, points = checked(source.study), source.bank["point"].values
         space = Space(study.evaluation.priors)
         jobs = [
-            (study.replace(space.overrides(study, point)), run, source.readings, source.figures)
-            for run, point in enumerate(points)
+            (space.study_at(study, point), run, source.readings, source.figures) for run, point in enumerate(points)
         ]
         results = each(run_point, jobs, workers=study.simulator.workers, label="Replaying the bank")
         yield source.name, source.bank, as_bank(space, points, list(results))

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine.run import require, study_of, table_of, trait_of
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import WorkbenchError, check_known, suggest
 
 _KEYS = ["name", "replicate", "step", "agent"]
 
@@ -86,7 +86,7 @@ def _rows(run: xr.Dataset, name: str | None) -> pd.DataFrame:
         raise WorkbenchError(
             'No one was probed in this run. Add {"evaluation.probes.NAME": {"question": "..."}} to its study.'
         )
-    if name is not None and name not in asked:
-        raise WorkbenchError(f"There is no probe {name!r}. {suggest(name, asked)}")
+    if name is not None:
+        check_known("probe", [name], asked)
     rows = table_of(run, "probe")
     return rows if name is None else rows[rows["name"] == name]
