@@ -276,3 +276,9 @@ def test_a_steering_vector_is_read_from_the_model_with_its_add_ons(tmp_path):
 def test_a_comparison_says_that_it_corrected_for_several_arms():
     arms = wb.compare(preset("commons", simulator__steps=3), do.Payment(0), doses={"amount": [0.1, 0.2]}, replicates=2)
     assert "the 97.5% interval to exclude zero (Bonferroni" in repr(arms)
+
+
+def test_a_study_says_whether_it_needs_a_model():
+    assert wb.study("echo-chamber").needs_model
+    assert not coded().needs_model
+    assert coded(evaluation__probes={"trust": {"question": "Do you trust the police?"}}).needs_model

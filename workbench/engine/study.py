@@ -244,6 +244,11 @@ class Study(Section):
         return f"{text} {needs}" if level < 2 else ""
 
     @property
+    def needs_model(self) -> bool:
+        """Whether its mind or its probes call for a language model."""
+        return (self.model.uses_language and self.environment.reads("model.language")) or bool(self.evaluation.probes)
+
+    @property
     def audition_subject(self) -> str:
         """What a model is auditioned on: the topic and the prompts."""
         return self.scenario.topic.model_dump_json() + self.model.frame.model_dump_json()
