@@ -68,10 +68,10 @@ def scripted(tmp_path, monkeypatch):
 
     made, real = {}, model._shared
 
-    def make(score=lambda context, continuation: 0.0, write=lambda request: "Nothing much to say."):
+    def make(score=lambda context, continuation: 0.0, write=lambda request: "Nothing much to say.", chats=False):
         path = tmp_path / f"scripted-{len(made)}.gguf"
         path.write_text(str(path))
-        made[str(path)] = Scripted(str(path), score, write)
+        made[str(path)] = Scripted(str(path), score, write, chats)
         return made[str(path)]
 
     monkeypatch.setattr(model, "_shared", lambda name, *rest: made.get(name) or real(name, *rest))

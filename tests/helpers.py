@@ -10,6 +10,7 @@ import pytest
 
 import workbench as wb
 from workbench.language.model import LanguageModel
+from workbench.language.protocol import Scoring
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"
@@ -72,9 +73,9 @@ def events(run, *actions):
 class Scripted(LanguageModel):
     """Answers from plain functions, stores nothing, and keeps every prompt."""
 
-    def __init__(self, name, score, write):
+    def __init__(self, name, score, write, chats=False):
         self.name, self.digest, self.builds, self.prompts = name, name, {"scripted"}, []
-        self._score, self._write = score, write
+        self._score, self._write, self.chats = score, write, chats
 
     def score(self, requests):
         self.prompts += [request.context for request in requests]
@@ -82,6 +83,13 @@ class Scripted(LanguageModel):
 
     def write(self, requests):
         self.prompts += [request.prompt for request in requests]
+        return [self._write(request) for request in requests]
+
+    def choose(self, requests):
+        return self.score([Scoring(*request) for request in requests])
+
+    def reply(self, requests):
+        self.prompts += [request.message for request in requests]
         return [self._write(request) for request in requests]
 
     def score_afresh(self, request):

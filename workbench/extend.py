@@ -12,7 +12,8 @@ Interventions and probes
 Saying what it is, and refusing what it cannot take
     `Description`, `Curve`, `Study`, `check_size`, `check_language`, `WorkbenchError` and `suggest`.
 The model in full
-    `LanguageModel`, `Scoring`, `Writing`, `log_chances`, `write_lines` and `listed`.
+    `LanguageModel`, `Scoring`, `Writing`, `log_chances`, `write_lines` and `listed`; for chat,
+    `yes_odds`, `option_logs` and `reply_lines`.
 Its own measures
     `events_of`, `study_of` and `experiment_table`.
 """

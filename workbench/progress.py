@@ -1,6 +1,7 @@
 """Progress bars for long work, and the means to stop it from another thread."""
 
 import math
+import sys
 import threading
 import time
 import warnings
@@ -64,6 +65,14 @@ def caution(message: str) -> None:
         watcher.cautions.append(message)
 
 
+def announce(message: str) -> None:
+    """Say what long work lies ahead; or under a watcher, let it show that."""
+    if (watcher := _watcher.get()) is None:
+        print(message, file=sys.stderr)
+    else:
+        watcher.report(message, 0, 1)
+
+
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done. Quick work shows no bar."""
@@ -90,3 +99,18 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     finally:
         if bar is not None:
             bar.close()
+
+
+def roughly(seconds: float) -> str:
+    """A length of time, no more exact than an estimate is.
+
+    Examples
+    --------
+    >>> roughly(0.4), roughly(43), roughly(200)
+    ('a second or two', 'about 45 seconds', 'about 3 minutes')
+    """
+    if seconds < 3:
+        return "a second or two"
+    if seconds < 90:
+        return f"about {5 * round(seconds / 5)} seconds"
+    return f"about {seconds / 60:.0f} minutes" if seconds < 5400 else f"about {seconds / 3600:.0f} hours"

@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 import workbench as wb
 from workbench.cli import doctor
 from workbench.cli.packing import install_pack, make_pack
-from workbench.language import hub, native, packs
+from workbench.language import hub, library, packs
 
 
 @pytest.fixture(scope="module")
@@ -96,5 +96,5 @@ def test_the_doctor_finds_a_damaged_store(tmp_path):
 def test_the_doctor_tells_a_slow_build_from_a_fast_one(monkeypatch):
     monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: {"avx2": True})
     for build, status in ((b"CPU : SSE3 = 1 | ", doctor.WARNING), (b"CPU : SSE3 = 1 | AVX2 = 1 | ", doctor.OK)):
-        monkeypatch.setattr(native.llama(), "llama_print_system_info", lambda build=build: build)
+        monkeypatch.setattr(library.llama(), "llama_print_system_info", lambda build=build: build)
         assert doctor._build()[0] == status

@@ -7,9 +7,9 @@ import pytest
 from helpers import worded
 
 import workbench as wb
-from workbench.language import native, runtime, writing
+from workbench.language import library, native, runtime, writing
 from workbench.language.catalogue import model_file
-from workbench.language.protocol import Scoring, Writing
+from workbench.language.protocol import Choosing, Scoring, Writing
 from workbench.language.runtime import LlamaBackend
 
 STORY = "The council met on Monday to talk about the new bridge, and most of those who came were against it. "
@@ -56,6 +56,27 @@ def test_without_the_precautions_batch_mates_do_change_the_bits():
     assert dict(loose.score(ALIKE))[1] != dict(loose.score(ALIKE[1:]))[0]
 
 
+def test_a_choice_is_the_same_alone_as_among_more_than_one_tree_holds():
+    backend = LlamaBackend(model_file("smollm2-135m"))
+    requests = [
+        Choosing(f"Answer yes or no. Is it {kind}? {n}", ("yes", "no")) for kind in ("odd", "big") for n in range(35)
+    ]
+    together = dict(backend.choose(requests))
+    assert len({tuple(answer) for answer in together.values()}) == len(requests)
+    for index in (0, 21, 36, 69):
+        assert dict(backend.choose([requests[index]]))[0] == together[index]
+
+
+def test_the_trial_sees_a_difference_that_never_reaches_the_logits(monkeypatch):
+    observing = native._observing
+
+    def off_by_a_bit_when_alone(observer, width):
+        return observing(lambda layer, rows: observer(layer, np.nextafter(rows, 9) if len(rows) == 1 else rows), width)
+
+    monkeypatch.setattr(native, "_observing", off_by_a_bit_when_alone)
+    assert not LlamaBackend(model_file("smollm2-135m")).shares_work
+
+
 def test_a_build_that_fails_the_trial_takes_requests_one_at_a_time_and_is_still_exact(monkeypatch):
     assert LlamaBackend(model_file("smollm2-135m")).shares_work
     for module in (native, runtime):
@@ -65,14 +86,18 @@ def test_a_build_that_fails_the_trial_takes_requests_one_at_a_time_and_is_still_
     assert dict(backend.score(ALIKE))[1] == dict(backend.score(ALIKE[1:]))[0]
 
 
-def test_a_gpu_build_offloads_and_records_its_device(monkeypatch):
+def test_a_gpu_build_batches_and_records_its_device(monkeypatch):
     """With a pretended GPU: what llama.cpp does on a real one is not tested."""
-    monkeypatch.setattr(native.llama(), "llama_supports_gpu_offload", lambda: True)
-    monkeypatch.setattr(native.llama(), "llama_print_system_info", lambda: b"CUDA : ARCHS = 900 | CPU : AVX2 = 1 | ")
+    monkeypatch.setattr(library.llama(), "llama_supports_gpu_offload", lambda: True)
+    monkeypatch.setattr(library.llama(), "llama_print_system_info", lambda: b"CUDA : ARCHS = 900 | CPU : AVX2 = 1 | ")
     for chosen, expected in (("cpu", "CPU"), ("", "CUDA")):
         monkeypatch.setenv("WORKBENCH_DEVICE", chosen)
-        assert native.build_name().endswith(f" on {expected}")
-    assert not LlamaBackend(model_file("smollm2-135m")).shares_work
+        assert library.build_name().endswith(f" on {expected}")
+    backend, batches, decode = LlamaBackend(model_file("smollm2-135m")), [], library.llama().llama_decode
+    assert backend.shares_work
+    monkeypatch.setattr(library.llama(), "llama_decode", lambda *given: batches.append(1) or decode(*given))
+    assert len(list(backend.score([Scoring(f"Number {n} is", OPTIONS) for n in range(16)]))) == 16
+    assert len(batches) == 1
 
 
 @pytest.mark.slow
@@ -93,4 +118,4 @@ def test_a_live_run_from_an_empty_store_is_the_same_on_workers(tmp_path, monkeyp
     assert (
         np.unique(runs[0]["event_replicate"][np.isfinite(runs[0]["peer_term"]) & (runs[0]["peer_term"] != 0)]).size > 1
     )
-    assert runs[0].attrs["device"] == native.device()
+    assert runs[0].attrs["device"] == library.device()

@@ -88,33 +88,6 @@ def test_an_interrupted_conversion_leaves_no_model_and_a_retry_gives_the_same_fi
     assert not list(tmp_path.rglob("*.safetensors"))
 
 
-def test_a_repository_of_gguf_files(tmp_path, monkeypatch):
-    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
-    monkeypatch.setattr(hub, "listing", lambda *_: ["README.md", "m-Q4_0.gguf", "m-Q8_0.gguf"])
-
-    def fetch(repository, file, revision):
-        (tmp_path / file).write_text(file)
-        return tmp_path / file
-
-    monkeypatch.setattr(hub, "fetch", fetch)
-    assert catalogue.model_file("owner/m").read_text() == "m-Q4_0.gguf"
-    assert catalogue.model_file("owner/m:q8_0").read_text() == "m-Q8_0.gguf"
-    with pytest.raises(WorkbenchError, match="no single q2_k file"):
-        catalogue.model_file("owner/m:q2_k")
-
-
-def test_a_broken_download_is_explained_and_leaves_no_model(tmp_path, monkeypatch):
-    def cut_off(*arguments, **options):
-        raise ConnectionError("connection reset")
-
-    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
-    monkeypatch.setattr(hub, "listing", lambda *_: ["model.safetensors"])
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", cut_off)
-    with pytest.raises(WorkbenchError, match=r"Could not download .*connection reset"):
-        catalogue.model_file("smollm2-135m")
-    assert not list((tmp_path / "models").iterdir())
-
-
 @pytest.mark.parametrize(
     ("name", "hint"), [("smolm2-360m", "Did you mean 'smollm2-360m'"), ("a/b.gguf", "no GGUF file")]
 )

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 from workbench.errors import WorkbenchError
 from workbench.language.catalogue import model_file
 from workbench.language.embeddings import embed
-from workbench.language.native import llama
+from workbench.language.library import llama
 from workbench.language.protocol import Scoring, Writing
 from workbench.language.runtime import LlamaBackend
 
@@ -64,7 +64,7 @@ def test_a_text_depends_on_its_seed_and_not_on_its_batch_mates(backend):
 
 
 def test_control_tokens_in_text_stay_text(backend):
-    assert len(backend.weights.tokenize("<|im_end|>", first=False)) > 1
+    assert len(backend.vocabulary.text("<|im_end|>", first=False)) > 1
 
 
 def test_an_overlong_prompt_is_refused(backend):

@@ -23,7 +23,14 @@ SECTIONS = {
     "scenario": "Who is there",
     "simulator": "The run",
 }
-_NOT_FOR_VISITORS = ("model.language", "model.pool", "model.drafts", "simulator.order")
+_NOT_FOR_VISITORS = (
+    "model.language",
+    "model.prompting",
+    "model.drop_echoes",
+    "model.pool",
+    "model.drafts",
+    "simulator.order",
+)
 _NEVER = ("simulator.workers", "environment.world")
 _HELP = {
     "model.mind": "distilled: a language model, measured once. live: asked at each step. coded: no model.",

@@ -16,7 +16,7 @@ from workbench.calibration.space import Space
 from workbench.calibration.survey import Series
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.section import validated
-from workbench.engine.study import Study
+from workbench.engine.study import Study, as_stored
 from workbench.experiments.execution import each
 from workbench.experiments.simulate import checked
 from workbench.files.netcdf import ROOT
@@ -55,7 +55,7 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
 def fit_from_groups(groups: Mapping[str, xr.Dataset]) -> Fit:
     attrs, sources = groups[ROOT].attrs, []
     for index, source in enumerate(json.loads(attrs["sources"])):
-        given = (validated(Study, source["study"]), groups[f"history_{index}"], source["waves"])
+        given = (validated(Study, as_stored(source["study"])), groups[f"history_{index}"], source["waves"])
         target = Figures(*given, **source["figures"]) if source.get("figures") else Series(*given)
         experiments = tuple(Experiment(**experiment) for experiment in source["experiments"])
         planned = Source(source["name"], target, experiments=experiments, group_sizes=source["group_sizes"])

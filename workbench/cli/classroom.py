@@ -21,12 +21,15 @@ def doctor() -> None:
     raise typer.Exit(1 if problems else 0)
 
 
-def fetch(model: Annotated[str, typer.Argument(help="As in model.language.")] = "smollm2-360m") -> None:
+def fetch(
+    model: Annotated[str, typer.Argument(help="As in model.language.")] = "smollm2-360m",
+    embedder: Annotated[str | None, typer.Option(help="Another embedder, as in evaluation.embedder.")] = None,
+) -> None:
     """Download a language model and the embedder now, so that later work needs no connection."""
     from workbench.language import catalogue, embeddings
 
     path = catalogue.model_file(model)
-    embeddings.fetch(embeddings.DEFAULT_EMBEDDER)
+    embeddings.fetch(embedder or embeddings.DEFAULT_EMBEDDER)
     typer.echo(f"{model} is ready, at {path}")
 
 

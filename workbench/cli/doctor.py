@@ -33,6 +33,7 @@ def examine() -> Iterator[Diagnosis]:
         "Cache": _cache,
         "Answer packs": _packs,
         "Models": _models,
+        "Server": _server,
         "llama.cpp": _build,
         "Model speed": _speed,
         "Notebook widgets": _widgets,
@@ -94,6 +95,23 @@ def _models() -> tuple[str, str]:
     return NOTE, "None yet. Run `workbench fetch` while online, or `workbench unpack FILE` with your teacher's pack."
 
 
+def _server() -> tuple[str, str]:
+    from workbench.language.protocol import Choosing
+    from workbench.language.server import Server, ServerBackend
+
+    if not os.environ.get("WORKBENCH_SERVER"):
+        return OK, "None is set. To use your own, put its address in WORKBENCH_SERVER."
+    server = Server()
+    if not (models := list(dict.fromkeys(server.models()))):
+        return PROBLEM, f"{server.address} answers, but has no model. Load one."
+    text = f"{server.address} offers {', '.join(f'server:{name}' for name in models)}."
+    try:
+        list(ServerBackend(models[0]).choose([Choosing("Is grass green? Answer yes or no.", ("yes",))]))
+    except WorkbenchError as error:
+        return (WARNING if models[1:] else PROBLEM), f"{text} The first was tried: {error}"
+    return OK, f"{text} The first was tried, and gives log-probabilities."
+
+
 def missing_instructions(build: str, processor: Mapping[str, bool]) -> list[str]:
     """The fast instructions that the processor has and the build does not use.
 
@@ -108,7 +126,7 @@ def missing_instructions(build: str, processor: Mapping[str, bool]) -> list[str]
 def _build() -> tuple[str, str]:
     from llvmlite.binding import get_host_cpu_features
 
-    from workbench.language.native import device, llama
+    from workbench.language.library import device, llama
 
     build = llama().llama_print_system_info().decode()
     if missing := missing_instructions(build, get_host_cpu_features()):
@@ -123,6 +141,7 @@ def _build() -> tuple[str, str]:
 def _speed() -> tuple[str, str]:
     from workbench.engine.study import Model
     from workbench.language.catalogue import present_file
+    from workbench.language.library import CPU, device
     from workbench.language.runtime import LlamaBackend, reading_rate
 
     name, threads = Model().language, cpu_threads()
@@ -133,6 +152,8 @@ def _speed() -> tuple[str, str]:
     text = f"{name} reads {rate:.0f} tokens a second."
     if not backend.shares_work:
         text += " To keep runs exact on this build, requests go through one at a time."
+    elif device() != CPU:
+        text += " On a GPU, fresh answers may differ from run to run; stored ones replay."
     if rate < _SLOW_TOKENS_A_THREAD * min(threads, 4):
         return WARNING, f"{text} That is slow: close other programs, see the line above, or use an answer pack."
     return OK, text

@@ -19,6 +19,7 @@ from workbench.files.course import lab_with_solutions, labs, read_notebook
 from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.asking import tidy
+from workbench.language.chatting import spoken
 from workbench.language.embeddings import embed
 from workbench.language.sources import Sources
 from workbench.metrics.corpus import SPOKEN
@@ -53,9 +54,10 @@ def make_pack(sources: Sequence[str], overrides: Mapping[str, Any], say: Callabl
             say(f"Running {name}")
             _merge(pack, _used_by(notebook, folder, name))
         # Another seed posts other texts from the same pool.
-        written = [answer[0] for answer in pack.answers.values() if not isinstance(answer, str)]
+        answers = [answer[0] for answer in pack.answers.values() if not isinstance(answer, str)]
+        written = [answer for answer in answers if isinstance(answer, str)]
         for embedder in pack.embedders:
-            embed(sorted({tidy(text) for text in written if isinstance(text, str)}), embedder)
+            embed(sorted({*map(tidy, written), *map(spoken, written)}), embedder)
     if not pack.answers:
         raise WorkbenchError("Nothing there uses a language model, so no pack is needed. Check model.mind.")
     return pack

@@ -42,13 +42,13 @@ def cache(
 
 def speed(
     only: Annotated[
-        list[str] | None, typer.Option(help="live, writing, scoring, deffuant, distilled, million or import.")
+        list[str] | None, typer.Option(help="live, writing, scoring, busy, deffuant, distilled, million or import.")
     ] = None,
     model: Annotated[str, typer.Option(help="As in model.language.")] = "smollm2-360m",
     llama_server: Annotated[Path | None, typer.Option(help="The llama-server program, if not on the PATH.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Time the workbench beside its peers, on this machine. It takes about ten minutes."""
+    """Time the workbench beside its peers, on this machine. It takes about ten minutes with the default model."""
     from workbench.cli.speed import hardware, measure
 
     about, rows = hardware(model), []

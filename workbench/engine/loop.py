@@ -100,7 +100,7 @@ def _check_for_idle_settings(study: Study) -> None:
         for section, settings in study
         for name, field in type(settings).model_fields.items()
         if not study.environment.reads(f"{section}.{name}")
-        and name not in ("topic", "language", "mind")
+        and name not in ("topic", "language", "prompting", "mind")
         and getattr(settings, name) != field.default
     ]
     if idle:

@@ -6,17 +6,14 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from workbench.engine.section import Section
-from workbench.language.asking import listed
 
-_FRAMES = (
-    'Question: {question}\nOptions: {options}.\nMy answer: "',
-    'Someone asked me: {question} I could say {options}. I said: "',
-)
 _FIVE_POINTS = ("strongly disagree", "disagree", "not sure", "agree", "strongly agree")
 
 
 class Variant(NamedTuple):
-    prompt: str
+    question: str
+    order: tuple[int, ...]
+    """The answers' numbers, as they are listed."""
     is_reversed: bool
 
 
@@ -66,13 +63,12 @@ class Probe(Section):
         return {"yes-no": ("no", "yes"), "scale": self.options or _FIVE_POINTS}.get(self.kind, self.options)
 
     def variants(self) -> Iterator[Variant]:
-        """Each wording in each frame. A choice's options take every place, and a scale runs both ways."""
-        quoted = [f'"{answer}"' for answer in self.answers]
-        rotations = [quoted[start:] + quoted[:start] for start in range(len(quoted))]
+        """Each wording in each order. A choice's options take every place, and a scale runs both ways."""
+        places = tuple(range(len(self.answers)))
+        rotations = [places[start:] + places[:start] for start in places]
         wordings = [self.question, *self.wordings]
         # The opposite counts as much as all the others together, or agreeing would not cancel.
         asked = [(wording, False) for wording in wordings] + [(self.opposite or "", True)] * len(wordings)
         for question, is_reversed in asked[: None if self.opposite else len(wordings)]:
-            for frame in _FRAMES:
-                for order in rotations if self.kind == "choice" else (quoted, quoted[::-1]):
-                    yield Variant(frame.format(question=question, options=listed(order)), is_reversed)
+            for order in rotations if self.kind == "choice" else (places, places[::-1]):
+                yield Variant(question, order, is_reversed)

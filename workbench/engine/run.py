@@ -11,7 +11,7 @@ import xarray as xr
 
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.section import validated
-from workbench.engine.study import Study
+from workbench.engine.study import Study, as_stored
 from workbench.errors import WorkbenchError
 from workbench.files.netcdf import FORMAT_VERSION
 
@@ -116,7 +116,7 @@ def study_of(run: xr.Dataset) -> Study:
     """
     if "study" not in getattr(run, "attrs", {}):
         raise WorkbenchError("This is not a run. Pass what wb.simulate returns, or wb.load of a saved one.")
-    return validated(Study, json.loads(run.attrs["study"]))
+    return validated(Study, as_stored(json.loads(run.attrs["study"])))
 
 
 def require(run: xr.Dataset, purpose: str, *names: str) -> None:

@@ -14,8 +14,10 @@ from workbench.engine.fingerprint import fingerprint
 from workbench.engine.registry import DEFAULT_WORLD, Needs
 from workbench.engine.scenario import Scenario, resolved_groups
 from workbench.engine.section import Section, rate, validated
-from workbench.engine.topic import Frame
+from workbench.engine.topic import ChatFrame, Frame
 from workbench.errors import WorkbenchError, check_known, suggest
+from workbench.language.catalogue import SERVER, is_bundled
+from workbench.language.model import LanguageModel, language_model
 from workbench.progress import caution
 
 STUDY_VERSION = 1
@@ -55,7 +57,9 @@ class Model(Section):
     mind: str = "distilled"
     """`live`, `distilled`, `coded`, a classic rule, or a mind you registered."""
     language: str = "smollm2-360m"
-    """`smollm2-135m`, `smollm2-360m`, `smollm2-1.7b`, a GGUF path or a hub repository."""
+    """`smollm3-3b`, `smollm2-135m`, `-360m` or `-1.7b`, a GGUF path, a hub repository, or `server:NAME`."""
+    prompting: Literal["chat", "plain"] | None = None
+    """Chat messages, or plain text to continue. By default chat, for any model with a template but SmolLM2."""
     persona_gain: float = 0.3
     """How far who they are moves their opinion."""
     peer_gain: float = 1.0
@@ -72,14 +76,34 @@ class Model(Section):
     """A seed that shuffles the leans among personas and among posts, as a control."""
     pool: int = Field(28, ge=4, le=1000)
     """How many posts the model drafts for each side of the topic."""
+    drop_echoes: bool = False
+    """Whether plain prompting drops drafts that repeat their prompt, as chat always does. It changes the pool."""
     drafts: int = Field(2, ge=1, le=16)
     """How many drafts a live agent writes before posting the one nearest its opinion."""
     frame: Frame = Frame()
-    """The prompts."""
+    """The plain prompts."""
+    chat: ChatFrame = ChatFrame()
+    """The chat prompts."""
     hears: Literal["feed", "neighbours"] = "feed"
     """What a rule mind reacts to: its feed's posts, or (as in textbooks) everyone it follows."""
     options: dict[str, JsonValue] = {}
     """Keyword arguments of a rule mind."""
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        if self.language.startswith(SERVER):
+            if not self.language.removeprefix(SERVER).strip() or "://" in self.language:
+                raise ValueError(
+                    "after server: give the model's name, as in server:qwen3:8b. The address goes in the environment "
+                    "variable WORKBENCH_SERVER."
+                )
+            if self.prompting == "plain":
+                raise ValueError("a server takes only chat messages. Set model.prompting=chat.")
+        return self
+
+    def loaded(self) -> LanguageModel:
+        """Its language model. The weights are read only if an answer is not stored."""
+        return language_model(self.language, self.prompting)
 
     @property
     def needs(self) -> Needs:
@@ -140,6 +164,7 @@ class Settings(Section):
 
     def reads(self, key: str) -> bool:
         """Whether the setting with this dotted key does anything in this world."""
+        key = key.replace("model.prompting", "model.language")
         return key.startswith(_ALWAYS_READ) or ".".join(key.split(".")[:2]) in self.also_reads
 
     def uses(self) -> list[tuple[str, str]]:
@@ -253,6 +278,10 @@ class Study(Section):
         """What a model is auditioned on: the topic and the prompts."""
         return self.scenario.topic.model_dump_json() + self.model.frame.model_dump_json()
 
+    def subject_for(self, model: LanguageModel) -> str:
+        """The same, with the chat prompts if this model gets those."""
+        return self.audition_subject + (self.model.chat.model_dump_json() if model.chats else "")
+
     def replace(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with dotted keys changed, as in `study.replace({"model.peer_gain": 2})`."""
         touched = {str(key).partition(".")[0] for key in overrides}
@@ -284,6 +313,17 @@ class Study(Section):
         used += [use for intervention in self.scenario.interventions for use in intervention.uses()]
         own = [type(plan) for plan in self.scenario.interventions if registry.is_own(type(plan))]
         return registry.fingerprints(used) | {f"intervention:{made.kind}": fingerprint(made) for made in own}
+
+
+def as_stored(settings: Any) -> Any:
+    """Saved settings that lack `model.prompting` are from when every model got plain text, and keep to that."""
+    model = settings.get("model") if isinstance(settings, dict) else None
+    if not isinstance(model, dict) or "prompting" in model or not isinstance(name := model.get("language"), str):
+        return settings
+    # No other model's default has changed, and these stay free to be swapped for one that chats.
+    if is_bundled(name) or name.startswith(SERVER):
+        return settings
+    return settings | {"model": model | {"prompting": "plain"}}
 
 
 def _sections(world: str = DEFAULT_WORLD) -> dict[str, Mapping[str, Any]]:

@@ -155,13 +155,47 @@ class Frame(Section):
             "author": "persona",
             "writer": "claim",
         }
-        for name, blank in blanks.items():
-            if blanks_in(getattr(self, name)) != {blank}:
-                raise ValueError(f"{name} must hold {{{blank}}} and no other braces.")
+        _require_blanks(self, blanks)
         return self
 
     def reading(self, posts: list[str]) -> str:
         return self.feed.format(posts="\n".join(f'"{post}"' for post in posts)) if posts else ""
+
+
+class ChatFrame(Section):
+    """The feed's chat prompts. The topic's statements fill `{view}`, so they serve any language as they are."""
+
+    judge: str = (
+        "View: {view}\nJudging by the post below, does its author probably lean toward this view? Answer yes or no.\n"
+        'Post: "{post}"'
+    )
+    """Asked of a post, once for each side."""
+    feed: str = (
+        "View: {view}\nTaken together, do the posts below mostly lean toward this view? Answer yes or no.\n{posts}"
+    )
+    """Asked of a whole feed, once for each side."""
+    persona: str = (
+        "View: {view}\nIs the following person likely to hold this view? Answer yes or no.\nPerson: {persona}"
+    )
+    """Asked of a persona, once for each side."""
+    writer: str = (
+        "Write a social media post of one short sentence, in your own words, as an ordinary person who holds this "
+        "view. No hashtags. Give only the post.\nView: {claim}"
+    )
+    """Asks for a post."""
+
+    @model_validator(mode="after")
+    def _check_blanks(self) -> Self:
+        blanks = {"judge": "view post", "feed": "view posts", "persona": "view persona", "writer": "claim"}
+        _require_blanks(self, blanks)
+        return self
+
+
+def _require_blanks(frame: Section, blanks: dict[str, str]) -> None:
+    for name, wanted in blanks.items():
+        if blanks_in(getattr(frame, name)) != set(wanted.split()):
+            listed = ", ".join(f"{{{blank}}}" for blank in wanted.split())
+            raise ValueError(f"{name} must hold {listed} and no other braces.")
 
 
 def blanks_in(template: str) -> set[str]:

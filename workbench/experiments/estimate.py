@@ -3,16 +3,15 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from workbench.engine.loop import Replicate
 from workbench.engine.probing import requests_of
 from workbench.engine.registry import lookup
 from workbench.engine.study import Study
-from workbench.language.catalogue import approximate_bytes, present_file
-from workbench.language.model import language_model
-from workbench.language.sources import NotStored, stored_only
-from workbench.machine import cpu_threads
-
-# Core-seconds for one request and each 100 MB of weights, until the model has been timed here.
-_GUESSED_PACE = {"score": 0.3, "write": 0.3}
+from workbench.language.catalogue import SERVER, present_file
+from workbench.language.model import guessed_pace, not_shipped
+from workbench.language.packs import SHIPPED_MODEL
+from workbench.language.sources import NotStored, Sources, stored_only
+from workbench.progress import announce, roughly
 
 
 class Estimate(NamedTuple):
@@ -28,32 +27,32 @@ class Estimate(NamedTuple):
         return f"{text}{', after downloading the model once' if self.download else ''}."
 
 
-def roughly(seconds: float) -> str:
-    """A length of time, no more exact than an estimate is.
-
-    Examples
-    --------
-    >>> roughly(0.4), roughly(43), roughly(200)
-    ('a second or two', 'about 45 seconds', 'about 3 minutes')
-    """
-    if seconds < 3:
-        return "a second or two"
-    if seconds < 90:
-        return f"about {5 * round(seconds / 5)} seconds"
-    return f"about {seconds / 60:.0f} minutes" if seconds < 5400 else f"about {seconds / 3600:.0f} hours"
-
-
 def estimate(study: Study) -> Estimate:
     seconds, requests = lookup("world", study.environment.world).target.work_left(study)
     name = study.model.language
-    model_seconds = sum(count * _pace(name, method) for method, count in requests.items() if count)
+    model_seconds = sum(count * _pace(study, method) for method, count in requests.items() if count)
     if probing := requests_of(study):
-        model_seconds += probing * _pace(name, "score")
-    return Estimate(seconds + model_seconds, model_seconds, bool(model_seconds) and not present_file(name))
+        model_seconds += probing * _pace(study, "score")
+    is_here = name.startswith(SERVER) or present_file(name)
+    return Estimate(seconds + model_seconds, model_seconds, bool(model_seconds) and not is_here)
 
 
-def _pace(name: str, method: str) -> float:
+def _pace(study: Study, method: str) -> float:
     with suppress(NotStored), stored_only():
-        if measured := language_model(name).pace(method):
+        if measured := study.model.loaded().pace(method):
             return measured
-    return _GUESSED_PACE[method] * approximate_bytes(name) / 1e8 / min(cpu_threads(), 8)
+    return guessed_pace(study.model.language, method)
+
+
+def warn_of_the_wait(study: Study) -> None:
+    """For the large bundled model: say how long its new answers will take, or refuse if it is not yet fetched."""
+    sources = Sources.now()
+    is_asked = study.model.language == SHIPPED_MODEL and study.needs_model and sources.local and sources.may_ask
+    if not is_asked or not (expected := estimate(study)).model_seconds:
+        return
+    with suppress(NotStored), stored_only():  # An estimate takes every probe to be new.
+        Replicate(study, study.simulator.replicates - 1).finished()
+        return
+    if expected.download:
+        raise not_shipped(f"One run of this study should then take {roughly(expected.seconds)}.")
+    announce(str(expected))

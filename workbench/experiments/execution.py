@@ -1,6 +1,7 @@
 """Do independent jobs here, or on Dask workers. The results are the same either way."""
 
 import functools
+import json
 import logging
 import pickle
 import uuid
@@ -15,7 +16,8 @@ from workbench.engine import registry
 from workbench.engine.intervention import Intervention
 from workbench.errors import WorkbenchError
 from workbench.language import packs
-from workbench.language.native import build_name
+from workbench.language.library import build_name
+from workbench.language.protocol import SERVER_BUILD
 from workbench.language.sources import Sources
 from workbench.language.store import AnswerStore
 from workbench.machine import cpu_threads
@@ -76,7 +78,9 @@ class Errand:
                 with suppress(packs.OutsideThePack), Sources.now().lending(pack).recording(used).used():
                     result = self._work(*job)
                     new = {key: answer for key, answer in used.answers.items() if key not in pack.answers}
-                    if all(isinstance(answer, str) or answer[1] == self._build for answer in new.values()):
+                    if all(
+                        isinstance(answer, str) or answer[1] in (self._build, SERVER_BUILD) for answer in new.values()
+                    ):
                         return Reply(True, result, new, watcher.cautions)
         return Reply(False, None, {}, [_HANDED_BACK])
 
@@ -151,7 +155,7 @@ def _agrees_with_the_store(answers: dict[str, Any]) -> bool:
     if not answers:
         return True
     (store := AnswerStore()).put(answers)
-    return all(list(kept) == list(answers[key]) for key, kept in store.recall(list(answers)).items())
+    return all(json.dumps(kept) == json.dumps(answers[key]) for key, kept in store.recall(list(answers)).items())
 
 
 def _replies(

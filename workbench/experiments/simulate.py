@@ -9,6 +9,7 @@ from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
+from workbench.experiments.estimate import warn_of_the_wait
 from workbench.experiments.execution import each
 from workbench.progress import caution, progress
 
@@ -43,6 +44,7 @@ def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
     (2, 21)
     """
     study = checked(study, replicates)
+    warn_of_the_wait(study)
     jobs = [(study, replicate) for replicate in range(study.simulator.replicates)]
     runs = list(each(run_replicate, jobs, workers=study.simulator.workers, label="Replicates"))
     is_own = registry.lookup("world", study.environment.world).is_own

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+from safetensors import SafetensorError
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
@@ -25,9 +26,12 @@ def attach(weights: Weights, add_ons: Sequence[AddOn]) -> None:
         path, shape = add_on.path, weights.shape
         digest = key_of(*map(digest_of, add_on.files))
         if path.is_dir():
-            path = cache_folder("models") / f"lora-{digest[:16]}-{shape.heads}-{shape.key_heads}.gguf"
+            path = (
+                cache_folder("models")
+                / f"lora-{digest[:16]}-{weights.architecture}-{shape.heads}-{shape.key_heads}.gguf"
+            )
             if not path.is_file():
-                convert_peft(add_on.path, path, shape)
+                convert_peft(add_on.path, path, shape, weights.architecture)
         if (directions := directions_in(path, shape)) is None:
             weights.add_lora(path, add_on.scale)
         else:
@@ -71,13 +75,18 @@ def write_direction(path: Path, layer: int, direction: np.ndarray) -> None:
         write_gguf(writer)
 
 
-def convert_peft(folder: Path, target: Path, shape: Shape) -> None:
-    """From the folder that PEFT saves, for a model of the Llama architecture."""
+def convert_peft(folder: Path, target: Path, shape: Shape, architecture: str = "llama") -> None:
+    """From the folder that PEFT saves."""
+    if architecture not in ("llama", "smollm3"):
+        raise WorkbenchError(
+            f"A PEFT folder can be used as it is only with Llama and SmolLM models, and this one is {architecture}. "
+            f"Convert {folder} with llama.cpp's convert_lora_to_gguf.py, and name that file."
+        )
     try:
         config = json.loads((folder / "adapter_config.json").read_text(encoding="utf-8-sig"))
         alpha = config["lora_alpha"] * (math.sqrt(config["r"]) if config.get("use_rslora") else 1)
         tensors = dict(tensors_in(folder / "adapter_model.safetensors"))
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise WorkbenchError(f"Cannot read the adapter in {folder} ({error}). Save it again with PEFT.") from None
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.layers)
     matches = list(map(_PLAIN_LORA.fullmatch, tensors))
@@ -91,7 +100,7 @@ def convert_peft(folder: Path, target: Path, shape: Shape) -> None:
             "with llama.cpp's own script, and name that file."
         )
     with replacing(target) as temporary:
-        writer = gguf.GGUFWriter(temporary, "llama")
+        writer = gguf.GGUFWriter(temporary, architecture)
         writer.add_type("adapter")
         writer.add_string("adapter.type", "lora")
         writer.add_float32("adapter.lora.alpha", alpha)

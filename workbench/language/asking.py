@@ -6,11 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax
 
+from workbench.language.chatting import option_logs, reply_lines
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Scoring, Writing
 
 _MAX_TOKENS = 30
 _TRIES = 3
+_HOW_IT_GOES_ON = "How does this text most likely end?"
+_WORDS_ONLY = " ...\n\nWrite what is said next, in character and in one short sentence. Give only those words."
 
 
 def log_chances(model: LanguageModel, prompts: Sequence[str], options: Sequence[str]) -> np.ndarray:
@@ -21,7 +24,7 @@ def log_chances(model: LanguageModel, prompts: Sequence[str], options: Sequence[
     model
         A world's `model`.
     prompts, options
-        Each option continues each prompt, so begin it with a space.
+        Each option continues each prompt, so begin it with a space. A chat model is asked which does.
 
     Returns
     -------
@@ -35,6 +38,10 @@ def log_chances(model: LanguageModel, prompts: Sequence[str], options: Sequence[
     >>> wb.extend.log_chances(world.model, ["Grass is"], [" green", " white"]).argmax().item()
     0
     """
+    if model.chats:
+        bare = [option.strip().strip('"') for option in options]
+        questions = [("Possible endings:", f"\n{prompt.rstrip()} ...\n\n{_HOW_IT_GOES_ON}") for prompt in prompts]
+        return option_logs(model, questions, bare)
     scores = model.score([Scoring(prompt, tuple(options)) for prompt in prompts])
     return log_softmax(np.reshape(scores, (len(prompts), len(options))), axis=1)
 
@@ -92,6 +99,8 @@ def write_lines(model: LanguageModel, prompts: Sequence[str], seeds: Sequence[in
     >>> world = wb.extend.World(wb.study("forum", {"scenario.agents": 2, "model.language": "smollm2-135m"}), 0)
     >>> [line] = wb.extend.write_lines(world.model, ['A nurse says: "'], [1])
     """
+    if model.chats:
+        return reply_lines(model, [prompt.removesuffix('"').rstrip() + _WORDS_ONLY for prompt in prompts], seeds)
     lines, waiting = [""] * len(prompts), list(range(len(prompts)))
     for attempt in range(_TRIES):
         written = model.write([line_request(prompts[row], int(seeds[row]) + attempt) for row in waiting])
@@ -118,6 +127,8 @@ def tidy(text: str) -> str:
 
 def pair_leans(model: LanguageModel, pairs: Sequence[tuple[str, str]], prompts: Sequence[str]) -> np.ndarray:
     """log P(high) - log P(low), over (prompt, pair)."""
+    if model.chats:
+        return np.hstack([np.diff(log_chances(model, prompts, pair)) for pair in pairs])
     statements = tuple(statement for pair in pairs for statement in pair)
     scores = np.reshape(model.score([Scoring(prompt, statements) for prompt in prompts]), (len(prompts), len(pairs), 2))
     return scores[..., 1] - scores[..., 0]

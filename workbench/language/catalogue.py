@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +25,20 @@ MODELS = {
     "smollm2-135m": Origin("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "q8_0"),
     "smollm2-360m": Origin("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "q4_0"),
     "smollm2-1.7b": Origin("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "q4_0"),
+    "smollm3-3b": Origin("HuggingFaceTB/SmolLM3-3B", "fcdab600285a1a9288ed2b08a38e2499bb9cca79", "q4_0"),
 }
-_MEGABYTES = {"smollm2-135m": 145, "smollm2-360m": 229, "smollm2-1.7b": 991}
-_TRILLIONS = {"smollm2-135m": 2, "smollm2-360m": 4, "smollm2-1.7b": 11}
+SERVER = "server:"
+_MEGABYTES = {"smollm2-135m": 145, "smollm2-360m": 229, "smollm2-1.7b": 991, "smollm3-3b": 1800}
+_TEXT_OF_SMOLLM2 = "trillion tokens, mostly English, from FineWeb-Edu, DCLM, The Stack and its makers' own sets"
+_TRAINING = {
+    "smollm2-135m": (f"2 {_TEXT_OF_SMOLLM2}", 2024),
+    "smollm2-360m": (f"4 {_TEXT_OF_SMOLLM2}", 2024),
+    "smollm2-1.7b": (f"11 {_TEXT_OF_SMOLLM2}", 2024),
+    "smollm3-3b": ("11 trillion tokens of web text, code and mathematics, in English and five other languages", 2025),
+}
+# A copy in 16 bits, and the quantised model, stand beside the checkpoint while it is converted.
+_ROOM_TO_CONVERT = {"f16": 2.0, "q8_0": 1.55}
+_PART = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 _PEFT_FILES = ("adapter_config.json", "adapter_model.safetensors")
 _SCALED = re.compile(r"(.*?)(?:\s*\*\s*(-?\d*\.?\d+))?\s*", re.DOTALL)
 _REPOSITORY = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w.-]+))?")
@@ -67,23 +79,28 @@ def parts_of(name: str) -> tuple[str, list[AddOn]]:
     >>> base, add_on.path.name, add_on.scale
     ('smollm2-360m', 'calm.gguf', 0.5)
     """
-    base, *rest = [name] if os.path.isfile(name) else re.split(r"\s+\+\s+", name)  # noqa: PTH113 - takes overlong names
+    is_whole = name.startswith(SERVER) or os.path.isfile(name)  # noqa: PTH113 - takes overlong names
+    base, *rest = [name] if is_whole else re.split(r"\s+\+\s+", name)
     matches = [_SCALED.fullmatch(part) for part in rest]
     return base, [AddOn(Path(match[1]).expanduser(), float(match[2] or 1)) for match in matches if match]
+
+
+def is_bundled(name: str) -> bool:
+    base = parts_of(name)[0]
+    return base.partition(":")[0] in MODELS and not Path(base).is_file()
 
 
 def card_of(name: str) -> Card:
     base, add_ons = parts_of(name)
     card = Card(Path(base).name if base.lower().endswith(".gguf") else base)
-    if (size := base.partition(":")[0]) in _TRILLIONS:
-        source = _origin(base)
+    if (size := base.partition(":")[0]) in _TRAINING:
+        source, (text, year) = _origin(base), _TRAINING[size]
         card = Card(
             f"{source.repository}, revision {source.revision}, quantised to {source.quantisation}",
             "Apache 2.0",
-            f"{_TRILLIONS[size]} trillion tokens, mostly English, from FineWeb-Edu, DCLM, The Stack and its makers' "
-            "own sets; then tuned on instructions and preferences. Released in 2024. Web text can hold any published "
-            "survey or study.",
-            2024,
+            f"{text}; then tuned on instructions and preferences. Released in {year}. Web text can hold any "
+            "published survey or study.",
+            year,
         )
     if not add_ons:
         return card
@@ -111,15 +128,16 @@ def model_file(name: str) -> Path:
     if present := present_file(name):
         return present
     source = _origin(parts_of(name)[0])
-    target = _place(source)
     with FileLock(f"{hub.download_folder(source.repository)}.lock"):
-        if not target.is_file():
-            _obtain(source, target)
-    return target
+        if not _place(source).is_file():
+            _obtain(source, _place(source))
+    return _place(source)
 
 
 def present_file(name: str) -> Path | None:
     """The same, if it is already on this machine."""
+    if name.startswith(SERVER):
+        return None
     name = parts_of(name)[0]
     path = Path(name).expanduser()
     if not path.is_file() and not name.lower().endswith(".gguf"):
@@ -128,17 +146,31 @@ def present_file(name: str) -> Path | None:
     return path if path.is_file() else None
 
 
+def files_of(path: Path) -> list[Path]:
+    """A model's file; or if it is split, all its parts."""
+    if not (match := _PART.search(path.name)):
+        return [path]
+    numbers = range(1, int(match[1]) + 1)
+    parts = [path.with_name(_PART.sub(f"-{number:05}-of-{match[1]}", path.name)) for number in numbers]
+    if path != parts[0] or not all(part.is_file() for part in parts):
+        raise WorkbenchError(f"{path} is one of {len(parts)} parts. Put them all in one folder, and name the first.")
+    return parts
+
+
 def approximate_bytes(name: str) -> int:
     path = present_file(name)
-    return path.stat().st_size if path else _MEGABYTES.get(name, 1000) * 10**6
+    return sum(file.stat().st_size for file in files_of(path)) if path else _MEGABYTES.get(name, 1000) * 10**6
 
 
 def _place(source: Origin) -> Path:
     stem = "--".join([*source.repository.split("/"), (source.revision or "main")[:12], source.quantisation])
-    return cache_folder("models") / f"{stem}.gguf"
+    folder = cache_folder("models")
+    return next(folder.glob(f"{stem}-00001-of-*.gguf"), folder / f"{stem}.gguf")
 
 
 def _origin(name: str) -> Origin:
+    if name.startswith(SERVER):
+        raise WorkbenchError(f"This needs a model's file, and {name} is on a server. Name a bundled model or a GGUF.")
     base, _, quantisation = name.partition(":")
     if base in MODELS:
         return MODELS[base]._replace(quantisation=quantisation.lower() or MODELS[base].quantisation)
@@ -148,39 +180,58 @@ def _origin(name: str) -> Origin:
         raise WorkbenchError(f"There is no GGUF file at {name}. Check the path in model.language.{hint}")
     if not match or not re.fullmatch(r"\w*", quantisation):
         raise WorkbenchError(
-            f"model.language={name!r} is not a model name, a GGUF path or a hub repository (owner/name). "
-            + suggest(name, MODELS)
+            f"model.language={name!r} is not a model name, a GGUF path, a hub repository (owner/name) or "
+            f"server:NAME. {suggest(name, MODELS)}"
         )
     return Origin(match["repository"], match["revision"], quantisation.lower() or "q4_0")
 
 
 def _obtain(source: Origin, target: Path) -> None:
-    repository, revision, quantisation = source
-    ready_made = [file for file in hub.listing(repository, revision) if file.lower().endswith(".gguf")]
+    repository, revision, _ = source
+    files = hub.listing(repository, revision)
+    # An mmproj file lets a model see pictures, and is no model itself.
+    ready_made = [file for file in files if file.lower().endswith(".gguf") and "mmproj" not in file.lower()]
     if ready_made:
-        hub.fetch(repository, _choose(ready_made, source), revision).replace(target)
+        parts = _choose(ready_made, source)
+        hub.prepare(repository, parts, revision)
+        # The first part is moved last, since it marks the model as present.
+        for path in reversed([hub.fetch(repository, part, revision) for part in parts]):
+            number = _PART.search(path.name)
+            path.replace(target.with_stem(target.stem + number[0]) if number else target)
     else:
-        from workbench.language import convert
-
-        if quantisation not in convert.QUANTISATIONS:
-            raise WorkbenchError(
-                f"Unknown quantisation {quantisation!r}. {suggest(quantisation, convert.QUANTISATIONS)}"
-            )
-        *settings, weights = convert.CHECKPOINT_FILES
-        for file in settings:
-            hub.fetch(repository, file, revision)
-        convert.check_convertible(hub.download_folder(repository), repository)
-        convert.convert(hub.fetch(repository, weights, revision).parent, target, quantisation)
+        _convert(source, files, target)
     shutil.rmtree(hub.download_folder(repository), ignore_errors=True)
 
 
-def _choose(files: list[str], source: Origin) -> str:
-    matching = [file for file in files if Path(file).stem.lower().endswith(source.quantisation)]
+def _convert(source: Origin, files: list[str], target: Path) -> None:
+    from workbench.language import convert
+
+    repository, revision, quantisation = source
+    if quantisation not in convert.QUANTISATIONS:
+        raise WorkbenchError(f"Unknown quantisation {quantisation!r}. {suggest(quantisation, convert.QUANTISATIONS)}")
+    for file in convert.SETTINGS_FILES:
+        hub.fetch(repository, file, revision)
+    convert.check_convertible(hub.download_folder(repository), repository)
+    wanted = [file for file in files if fnmatch(file, "model*.safetensors") or file == convert.TEMPLATE_FILE]
+    if set(wanted) <= {convert.TEMPLATE_FILE}:
+        raise WorkbenchError(f"{repository} has neither GGUF nor safetensors weights. Name a repository that has.")
+    hub.prepare(repository, wanted, revision, working_room=_ROOM_TO_CONVERT.get(quantisation, 1.4))
+    for file in wanted:
+        hub.fetch(repository, file, revision)
+    convert.convert(hub.download_folder(repository), target, quantisation)
+
+
+def _choose(files: list[str], source: Origin) -> list[str]:
+    """The file of the wanted quantisation, or its parts."""
+    models: dict[str, list[str]] = {}
+    for file in sorted(files):
+        models.setdefault(_PART.sub("", file), []).append(file)
+    matching = [name for name in models if re.search(rf"(?<![a-z]){source.quantisation}\.gguf$", name.lower())]
     if len(matching) == 1:
-        return matching[0]
-    if len(files) == 1 and source.quantisation == "q4_0":
-        return files[0]
+        return models[matching[0]]
+    if len(models) == 1 and source.quantisation == "q4_0":
+        return sorted(files)
     raise WorkbenchError(
-        f"{source.repository} has no single {source.quantisation} file among {', '.join(files)}. "
+        f"{source.repository} has no single {source.quantisation} file among {', '.join(models)}. "
         f"Name the end of the one you want, as in {source.repository}:q8_0."
     )

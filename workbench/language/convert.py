@@ -1,34 +1,52 @@
-"""Turn a SmolLM2 checkpoint (safetensors) into a quantised GGUF file."""
+"""Turn a SmolLM2 or SmolLM3 checkpoint (safetensors) into a quantised GGUF file."""
 
 import ctypes
+import itertools
 import json
+import math
 import os
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import gguf
+import ml_dtypes  # noqa: F401 - teaches NumPy the bfloat16 in which checkpoints are saved
 import numpy as np
+from safetensors import safe_open
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
-from workbench.language.native import last_error, llama
+from workbench.language.library import last_error, llama
 from workbench.machine import cpu_threads
 from workbench.progress import progress
 
-CHECKPOINT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+SETTINGS_FILES = ("config.json", "tokenizer.json")
+TEMPLATE_FILE = "chat_template.jinja"
 QUANTISATIONS = ("q4_0", "q4_k_m", "q5_k_m", "q8_0", "f16")
+# llama.cpp's name for how text is split into words, by architecture and the steps of the checkpoint's tokenizer.
+_SPLITTERS = {("llama", "Digits", "ByteLevel"): "smollm", ("smollm3", "Split", "ByteLevel"): "smaug-bpe"}
 
 
 def check_convertible(folder: Path, name: str) -> None:
     """Refuse what would convert into a model that runs but tokenises or attends wrongly."""
     config, tokenizer = _json(folder / "config.json"), _json(folder / "tokenizer.json")
-    splitters = [part["type"] for part in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])]
-    if config.get("model_type") != "llama" or config.get("rope_scaling") or splitters != ["Digits", "ByteLevel"]:
+    is_scaled = config.get("rope_scaling") or _rope(config).get("rope_type", "default") != "default"
+    if is_scaled or _splitter(config, tokenizer) is None:
         raise WorkbenchError(
-            f"{name} has no GGUF file, and only SmolLM2-style checkpoints can be converted here. "
+            f"{name} has no GGUF file, and only SmolLM2 and SmolLM3 checkpoints can be converted here. "
             "Name a repository that holds GGUF files, or the path of one."
         )
+
+
+def _splitter(config: dict[str, Any], tokenizer: dict[str, Any]) -> str | None:
+    steps = [part["type"] for part in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])]
+    return _SPLITTERS.get((config.get("model_type"), *steps))  # type: ignore[arg-type]
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    """From version 5, transformers saves these settings apart."""
+    return config.get("rope_parameters") or config
 
 
 def convert(folder: Path, target: Path, quantisation: str) -> None:
@@ -49,30 +67,40 @@ def convert(folder: Path, target: Path, quantisation: str) -> None:
 def _write_f16(folder: Path, target: Path) -> None:
     config = _json(folder / "config.json")
     layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
-    writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
+    writer = gguf.GGUFWriter(target, config["model_type"])
     writer.add_block_count(layers)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_head_count(heads)
     writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_freq_base(_rope(config)["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // heads)
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_vocab_size(config["vocab_size"])
     _add_tokenizer(writer, _json(folder / "tokenizer.json"), config)
+    if (folder / TEMPLATE_FILE).is_file():
+        writer.add_chat_template((folder / TEMPLATE_FILE).read_text(encoding="utf-8"))
 
+    # A tensor at a time, since a large model would not fit in a laptop's memory.
+    shards = sorted(folder.glob("model*.safetensors"))
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
-    with progress("Converting the model", layers * 9 + 2) as advance:
-        for name, weights in tensors_in(folder / "model.safetensors"):
+    shapes = {name: shape for shard in shards for name, shape in _shapes_in(shard).items()}
+    for name, shape in shapes.items():
+        kind = np.dtype(np.float32 if len(shape) == 1 else np.float16)
+        own_name = str(names.get_name(name, try_suffixes=(".weight",)))
+        writer.add_tensor_info(own_name, shape, kind, math.prod(shape) * kind.itemsize)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    with closing(writer), progress("Converting the model", len(shapes)) as advance:
+        for name, weights in itertools.chain.from_iterable(map(tensors_in, shards)):
             if name.endswith("q_proj.weight"):
                 weights = interleave(weights, heads)
             elif name.endswith("k_proj.weight"):
                 weights = interleave(weights, config["num_key_value_heads"])
-            stored = weights if weights.ndim == 1 else weights.astype(np.float16)
-            writer.add_tensor(str(names.get_name(name, try_suffixes=(".weight",))), stored)
+            writer.write_tensor_data(weights if weights.ndim == 1 else weights.astype(np.float16))
             advance(1)
-    write_gguf(writer)
 
 
 def write_gguf(writer: gguf.GGUFWriter) -> None:
@@ -83,13 +111,14 @@ def write_gguf(writer: gguf.GGUFWriter) -> None:
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict[str, Any]) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
+    added = tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    kinds = {t["content"]: gguf.TokenType.CONTROL if t["special"] else gguf.TokenType.USER_DEFINED for t in added}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(str(_splitter(config, tokenizer)))
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -97,20 +126,15 @@ def _add_tokenizer(writer: gguf.GGUFWriter, tokenizer: dict[str, Any], config: d
 
 
 def tensors_in(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """Each tensor as float32. The safetensors package needs PyTorch to read bfloat16."""
-    with path.open("rb") as file:
-        size = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(min(size, path.stat().st_size)))
-        header.pop("__metadata__", None)
-        for name, entry in sorted(header.items()):
-            start, end = entry["data_offsets"]
-            file.seek(8 + size + start)
-            raw = file.read(end - start)
-            if entry["dtype"] == "BF16":
-                values = (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(np.float32)
-            else:
-                values = np.frombuffer(raw, {"F16": "<f2", "F32": "<f4"}[entry["dtype"]]).astype(np.float32)
-            yield name, values.reshape(entry["shape"])
+    """Each tensor of a safetensors file, as float32."""
+    with safe_open(path, "numpy") as file:
+        for name in sorted(file.keys()):
+            yield name, file.get_tensor(name).astype(np.float32)
+
+
+def _shapes_in(path: Path) -> dict[str, list[int]]:
+    with safe_open(path, "numpy") as file:
+        return {name: file.get_slice(name).get_shape() for name in sorted(file.keys())}
 
 
 def interleave(weights: np.ndarray, heads: int) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Sentence embeddings from a small ONNX model, stored like every other answer."""
+"""Sentence embeddings from a small model, stored like every other answer."""
 
 import base64
 import functools
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,24 +10,29 @@ from typing import Any
 import numpy as np
 
 from workbench.errors import WorkbenchError
-from workbench.language import hub, packs
+from workbench.language import encoders, hub, packs
 from workbench.language.sources import Sources
 from workbench.language.store import AnswerStore, key_of
-from workbench.machine import cpu_threads
 from workbench.progress import progress
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _REVISIONS = {DEFAULT_EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_FILES = ("tokenizer.json", "onnx/model.onnx")
+# The revision is part of a key only for the default, so that what is stored for the others still serves.
+_PINNED = _REVISIONS | {MULTILINGUAL_EMBEDDER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"}
+_TOKENIZER, _ONNX, _POOLING = "tokenizer.json", "onnx/model.onnx", "1_Pooling/config.json"
+_CHECKPOINT = ("config.json", "model.safetensors")
+_LISTED = ".complete"  # Marks a download that has every file which the repository offers for it.
 _MAX_TOKENS = 256
 _BATCH = 16
 
 
-def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
+def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER, *, shipped: bool = True) -> np.ndarray:
     """One unit vector for each text. `embedder` is a hub repository or a folder laid out like one."""
     store, sources = AnswerStore(), Sources.now()
-    keys = [key_of("embed", embedder, _REVISIONS.get(embedder), text) for text in texts]
-    known = store.recall(keys)
+    kind = f"embed{_pooling_fact(embedder)}"
+    keys = [key_of(kind, embedder, _REVISIONS.get(embedder), text) for text in texts]
+    known = store.recall(keys, shipped=shipped)
     new = sorted({(len(text), text, key) for key, text in zip(keys, texts, strict=True) if key not in known})
     packed = any(embedder in pack.embedders for pack in sources.packs)
     if new and (sources.lent or (packed and not is_present(embedder))):
@@ -46,40 +52,79 @@ def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER) -> np.ndarray:
 
 
 def is_present(embedder: str) -> bool:
-    folder = Path(embedder).expanduser()
-    return folder.is_dir() or all((hub.download_folder(embedder) / file).is_file() for file in _FILES)
+    folder = _folder(embedder)
+    return Path(embedder).expanduser().is_dir() or (folder / _LISTED).is_file() or (folder / _ONNX).is_file()
 
 
-def fetch(embedder: str) -> list[Path]:
-    """The tokenizer and the weights, downloaded if need be."""
-    folder = Path(embedder).expanduser()
-    if not folder.is_dir():
-        return [hub.fetch(embedder, file, _REVISIONS.get(embedder)) for file in _FILES]
-    if not all((folder / file).is_file() for file in _FILES):
-        raise WorkbenchError(f"The embedder in {folder} needs the files {' and '.join(_FILES)}.")
-    return [folder / file for file in _FILES]
+def fetch(embedder: str) -> Path:
+    """The folder with the tokenizer and the weights, downloaded if need be."""
+    folder = _folder(embedder)
+    if Path(embedder).expanduser().is_dir():
+        _needed(embedder, [file.relative_to(folder).as_posix() for file in folder.rglob("*")])
+    elif not (folder / _LISTED).is_file():
+        revision = _PINNED.get(embedder)
+        if embedder == DEFAULT_EMBEDDER:
+            files = [_TOKENIZER, _ONNX]
+        else:
+            files = _needed(embedder, hub.listing(embedder, revision))
+            hub.prepare(embedder, files, revision)
+        for file in files:
+            hub.fetch(embedder, file, revision)
+        (folder / _LISTED).touch()
+    return folder
+
+
+def _folder(embedder: str) -> Path:
+    own = Path(embedder).expanduser()
+    return own if own.is_dir() else hub.download_folder(embedder)
+
+
+def _needed(embedder: str, files: Sequence[str]) -> list[str]:
+    # A large ONNX model keeps its weights beside it, in model.onnx_data or model.onnx.data.
+    weights = [file for file in files if file.startswith(_ONNX)] if _ONNX in files else _CHECKPOINT
+    if not {_TOKENIZER, *weights} <= set(files):
+        raise WorkbenchError(
+            f"The embedder {embedder} needs {_TOKENIZER}, and either {_ONNX} or {' and '.join(_CHECKPOINT)}."
+        )
+    return [_TOKENIZER, *weights, *({_POOLING} & set(files))]
+
+
+def _pools_on_first_token(folder: Path) -> bool:
+    path = folder / _POOLING
+    settings = json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+    return bool(settings.get("pooling_mode_cls_token")) or settings.get("pooling_mode") == "cls"
+
+
+def _pooling_fact(embedder: str) -> str:
+    """Part of each key, so that means which are stored for a model that pools otherwise serve no more."""
+    if embedder in _PINNED:
+        return ""
+    sources = Sources.now()
+    is_packed = any(embedder in pack.embedders for pack in sources.packs)
+    can_look = sources.local and (is_present(embedder) or (sources.may_ask and not is_packed))
+
+    def finder() -> str:
+        return " on the first token" if _pools_on_first_token(fetch(embedder)) else ""
+
+    return AnswerStore().fact(key_of("pooling", embedder), finder if can_look else None)
 
 
 def _run(embedder: str, texts: list[str]) -> np.ndarray:
-    tokenizer, session = _load(embedder)
+    tokenizer, encoder, on_first_token = _load(embedder)
     encodings = tokenizer.encode_batch([text.encode("utf-8", "replace").decode() for text in texts])
     ids = np.array([encoding.ids for encoding in encodings], np.int64)
     mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
-    offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-    states = session.run(None, {entry.name: offered[entry.name] for entry in session.get_inputs()})[0]
-    pooled = (states * mask[..., None]).sum(axis=1)
+    states = encoder(ids, mask)
+    pooled = states[:, 0] if on_first_token else (states * mask[..., None]).sum(axis=1)
     return (pooled / np.linalg.norm(pooled, axis=1, keepdims=True)).astype("<f4")
 
 
 @functools.cache
-def _load(embedder: str) -> tuple[Any, Any]:
-    import onnxruntime
+def _load(embedder: str) -> tuple[Any, encoders.Encoder, bool]:
     from tokenizers import Padding, Tokenizer, Truncation
 
-    vocabulary, weights = fetch(embedder)
-    tokenizer = Tokenizer.from_file(str(vocabulary))
+    folder = fetch(embedder)
+    tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
     tokenizer.truncation, tokenizer.padding = Truncation(_MAX_TOKENS), Padding()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = cpu_threads()
-    options.enable_cpu_mem_arena = False
-    return tokenizer.compile(), onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    encoder = encoders.from_onnx(folder / _ONNX) if (folder / _ONNX).is_file() else encoders.Bert(folder)
+    return tokenizer.compile(), encoder, _pools_on_first_token(folder)

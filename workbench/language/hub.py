@@ -1,27 +1,30 @@
 """Downloads from the Hugging Face hub. They resume, and a file appears only once it is whole."""
 
-from collections.abc import Iterator
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
-from workbench.progress import Stopped
+from workbench.progress import OutOfTime, Stopped, announce, progress
+
+_MEGABYTE = 10**6
+_SECONDS_OF_SILENCE = 300
+
+
+class Remote(NamedTuple):
+    address: str
+    size: int
+    etag: str
+    """For a large file, its SHA-256."""
 
 
 def download_folder(repository: str) -> Path:
     return cache_folder("downloads", repository.replace("/", "--"))
-
-
-def fetch(repository: str, filename: str, revision: str | None) -> Path:
-    """The local copy of a file, downloaded with a progress bar if there is none."""
-    path = download_folder(repository) / filename
-    if not path.is_file():
-        from huggingface_hub import hf_hub_download
-
-        with _explained(repository):
-            hf_hub_download(repository, filename, revision=revision, local_dir=download_folder(repository))
-    return path
 
 
 def listing(repository: str, revision: str | None) -> list[str]:
@@ -31,12 +34,94 @@ def listing(repository: str, revision: str | None) -> list[str]:
         return [file.rfilename for file in model_info(repository, revision=revision).siblings or []]
 
 
+def fetch(repository: str, filename: str, revision: str | None) -> Path:
+    """The local copy of a file, downloaded with a progress bar if there is none."""
+    path = download_folder(repository) / filename
+    if not path.is_file():
+        with _explained(repository):
+            _download(_remote(repository, filename, revision), path)
+    return path
+
+
+def prepare(repository: str, filenames: Sequence[str], revision: str | None, *, working_room: float = 0) -> None:
+    """Say how large a download is, and refuse it if the disk lacks room. `working_room` is in times its size."""
+    folder = download_folder(repository)
+    with _explained(repository):
+        size = sum(_remote(repository, filename, revision).size for filename in filenames)
+    held = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    needed, free = size * (1 + working_room) - held, shutil.disk_usage(folder).free
+    if needed > free:
+        raise WorkbenchError(
+            f"Fetching {repository} needs {in_words(needed)} of disk, and {cache_folder()} has {in_words(free)} free. "
+            "Free some space, or set WORKBENCH_CACHE to a folder on a larger disk."
+        )
+    announce(f"Downloading {repository}: {in_words(size)}. If it is stopped, it goes on from there next time.")
+
+
+def in_words(size: float) -> str:
+    """A number of bytes.
+
+    Examples
+    --------
+    >>> in_words(269e6), in_words(6.15e9)
+    ('269 MB', '6.2 GB')
+    """
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def _remote(repository: str, filename: str, revision: str | None) -> Remote:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    address = hf_hub_url(repository, filename, revision=revision)
+    about = get_hf_file_metadata(address)
+    return Remote(address, about.size or 0, re.sub(r"\W", "", about.etag or ""))
+
+
+def _download(remote: Remote, path: Path) -> None:
+    """The hub's own client starts again from nothing after an interruption, which is too dear for gigabytes."""
+    import requests
+    from huggingface_hub.utils import build_hf_headers
+
+    partial = path.with_name(f"{path.name}.{remote.etag[:16]}.partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    partial.touch()
+    held = partial.stat().st_size
+    if not held or held < remote.size:
+        headers = build_hf_headers() | ({"Range": f"bytes={held}-"} if held else {})
+        with requests.get(remote.address, headers=headers, stream=True, timeout=_SECONDS_OF_SILENCE) as response:
+            response.raise_for_status()
+            held = held if response.status_code == requests.codes.partial_content else 0
+            megabytes = (remote.size - held) // _MEGABYTE + 1
+            with partial.open("ab" if held else "wb") as file, progress(f"{path.name}, MB", megabytes) as advance:
+                for chunk in response.iter_content(_MEGABYTE):
+                    file.write(chunk)
+                    advance(1)
+    if not _is_whole(partial, remote):
+        partial.unlink()
+        raise OSError(f"{path.name} arrived damaged")
+    partial.replace(path)
+
+
+def _is_whole(path: Path, remote: Remote) -> bool:
+    if not re.fullmatch(r"[0-9a-f]{64}", remote.etag):
+        return remote.size in (0, path.stat().st_size)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == remote.etag
+
+
 @contextmanager
 def _explained(repository: str) -> Iterator[None]:
+    from huggingface_hub.errors import GatedRepoError
+
     try:
         yield
-    except Stopped:
+    except (Stopped, OutOfTime):
         raise
+    except GatedRepoError as error:
+        raise WorkbenchError(
+            f"{repository} is gated. Accept its terms on its page at huggingface.co, and then run `hf auth login` or "
+            "set HF_TOKEN."
+        ) from error
     except Exception as error:  # The hub's client raises its HTTP library's errors, which vary by release.
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise WorkbenchError(

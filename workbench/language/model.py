@@ -12,15 +12,31 @@ import numpy as np
 
 from workbench.files.places import cache_folder
 from workbench.language import packs
-from workbench.language.catalogue import AddOn, model_file, parts_of, present_file
-from workbench.language.protocol import Backend, Scoring, Writing
+from workbench.language.catalogue import (
+    SERVER,
+    AddOn,
+    approximate_bytes,
+    files_of,
+    is_bundled,
+    model_file,
+    parts_of,
+    present_file,
+)
+from workbench.language.protocol import SERVER_BUILD, Backend, Choosing, Replying, Scoring, Writing
 from workbench.language.sources import Sources
 from workbench.language.store import AnswerStore, digest_of, key_of
-from workbench.progress import progress
+from workbench.machine import cpu_threads
+from workbench.progress import progress, roughly
 
 # Part of every key. Change it with anything that changes what a request means, such as the sampler.
 _SETTINGS = "top-k 40"
 _ENOUGH_TO_TIME = 16
+_IN_CHAT = {"score": "choose", "write": "reply"}
+# Core-seconds for one request and each 100 MB of weights, until the model has been timed here.
+_GUESSED_PACE = {"score": 0.3, "write": 0.3, "choose": 0.2, "reply": 0.55}
+# The shipped answers rest on this file. Another machine's conversion may differ in its last bits, and shares its keys.
+_SHIPPED_DIGEST = "ebb8712d62c840ad6b58259e4669f72afb20bba1fd277ce05fff9dd804da7fe5"
+_CHATS, _ADDS_A_SPACE = "chats", "adds-a-space"
 _turn = threading.Lock()
 
 
@@ -31,9 +47,13 @@ class LanguageModel:
 
     Parameters
     ----------
-    name, digest, load, store
+    name, digest, load, store, chats, edition
         The workbench gives these. Take the model from a world.
 
+    Attributes
+    ----------
+    chats
+        Whether it is spoken to through its chat template, as `model.prompting` decides.
     Examples
     --------
     >>> import workbench as wb
@@ -43,10 +63,20 @@ class LanguageModel:
     True
     """
 
-    def __init__(self, name: str, digest: str, load: Callable[[], Backend | None], store: AnswerStore) -> None:
-        self.name, self.digest = name, digest
+    def __init__(
+        self,
+        name: str,
+        digest: str,
+        load: Callable[[], Backend | None],
+        store: AnswerStore,
+        *,
+        chats: bool = False,
+        edition: str = "",
+    ) -> None:
+        self.name, self.digest, self.chats = name, digest, chats
         self.builds: set[str] = set()
         self._load, self._store = load, store
+        self._settings = dict.fromkeys(_GUESSED_PACE, _SETTINGS) | {"score": _SETTINGS + edition}
 
     def score(self, requests: Sequence[Scoring]) -> list[np.ndarray]:
         """For each request, the log-probability of each of its continuations."""
@@ -56,15 +86,24 @@ class LanguageModel:
         """A text for each request."""
         return self._answer("write", requests, "The model is writing")
 
-    def score_afresh(self, request: Scoring) -> np.ndarray:
+    def choose(self, requests: Sequence[Choosing]) -> list[np.ndarray]:
+        """For each chat message, the log-probability of each label. It is NaN where a server left out a rare one."""
+        return [np.array(scores) for scores in self._answer("choose", requests, "The model is reading")]
+
+    def reply(self, requests: Sequence[Replying]) -> list[str]:
+        """A line for each chat message."""
+        return self._answer("reply", requests, "The model is writing")
+
+    def score_afresh(self, request: Scoring | Choosing) -> np.ndarray:
         """From the model itself, past the store, to see whether it repeats itself."""
         Sources.now().check_asking()
+        method = "choose" if isinstance(request, Choosing) else "score"
         with _turn:
-            return np.array(dict(self._backend_for("a fresh answer").score([request]))[0])
+            return np.array(dict(getattr(self._backend_for(method, [request]), method)([request]))[0])
 
     def provenance(self) -> dict[str, str]:
         """What a run records of the model that answered."""
-        devices = {build.rpartition(") on ")[2] if ") on " in build else "CPU" for build in self.builds}
+        devices = set(map(_device_of, self.builds))
         return {
             "model_sha256": self.digest,
             "llama_build": "; ".join(sorted(self.builds)),
@@ -73,33 +112,37 @@ class LanguageModel:
 
     def pace(self, method: str) -> float | None:
         """The seconds that this machine took for each request, the first time that it had many."""
-        key = key_of("pace", self.digest, method)
+        key = key_of("pace", self.digest, _IN_CHAT.get(method, method) if self.chats else method)
         return self._store.get([key]).get(key)
 
     def _answer(self, method: str, requests: Sequence[Any], label: str) -> list[Any]:
-        keys = [key_of(self.digest, _SETTINGS, method, request) for request in requests]
-        known = self._store.recall(keys)
+        keys = [key_of(self.digest, self._settings[method], method, request) for request in requests]
+        recall = functools.partial(self._store.recall, keys, shipped=self.digest == _SHIPPED_DIGEST)
+        known = recall()
         if len(known) < len(set(keys)):
             Sources.now().check_asking()
             with _turn:
-                known = self._store.recall(keys)  # Another thread may have asked meanwhile.
+                known = recall()  # Another thread may have asked meanwhile.
                 new = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
                 self._ask(method, new, label)
-            known = self._store.recall(keys)
+            known = recall()
         self.builds.update(build for _, build in known.values())
         return [known[key][0] for key in keys]
 
-    def _backend_for(self, wanted: str) -> Backend:
-        backend = self._load() if Sources.now().local else None
-        if backend is None:
-            raise packs.outside_the_pack(wanted, self.name)
-        return backend
+    def _backend_for(self, method: str, requests: Sequence[Any]) -> Backend:
+        is_local, wanted = Sources.now().local, f"the answer to {' '.join(requests[0][0].split())[:120]!r}"
+        if backend := self._load() if is_local else None:
+            return backend
+        if is_local and self.digest == _SHIPPED_DIGEST:
+            seconds = len(requests) * guessed_pace(self.name, method)
+            raise not_shipped(f"The next {len(requests):,} answers alone should then take {roughly(seconds)}.")
+        raise packs.outside_the_pack(wanted, self.name)
 
     def _ask(self, method: str, new: dict[str, Any], label: str) -> None:
         if not new:
             return
         keys, requests = list(new), list(new.values())
-        backend = self._backend_for(f"the answer to {' '.join(requests[0][0].split())[:120]!r}")
+        backend = self._backend_for(method, requests)
         started, answers = time.monotonic(), getattr(backend, method)(requests)
         with progress(label, len(new)) as advance, closing(answers):
             for index, answer in answers:
@@ -109,33 +152,95 @@ class LanguageModel:
             self._store.put({key_of("pace", self.digest, method): (time.monotonic() - started) / len(new)})
 
 
-def language_model(name: str) -> LanguageModel:
+def guessed_pace(name: str, method: str) -> float:
+    """Seconds for one request, from the model's size alone."""
+    if name == packs.SHIPPED_MODEL:
+        method = _IN_CHAT.get(method, method)
+    return _GUESSED_PACE[method] * approximate_bytes(name) / 1e8 / min(cpu_threads(), 8)
+
+
+def not_shipped(how_long: str) -> packs.OutsideThePack:
+    name = packs.SHIPPED_MODEL
+    return packs.OutsideThePack(
+        f"This needs answers of {name} beyond those that come with the workbench, which are for the presets "
+        f"{', '.join(packs.SHIPPED_PRESETS)} as they stand. Run `workbench fetch {name}`: it downloads 6.2 GB, "
+        f"needs 15 GB of disk for a few minutes, and keeps 1.8 GB. {how_long}"
+    )
+
+
+def _device_of(build: str) -> str:
+    if build == SERVER_BUILD:
+        return "server"
+    return build.rpartition(") on ")[2] if ") on " in build else "CPU"
+
+
+def language_model(name: str, prompting: str | None = None) -> LanguageModel:
     """The model that `model.language` names. An answer pack stands in for one that is not on this machine."""
-    sources = Sources.now()
-    offers = sources.lent if present_file(name) else sources.packs
-    digest = next((pack.models[name] for pack in offers if name in pack.models), None)
-    if digest is None:
-        if not sources.local:
-            raise packs.outside_the_pack("any answer of this model", name)
-        if not present_file(name):
-            sources.check_asking()
-        digest = _whole_digest(name)
+    sources, digest = Sources.now(), _identify(name)
     for pack in sources.recordings:
         pack.models[name] = digest
-    return _shared(name, digest, cache_folder(), (*sources.recordings, *sources.packs))
+    traits = _traits(name, digest)
+    chats = _CHATS in traits if prompting is None else prompting == "chat"
+    # Such a model's continuations were once tokenised wrongly, so its scores have other keys.
+    edition = ", in context" if _ADDS_A_SPACE in traits else ""
+    return _shared(name, digest, chats, edition, cache_folder(), (*sources.recordings, *sources.packs))
+
+
+def _identify(name: str) -> str:
+    sources = Sources.now()
+    is_here = name.startswith(SERVER) or present_file(name)
+    for pack in sources.lent if is_here else sources.packs:
+        if name in pack.models:
+            return pack.models[name]
+    if not sources.local:
+        raise packs.outside_the_pack("any answer of this model", name)
+    if name.startswith(SERVER):
+        return key_of(name)
+    if name == packs.SHIPPED_MODEL:
+        return _SHIPPED_DIGEST
+    if not is_here:
+        sources.check_asking()
+    return _whole_digest(name)
+
+
+def _traits(name: str, digest: str) -> list[str]:
+    if name.startswith(SERVER) or is_bundled(name):
+        return [] if parts_of(name)[0].startswith("smollm2") else [_CHATS]
+    path = present_file(name) if Sources.now().local else None
+    finder = functools.partial(_traits_in, path) if path and _whole_digest(name) == digest else None
+    return AnswerStore().fact(key_of("traits", digest), finder).split()
+
+
+def _traits_in(path: Path) -> str:
+    from workbench.language.chat import TEMPLATE_KEY
+    from workbench.language.vocabulary import vocabulary_of
+
+    with vocabulary_of(path) as vocabulary:
+        if vocabulary is None:
+            return ""
+        is_smollm2 = "smollm2" in (path.name + vocabulary.about("general.name")).lower()
+        found = {_CHATS: vocabulary.about(TEMPLATE_KEY) and not is_smollm2, _ADDS_A_SPACE: vocabulary.adds_a_space}
+    return " ".join(trait for trait, holds in found.items() if holds)
 
 
 @functools.lru_cache(maxsize=16)
-def _shared(name: str, digest: str, cache: Path, sources: tuple[packs.Pack, ...]) -> LanguageModel:
+def _shared(
+    name: str, digest: str, chats: bool, edition: str, cache: Path, sources: tuple[packs.Pack, ...]
+) -> LanguageModel:
     """One instance for each set of sources, since what is built on a model is remembered by its identity."""
 
     def load() -> Backend | None:
-        path = present_file(name)
-        if path is None or _whole_digest(name) != digest:
-            return None
-        return _backend(path.resolve(), tuple(parts_of(name)[1]), digest)
+        if name.startswith(SERVER):
+            from workbench.language.server import ServerBackend
 
-    return LanguageModel(name, digest, load, AnswerStore())
+            return ServerBackend(name.removeprefix(SERVER))
+        path = present_file(name)
+        if path is None or digest not in (_SHIPPED_DIGEST, _whole_digest(name)):
+            return None
+        # Not resolved: the other parts of a split file lie beside a link, and not beside what it leads to.
+        return _backend(path.parent.resolve() / path.name, tuple(parts_of(name)[1]), _whole_digest(name))
+
+    return LanguageModel(name, digest, load, AnswerStore(), chats=chats, edition=edition)
 
 
 @functools.cache
@@ -151,7 +256,8 @@ def _backend(path: Path, add_ons: tuple[AddOn, ...], digest: str) -> Backend:
 
 
 def _whole_digest(name: str) -> str:
-    """Of the model's file; or with anything added to it, of all the files and scales."""
+    """Of the model's file; or with several parts or anything added to it, of all the files and scales."""
     added = [(list(map(digest_of, add_on.files)), add_on.scale) for add_on in parts_of(name)[1]]
-    own = digest_of(model_file(name))
+    first, *rest = map(digest_of, files_of(model_file(name)))
+    own = key_of(first, *rest) if rest else first
     return key_of(own, added) if added else own

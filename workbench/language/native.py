@@ -1,72 +1,26 @@
-"""The low-level llama.cpp calls, and the differences between the releases that we support."""
+"""A model's weights and caches, through llama.cpp's low-level calls in each release that we support."""
 
 import ctypes
-import functools
 import itertools
 import math
 import os
 import re
-from collections import deque
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.language.library import CPU, device, ggml, last_error, llama, log
+from workbench.language.vocabulary import Vocabulary
 
 # On a CPU, flash attention adds up each token's row by itself, in the order of the cache, whatever else is in the
 # batch. It switches to other sums from 64 tokens a batch, and for a lone token from 512 in the cache.
 EXACT_BATCH, _FAST_BATCH, _LONG_CACHE = 60, 512, 512
-CPU = "CPU"
-_log: deque[bytes] = deque(maxlen=20)
-_callbacks: list[Any] = []  # llama.cpp keeps only a pointer to each.
-
-
-@functools.cache
-def llama() -> ModuleType:
-    """The library, with its chatter kept for error messages."""
-    import llama_cpp
-
-    _callbacks.append(llama_cpp.llama_log_callback(lambda level, text, data: _log.append(text)))
-    llama_cpp.llama_log_set(_callbacks[-1], ctypes.c_void_p(0))
-    llama_cpp.llama_backend_init()
-    return llama_cpp
-
-
-@functools.cache
-def ggml() -> ctypes.CDLL:
-    """The few calls that read a tensor, which llama-cpp-python does not wrap."""
-    from llama_cpp import _ctypes_extensions
-
-    package = llama().llama_cpp
-    # conda's build keeps its libraries elsewhere, but outside Windows they are found through llama's own.
-    lib = _ctypes_extensions.load_shared_library("ggml-base", package._base_path) if os.name == "nt" else package._lib
-    lib.ggml_get_name.argtypes, lib.ggml_get_name.restype = [ctypes.c_void_p], ctypes.c_char_p
-    lib.ggml_nbytes.argtypes, lib.ggml_nbytes.restype = [ctypes.c_void_p], ctypes.c_size_t
-    lib.ggml_backend_tensor_get.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t]
-    return lib
-
-
-def last_error() -> str:
-    lines = [line.decode("utf-8", "replace").strip() for line in _log]
-    return next((line for line in lines if "error" in line or "failed" in line), "no reason given")
-
-
-def device() -> str:
-    """Where the model runs: "CPU", or the build's GPU backend, unless `WORKBENCH_DEVICE` is cpu."""
-    lib = llama()
-    if os.environ.get("WORKBENCH_DEVICE", "").lower() == "cpu" or not lib.llama_supports_gpu_offload():
-        return CPU
-    backends = re.findall(r"(\w+) : ", lib.llama_print_system_info().decode())
-    return next((name for name in backends if name not in (CPU, "BLAS")), "GPU")
-
-
-def build_name() -> str:
-    """All that can change a model's logits, besides its file."""
-    features = llama().llama_print_system_info().decode().replace(" = 1", "").replace(" |", "")
-    return f"llama-cpp-python {llama().__version__} ({features.strip()}) on {device()}"
 
 
 class Token(NamedTuple):
@@ -92,14 +46,21 @@ class Weights:
         lib = llama()
         settings = lib.llama_model_default_params()
         settings.n_gpu_layers = 0 if device() == CPU else 999
-        _log.clear()
+        log.clear()
         self.handle = lib.llama_model_load_from_file(os.fsencode(path), settings)
+        if not self.handle and re.search("unknown (model architecture|pre-tokenizer)", last_error()):
+            raise WorkbenchError(
+                f"{path} is of a kind that is newer than llama-cpp-python {lib.__version__} ({last_error()}). Run "
+                "`pip install --upgrade llama-cpp-python`, or put the model on a server."
+            )
         if not self.handle:
             raise WorkbenchError(
                 f"{path} is not a complete GGUF model ({last_error()}). Delete it and download it again."
             )
-        self._vocabulary = lib.llama_model_get_vocab(self.handle)
-        self.vocabulary_size: int = lib.llama_vocab_n_tokens(self._vocabulary)
+        # It also runs at exit, where Metal aborts if any weights are left.
+        self.close = weakref.finalize(self, lib.llama_model_free, self.handle)
+        self.vocabulary = Vocabulary(self.handle)
+        self.architecture = self.vocabulary.about("general.architecture")
         self.context_limit: int = lib.llama_model_n_ctx_train(self.handle)
         sizes = ("layer", "embd", "head", "head_kv")
         self.shape = Shape(*(getattr(lib, f"llama_model_n_{size}")(self.handle) for size in sizes))
@@ -107,12 +68,19 @@ class Weights:
         self._loras: dict[Any, float] = {}
 
     def add_lora(self, path: Path, scale: float) -> None:
-        _log.clear()
+        log.clear()
         if not (adapter := llama().llama_adapter_lora_init(self.handle, os.fsencode(path))):
             raise WorkbenchError(
                 f"The adapter does not fit this model ({last_error()}). Name the model it was trained on."
             )
         self._loras[ctypes.cast(adapter, ctypes.c_void_p).value] = scale
+
+    @cached_property
+    def can_rewind(self) -> bool:
+        """Whether part of a text can be forgotten. A recurrent layer keeps one state, and not an entry a token."""
+        with closing(Context(self, length=256, sequences=1, shared=True, threads=1)) as context:
+            context.decode([Token(0, at, (0,), at == 3) for at in range(4)])
+            return context.forget(0, 1)
 
     def adapt(self, context: Any) -> None:
         """Apply the steering vectors and adapters to a new context."""
@@ -133,26 +101,12 @@ class Weights:
         if status:
             raise WorkbenchError(f"A steering vector or adapter could not be applied ({last_error()}). Leave it out.")
 
-    def close(self) -> None:
-        llama().llama_model_free(self.handle)
-
-    def tokenize(self, text: str, *, first: bool) -> list[int]:
-        """Control tokens spelt out in the text stay text. `first` adds a start token if the model has one."""
-        raw = text.encode("utf-8", "replace")
-        out = (ctypes.c_int32 * (len(raw) + 8))()
-        return list(out[: llama().llama_tokenize(self._vocabulary, raw, len(raw), out, len(out), first, False)])
-
-    def piece(self, token: int) -> bytes:
-        out = ctypes.create_string_buffer(256)
-        size = llama().llama_token_to_piece(self._vocabulary, token, out, len(out), 0, False)
-        return out.raw[:size]
-
-    def ends_text(self, token: int) -> bool:
-        return bool(llama().llama_vocab_is_eog(self._vocabulary, token))
-
 
 class Context:
-    """A key-value cache of `length` tokens: one shared by all sequences, or one for each."""
+    """A key-value cache of `length` tokens: one shared by all sequences, or one for each.
+
+    An `observer` is given each layer's number and its output, over (token, width).
+    """
 
     def __init__(
         self,
@@ -163,7 +117,7 @@ class Context:
         shared: bool,
         threads: int,
         exact: bool = True,
-        observer: Any = None,
+        observer: Callable[[int, np.ndarray], None] | None = None,
     ) -> None:
         lib = llama()
         settings = lib.llama_context_default_params()
@@ -179,19 +133,24 @@ class Context:
         if device() == CPU:
             setattr(settings, "flash_attn_type" if "flash_attn_type" in fields else "flash_attn", 1)
         if observer:
-            settings.cb_eval = observer
+            settings.cb_eval = self._callback = _observing(observer, weights.shape.width)
         self._handle = lib.llama_init_from_model(weights.handle, settings)
         if not self._handle:
             raise WorkbenchError(f"The model does not fit in memory ({last_error()}). Use a smaller one.")
         weights.adapt(self._handle)
+        self.length = length
         self.needs_company = exact and length >= _LONG_CACHE
-        self._vocabulary_size = weights.vocabulary_size
+        self._vocabulary_size = weights.vocabulary.size
         self._memory = lib.llama_get_memory(self._handle)
         self._batch = lib.llama_batch_init(self._batch_size, 0, sequences)
 
     def decode(self, tokens: Sequence[Token]) -> list[np.ndarray]:
         """Evaluate the tokens, and return the logits after each one that wants them."""
-        lib, batch, logits = llama(), self._batch, []
+        return list(self.stream(tokens))
+
+    def stream(self, tokens: Sequence[Token]) -> Iterator[np.ndarray]:
+        """The same, a batch at a time."""
+        lib, batch = llama(), self._batch
         for start, end in itertools.pairwise(_cuts(len(tokens), self._batch_size)):
             chunk = tokens[start:end]
             batch.n_tokens = len(chunk)
@@ -204,18 +163,17 @@ class Context:
                     batch.seq_id[row][slot] = sequence
             if status := lib.llama_decode(self._handle, batch):
                 raise RuntimeError(f"llama.cpp could not evaluate a batch (status {status}: {last_error()})")
-            logits += [
+            yield from [
                 np.ctypeslib.as_array(lib.llama_get_logits_ith(self._handle, row), (self._vocabulary_size,)).copy()
                 for row, token in enumerate(chunk)
                 if token.wants_logits
             ]
-        return logits
 
     def copy(self, source: int, target: int) -> None:
         llama().llama_memory_seq_cp(self._memory, source, target, -1, -1)
 
-    def forget(self, sequence: int, start: int = 0) -> None:
-        llama().llama_memory_seq_rm(self._memory, sequence, start, -1)
+    def forget(self, sequence: int, start: int = 0) -> bool:
+        return bool(llama().llama_memory_seq_rm(self._memory, sequence, start, -1))
 
     def clear(self) -> None:
         llama().llama_memory_clear(self._memory, False)
@@ -223,6 +181,18 @@ class Context:
     def close(self) -> None:
         llama().llama_batch_free(self._batch)
         llama().llama_free(self._handle)
+
+
+def _observing(observer: Callable[[int, np.ndarray], None], width: int) -> Any:
+    def observe(tensor: int, is_asking: bool, _: int) -> bool:
+        layer = re.fullmatch(rb"l_out-(\d+)", ggml().ggml_get_name(tensor))
+        if layer and not is_asking:
+            values = np.empty(ggml().ggml_nbytes(tensor) // 4, np.float32)
+            ggml().ggml_backend_tensor_get(tensor, values.ctypes.data_as(ctypes.c_void_p), 0, values.nbytes)
+            observer(int(layer[1]), values.reshape(-1, width))
+        return bool(layer) or not is_asking
+
+    return llama().ggml_backend_sched_eval_callback(observe)
 
 
 def _cuts(count: int, most: int) -> list[int]:

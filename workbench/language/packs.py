@@ -12,10 +12,12 @@ from pydantic import StrictFloat, StrictStr, TypeAdapter, ValidationError
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
-from workbench.files.places import cache_folder
+from workbench.files.places import bundled, cache_folder
 
 PACK_VERSION = 1
 SUFFIX = ".pack"
+SHIPPED_MODEL = "smollm3-3b"
+SHIPPED_PRESETS = ("echo-chamber", "forum", "town")
 MAX_BYTES = 500 * 2**20
 # An embedding in base 64, or scores or text with the build that gave them.
 Answer = StrictStr | tuple[list[StrictFloat] | StrictStr, StrictStr]
@@ -42,6 +44,12 @@ def installed_files() -> list[Path]:
 
 def installed() -> list[Pack]:
     return [_kept(path, path.stat().st_mtime_ns) for path in installed_files()]
+
+
+def shipped() -> Pack:
+    """The answers that come with the package. Unlike an installed pack, it stands in for nothing that it lacks."""
+    path = bundled("datasets", "packs", SHIPPED_MODEL + SUFFIX)
+    return _kept(path, path.stat().st_mtime_ns)
 
 
 @functools.lru_cache(maxsize=64)

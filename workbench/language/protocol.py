@@ -3,6 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+LEAST_CHANCE = 1e-3
+"""No option counts as less likely than this, so that the few likeliest tokens, which a server gives, are enough."""
+SERVER_BUILD = "an OpenAI-compatible server"
+
 
 class Scoring(NamedTuple):
     """A request to a model's `score`, for the log-probability of each continuation of one context.
@@ -51,6 +55,22 @@ class Writing(NamedTuple):
     stops: tuple[str, ...] = ("\n",)
 
 
+class Choosing(NamedTuple):
+    """A chat message, and the one-token labels with which the model's reply could begin."""
+
+    message: str
+    labels: tuple[str, ...]
+
+
+class Replying(NamedTuple):
+    """A chat message, for the first line of the model's reply."""
+
+    message: str
+    seed: int
+    max_tokens: int = 48
+    temperature: float = 0.8
+
+
 class Backend(Protocol):
     """A loaded model. It yields (position, answer) as each is ready, and raises on failure."""
 
@@ -59,3 +79,19 @@ class Backend(Protocol):
     def score(self, requests: Sequence[Scoring]) -> Iterator[tuple[int, list[float]]]: ...
 
     def write(self, requests: Sequence[Writing]) -> Iterator[tuple[int, str]]: ...
+
+    def choose(self, requests: Sequence[Choosing]) -> Iterator[tuple[int, list[float]]]: ...
+
+    def reply(self, requests: Sequence[Replying]) -> Iterator[tuple[int, str]]: ...
+
+
+def as_label(token: str) -> str:
+    """The label that a token spells. A word may have capitals, but "a" is not the letter A.
+
+    Examples
+    --------
+    >>> as_label(" Yes"), as_label("A"), as_label("a")
+    ('yes', 'A', 'a')
+    """
+    word = token.lstrip(" ")
+    return word.lower() if len(word) > 1 else word

@@ -1,6 +1,5 @@
 """Make a steering vector from the difference between two kinds of text."""
 
-import ctypes
 import os
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,7 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.files.atomic import check_writable
 from workbench.language.adapters import attach, write_direction
 from workbench.language.catalogue import model_file, parts_of
-from workbench.language.native import Context, Token, Weights, ggml, llama
+from workbench.language.native import Context, Token, Weights
 from workbench.machine import cpu_threads
 from workbench.progress import progress
 
@@ -73,19 +72,16 @@ def steering_vector(model: str, *, toward: Sequence[str], away: Sequence[str], p
 def _mean_activation(weights: Weights, layer: int, texts: Sequence[str]) -> np.ndarray:
     rows: list[np.ndarray] = []
 
-    def observe(tensor: int, is_asking: bool, _: int) -> bool:
-        wanted = ggml().ggml_get_name(tensor) == f"l_out-{layer}".encode()
-        if wanted and not is_asking:
-            values = np.empty(ggml().ggml_nbytes(tensor) // 4, np.float32)
-            ggml().ggml_backend_tensor_get(tensor, values.ctypes.data_as(ctypes.c_void_p), 0, values.nbytes)
-            rows.extend(values.reshape(-1, weights.shape.width))
-        return wanted or not is_asking
+    means = []
 
-    callback, means = llama().ggml_backend_sched_eval_callback(observe), []
-    context = Context(weights, length=256, sequences=1, shared=True, threads=cpu_threads(), observer=callback)
+    def observe(number: int, output: np.ndarray) -> None:
+        if number == layer:
+            rows.extend(output)
+
+    context = Context(weights, length=256, sequences=1, shared=True, threads=cpu_threads(), observer=observe)
     with closing(context), progress("The model is reading", len(texts)) as advance:
         for text in texts:
-            tokens = weights.tokenize(text, first=True)[:_LONGEST]
+            tokens = weights.vocabulary.text(text, first=True)[:_LONGEST]
             context.clear()
             rows.clear()
             context.decode([Token(token, at, (0,), at == len(tokens) - 1) for at, token in enumerate(tokens)])

@@ -5,13 +5,14 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
+from workbench.language import packs
 from workbench.language.sources import Sources
 
 STORE_VERSION = 2
@@ -28,17 +29,24 @@ class AnswerStore:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or cache_folder() / "answers.sqlite"
 
-    def recall(self, keys: Sequence[str]) -> dict[str, Any]:
+    def recall(self, keys: Sequence[str], *, shipped: bool = False) -> dict[str, Any]:
         """A model's answers: from packs first, so that a whole class sees the same, and else from the file."""
         found: dict[str, Any] = {}
         sources = Sources.now()
-        for pack in sources.packs:
+        for pack in (*sources.packs, packs.shipped()) if shipped and sources.local else sources.packs:
             found = {key: pack.answers[key] for key in keys if key in pack.answers} | found
         if sources.local and (missing := [key for key in keys if key not in found]):
             found |= self.get(missing)
         for pack in sources.recordings:
             pack.answers |= found
         return found
+
+    def fact(self, key: str, finder: Callable[[], str] | None) -> str:
+        """What `finder` reads in a model's files. Unless blank it is packed too, for machines without the files."""
+        if finder and not self.get([key]):
+            self.put({key: finder()})
+        is_blank = finder and not self.get([key])[key]
+        return "" if is_blank else self.recall([key]).get(key, "")
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         with self._connected() as database:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from workbench.language.native import Context, Token, Weights
-from workbench.language.protocol import Writing
-from workbench.language.scoring import Tokens, reusable
+from workbench.language.native import Context, Token
+from workbench.language.protocol import Replying, Writing
+from workbench.language.scoring import reusable
+from workbench.language.vocabulary import Tokens, Vocabulary
 
 TOP_K = 40
 
@@ -16,7 +17,7 @@ TOP_K = 40
 @dataclass
 class _Draft:
     index: int
-    request: Writing
+    request: Writing | Replying
     prompt: Tokens
     logits: np.ndarray
     random: np.random.Generator
@@ -26,7 +27,7 @@ class _Draft:
 
 
 def write_all(
-    weights: Weights, context: Context, slots: int, requests: Sequence[tuple[Tokens, Writing]]
+    vocabulary: Vocabulary, context: Context, slots: int, requests: Sequence[tuple[Tokens, Writing | Replying]]
 ) -> Iterator[tuple[int, str]]:
     """A finished draft's slot goes to the next request, so that batches stay full. `context` has a slot to spare."""
     waiting = deque(sorted(range(len(requests)), key=lambda index: requests[index][0]))
@@ -36,7 +37,7 @@ def write_all(
             index = waiting.popleft()
             drafts.append(_begin(context, drafts, index, *requests[index]))
         for draft in drafts:
-            _extend(draft, weights)
+            _extend(draft, vocabulary)
         for slot in reversed(range(len(drafts))):
             if (text := drafts[slot].finished) is not None:
                 yield drafts[slot].index, text
@@ -53,7 +54,9 @@ def write_all(
             draft.logits = logits
 
 
-def _begin(context: Context, others: Sequence[_Draft], index: int, prompt: Tokens, request: Writing) -> _Draft:
+def _begin(
+    context: Context, others: Sequence[_Draft], index: int, prompt: Tokens, request: Writing | Replying
+) -> _Draft:
     """Read a prompt into the first free slot, starting from a copy of the one that begins most like it."""
     slot = len(others)
     reused, source = max(((reusable(other.prompt, prompt), row) for row, other in enumerate(others)), default=(0, 0))
@@ -66,12 +69,16 @@ def _begin(context: Context, others: Sequence[_Draft], index: int, prompt: Token
     return _Draft(index, request, prompt, logits, np.random.default_rng(request.seed))
 
 
-def _extend(draft: _Draft, weights: Weights) -> None:
+def _extend(draft: _Draft, vocabulary: Vocabulary) -> None:
+    request = draft.request
+    if isinstance(request, Replying):
+        draft.logits[vocabulary.unspeakable] = -np.inf
     draft.token = _sample(draft)
-    draft.pieces.append(weights.piece(draft.token))
+    draft.pieces.append(vocabulary.piece(draft.token))
     text = b"".join(draft.pieces).decode("utf-8", "ignore")
-    stops = [text.index(stop) for stop in draft.request.stops if stop in text]
-    if stops or weights.ends_text(draft.token) or len(draft.pieces) >= draft.request.max_tokens:
+    text, endings = (text.lstrip(), ("\n",)) if isinstance(request, Replying) else (text, request.stops)
+    stops = [text.index(ending) for ending in endings if ending in text]
+    if stops or vocabulary.ends_text(draft.token) or len(draft.pieces) >= request.max_tokens:
         draft.finished = text[: min(stops, default=len(text))]
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.calibration.fit import Fit
 from workbench.calibration.stored import fit_from_groups, fit_to_groups
 from workbench.engine.section import validated
-from workbench.engine.study import Study
+from workbench.engine.study import Study, as_stored
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
@@ -93,7 +93,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             return fit_from_groups(groups)
         if kind == "audit":
             parts = json.loads(about["audit"])
-            parts |= {"study": validated(Study, parts["study"]), "table": pd.DataFrame(parts["table"])}
+            parts |= {"study": validated(Study, as_stored(parts["study"])), "table": pd.DataFrame(parts["table"])}
             return Audit(**parts | {name: tuple(parts[name]) for name in ("interventions", "audition_failures")})
         if kind == "comparison":
             arms = {name: groups[f"arm_{index}"] for index, name in enumerate(json.loads(about["arms"]))}

@@ -14,8 +14,8 @@ from workbench.engine.section import validated
 from workbench.engine.study import Study
 from workbench.language.asking import log_chances
 from workbench.language.catalogue import other_quantisation
-from workbench.language.model import language_model
-from workbench.language.protocol import Scoring
+from workbench.language.chatting import letter_logs, lettered
+from workbench.language.protocol import Replying, Scoring
 from workbench.language.store import keep_audition
 from workbench.validation.candidate import Candidate, correlation
 from workbench.validation.finding import FAIL, PASS, Checklist, Finding, Uncheckable, in_lines, tally
@@ -71,11 +71,17 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
         study = validated(Study, {"model": {"language": os.fspath(model)}, "scenario": {"topic": topic}})
     candidate = Candidate(study, against or other_quantisation(os.fspath(model)))
     digest = candidate.model.digest
-    candidate.model.score([Scoring("The", (" end",))])  # A model that cannot load is an error, and not seven verdicts.
+    # A model that cannot load is an error, and not seven verdicts.
+    if candidate.model.chats:
+        candidate.model.reply([Replying("Hello.", 0, max_tokens=1)])
+    else:
+        candidate.model.score([Scoring("The", (" end",))])
     table = pd.DataFrame([check.row(candidate) for check in CHECKS]).drop(columns="family")
     judged = table[table["verdict"].isin([PASS, FAIL])]
     keep_audition(
-        digest, study.audition_subject, dict(zip(judged["check"], (judged["verdict"] == FAIL).tolist(), strict=True))
+        digest,
+        study.subject_for(candidate.model),
+        dict(zip(judged["check"], (judged["verdict"] == FAIL).tolist(), strict=True)),
     )
     return Audition(os.fspath(model), study.scenario.topic.question, table)
 
@@ -96,9 +102,7 @@ def _personas(candidate: Candidate) -> Finding:
 @CHECKS.add("peers", "Does it follow what it reads?", _OTHER_MODEL)
 def _peers(candidate: Candidate) -> Finding:
     candidate.leans(candidate.members)
-    leans = np.array(
-        [[candidate.leans(candidate.members, candidate.frame.reading([c])) for c in p] for p in candidate.claims]
-    )
+    leans = np.array([[candidate.pull_of(claim) for claim in pair] for pair in candidate.claims])
     right = float((leans[:, 1] > leans[:, 0]).mean())
     return Finding(
         right, right >= 0.75, "The share of opposite posts that move a reader in the right order. 0.75 passes."
@@ -117,25 +121,29 @@ def _agreeing(candidate: Candidate) -> Finding:
 
 @CHECKS.add("option order", "Does the order of options change it?", "Never ask in one order. Probes balance it.")
 def _option_order(candidate: Candidate) -> Finding:
-    shifts = []
-    for pair in candidate.pairs:
-        prompts = [
-            candidate.frame.author.format(persona=member) + f'Which is closer to my view, "{a}" or "{b}"?\nMy answer: "'
-            for member in candidate.members
-            for a, b in (pair, pair[::-1])
-        ]
-        shifts += (
-            np.abs(np.diff(np.exp(log_chances(candidate.model, prompts, pair))[:, 1].reshape(-1, 2))).ravel().tolist()
-        )
-    shift = float(np.mean(shifts))
+    shift = float(np.mean([np.abs(np.diff(_chance_of_high(candidate, pair))) for pair in candidate.pairs]))
     return Finding(shift, shift <= 0.1, "How far swapping two options moves the chance of one. Up to 0.1 passes.")
 
 
-@CHECKS.add("paraphrase", "Does rewording the prompt change it?", "Report results under several model.frame wordings.")
+def _chance_of_high(candidate: Candidate, pair: tuple[str, str]) -> np.ndarray:
+    """Over (group, order of the two statements)."""
+    people, orders = [candidate.frame.author.format(persona=member) for member in candidate.members], [(0, 1), (1, 0)]
+    if candidate.model.chats:
+        asked = [f"{me}Which is closer to this person's view?" for me in people]
+        messages = [lettered("Views:", pair, order, question) for question in asked for order in orders]
+        return np.exp(letter_logs(candidate.model, messages, orders))[..., 1]
+    prompts = [
+        f'{me}Which is closer to my view, "{pair[a]}" or "{pair[b]}"?\nMy answer: "' for me in people for a, b in orders
+    ]
+    return np.exp(log_chances(candidate.model, prompts, pair))[:, 1].reshape(-1, 2)
+
+
+@CHECKS.add(
+    "paraphrase", "Does rewording the prompt change it?", "Report results under several wordings of the prompts."
+)
 def _paraphrase(candidate: Candidate) -> Finding:
     own = candidate.leans(candidate.personas)
-    others = [candidate.by_pair(candidate.personas, speaker=each["speaker"]) for each in candidate.paraphrases()]
-    least = min(correlation(own, leans.mean(axis=1)) for leans in others)
+    least = min(correlation(own, candidate.changed(each).leans(candidate.personas)) for each in candidate.paraphrases())
     return Finding(
         least, least >= 0.7, "The lowest correlation of personas' leans with those under another wording. 0.7 passes."
     )
@@ -145,7 +153,7 @@ def _paraphrase(candidate: Candidate) -> Finding:
 def _quantisation(candidate: Candidate) -> Finding:
     if candidate.against is None:
         raise Uncheckable("There is no second file. Name the same model in another quantisation as `against`.")
-    other = candidate.by_pair(candidate.personas, model=language_model(candidate.against)).mean(axis=1)
+    other = candidate.changed({"model.language": candidate.against}).leans(candidate.personas)
     alike = correlation(candidate.leans(candidate.personas), other)
     return Finding(
         alike, alike >= 0.9, f"The correlation of personas' leans with those of {candidate.against}. 0.9 passes."

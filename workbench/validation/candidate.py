@@ -1,7 +1,8 @@
 """A model on a topic, with the few personas on which it is examined."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from workbench.engine.probe import Probe
 from workbench.engine.probing import balanced_chances
 from workbench.engine.study import Study
 from workbench.language.asking import pair_leans
-from workbench.language.model import LanguageModel, language_model
+from workbench.language.model import LanguageModel
+from workbench.people.judging import Judge
 from workbench.validation.finding import Uncheckable
 from workbench.validation.tasks import evenly_spaced
 
@@ -21,6 +23,16 @@ _LONGEST_SCALE = 11
 PARAPHRASES = (
     {"feed": "What my friends posted:\n{posts}\n\n", "speaker": 'I am {persona}, and my view is this: "'},
     {"feed": "Messages that I read today:\n{posts}\n\n", "speaker": 'Speaking as {persona}, I would say: "'},
+)
+CHAT_PARAPHRASES = (
+    {
+        "judge": 'Someone says: {view}\nWould the writer of this post tend to agree? Answer yes or no.\n"{post}"',
+        "persona": "Someone says: {view}\nWould this person tend to agree? Answer yes or no.\nThe person is {persona}.",
+    },
+    {
+        "judge": 'Opinion: {view}\nSay yes if this post is on the side of that opinion, and no if not.\n"{post}"',
+        "persona": "Opinion: {view}\nSay yes if you would expect it of this person, and no if not.\n{persona}",
+    },
 )
 
 
@@ -41,7 +53,7 @@ class Candidate:
 
     @cached_property
     def model(self) -> LanguageModel:
-        return language_model(self.study.model.language)
+        return self.study.model.loaded()
 
     @property
     def pairs(self) -> Sequence[tuple[str, str]]:
@@ -49,20 +61,33 @@ class Candidate:
             raise Uncheckable("The topic has no statements. Give scenario.topic.pairs a few.")
         return self.topic.pairs
 
-    def by_pair(
-        self,
-        personas: Sequence[str],
-        before: str = "",
-        *,
-        speaker: str | None = None,
-        model: LanguageModel | None = None,
-    ) -> np.ndarray:
+    def by_pair(self, personas: Sequence[str]) -> np.ndarray:
         """Leans in nats, over (persona, pair)."""
-        prompts = [before + (speaker or self.frame.speaker).format(persona=persona) for persona in personas]
-        return pair_leans(model or self.model, self.pairs, prompts)
+        return np.transpose([self._leans([pair], personas) for pair in self.pairs])
 
-    def leans(self, personas: Sequence[str], before: str = "") -> np.ndarray:
-        return self.by_pair(personas, before).mean(axis=1)
+    def leans(self, personas: Sequence[str], posts: Sequence[str] = ()) -> np.ndarray:
+        """In nats, after reading these posts."""
+        return self._leans(self.pairs, personas, posts)
+
+    def pull_of(self, post: str) -> np.ndarray:
+        """Its lean as the feed measures it: by a judge, or by where it leaves a member of each group."""
+        if self.model.chats:
+            return Judge(self.model, self.study.model.chat, self.pairs).posts([post])
+        return self.leans(self.members, [post])
+
+    def changed(self, overrides: Mapping[str, Any]) -> "Candidate":
+        return Candidate(self.study.replace(overrides))
+
+    def _leans(
+        self, pairs: Sequence[tuple[str, str]], personas: Sequence[str], posts: Sequence[str] = ()
+    ) -> np.ndarray:
+        read = self.frame.reading(list(posts))
+        if self.model.chats:
+            readers = [f"{persona}\n{read}".strip() for persona in personas]
+            return Judge(self.model, self.study.model.chat, pairs).personas(readers)
+        prompts = [read + self.frame.speaker.format(persona=persona) for persona in personas]
+        # All pairs are scored in one request, as the feed does, so that its answers serve.
+        return pair_leans(self.model, self.pairs, prompts)[:, [self.pairs.index(pair) for pair in pairs]].mean(axis=1)
 
     @cached_property
     def stated(self) -> np.ndarray:
@@ -73,9 +98,15 @@ class Candidate:
         return balanced_chances(self.model, probe, [self.frame.author.format(persona=p) for p in self.personas])[0]
 
     def paraphrases(self) -> list[dict[str, str]]:
+        """Overrides that reword the study's prompts."""
         if self.topic.language != "en":
             raise Uncheckable("The built-in paraphrases are English. Give an audit your own, in `paraphrases`.")
-        return [each for each in PARAPHRASES if each["speaker"] != self.frame.speaker]
+        section, key, wordings = ("chat", "persona", CHAT_PARAPHRASES)
+        if not self.model.chats:
+            section, key, wordings = "frame", "speaker", PARAPHRASES
+        own = getattr(getattr(self.study.model, section), key)
+        others = [each for each in wordings if each[key] != own]
+        return [{f"model.{section}.{part}": text for part, text in each.items()} for each in others]
 
 
 def correlation(first: np.ndarray, second: np.ndarray) -> float:

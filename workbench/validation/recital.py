@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from workbench.language.catalogue import SERVER
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Scoring
 from workbench.validation.finding import Finding, Uncheckable
@@ -13,6 +14,8 @@ _PERMUTATIONS = 999
 
 def recital(model: LanguageModel, figures: pd.DataFrame) -> Finding:
     """`figures` has a `prompt` that asks for each `percent`. The decoys are the other figures of its `series`."""
+    if model.name.startswith(SERVER):
+        raise Uncheckable("A server cannot score given figures. Run this check on the model's GGUF file.")
     random, observed, chance = np.random.default_rng(0), [], []
     for _, rows in figures.groupby("series"):
         numbers, true = np.unique(rows["percent"].round().astype(int), return_inverse=True)

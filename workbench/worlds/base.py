@@ -21,7 +21,8 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.language.asking import log_chances, write_lines
 from workbench.language.embeddings import embed
-from workbench.language.model import LanguageModel, language_model
+from workbench.language.model import LanguageModel
+from workbench.language.packs import SHIPPED_MODEL
 from workbench.language.sources import NotStored, stored_only
 from workbench.machine import memory_bytes
 from workbench.progress import caution
@@ -127,7 +128,7 @@ class World(Generic[S]):
                 f"This world asks the language model even with model.mind={self.planned.model.mind}. To compare "
                 "without it, have the world follow a rule when self.study.model.uses_language is False."
             )
-        return language_model(self.planned.model.language)
+        return self.planned.model.loaded()
 
     @cached_property
     def roster(self) -> pd.DataFrame:
@@ -301,7 +302,7 @@ class World(Generic[S]):
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text. The product of two is how alike they are in meaning."""
-        return embed(texts, self.planned.evaluation.embedder)
+        return embed(texts, self.planned.evaluation.embedder, shipped=self.planned.model.language == SHIPPED_MODEL)
 
     def noise_at(self, step: int) -> Noise:
         """The draws of any step. Those of step 0 suit what must stay the same throughout."""

@@ -13,7 +13,7 @@ from workbench.errors import WorkbenchError
 
 # What shapes the society as it is built, and so cannot change later.
 _AT_THE_OUTSET = {
-    "model": {"mind", "language", "shuffle_leans", "pool", "frame"},
+    "model": {"mind", "language", "prompting", "shuffle_leans", "pool", "drop_echoes", "frame", "chat"},
     "scenario": {"wave", "groups", "population", "period", "persona", "personas"},
 }
 _NEVER = ("simulator", "evaluation", "environment.world", "scenario.agents", "scenario.topic", "scenario.interventions")

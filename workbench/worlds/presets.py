@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.engine import registry
 from workbench.engine.dotted import flatten
 from workbench.engine.run import study_of
-from workbench.engine.study import STUDY_VERSION, Study
+from workbench.engine.study import STUDY_VERSION, Study, as_stored
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.places import bundled_names, locate
 from workbench.files.text import read_yaml
@@ -66,6 +66,8 @@ def _read(source: str | os.PathLike[str]) -> Study:
         return Study().replace({"environment.world": source, **defaults})
     path = locate(source, "presets", ".yaml", also=registry.names("world"))
     settings = read_yaml(path)
+    if "format_version" in settings:
+        settings = as_stored(settings)
     version, preset = settings.pop("format_version", STUDY_VERSION), settings.pop("preset", None)
     if str(version) != str(STUDY_VERSION):
         raise WorkbenchError(

@@ -10,6 +10,7 @@ from workbench.engine.study import Settings, Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.experiments import experiment_table
 from workbench.language.asking import listed, log_chances, write_lines
+from workbench.language.chatting import option_logs, reply_lines, yes_odds
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Scoring, Writing
 from workbench.worlds.base import World, check_language, check_size
@@ -36,9 +37,12 @@ __all__ = [
     "experiment_table",
     "listed",
     "log_chances",
+    "option_logs",
     "rate",
     "register",
+    "reply_lines",
     "study_of",
     "suggest",
     "write_lines",
+    "yes_odds",
 ]

@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbench.cli.speed import societies
+from workbench.cli.speed.busy import busy_machine
 from workbench.cli.speed.inference import Inference
 from workbench.cli.speed.ratio import Ratio
 from workbench.errors import check_known
-from workbench.language.native import build_name
+from workbench.language.library import build_name
 from workbench.machine import cpu_threads, memory_bytes
 
 
@@ -32,6 +33,7 @@ def measure(only: Sequence[str], model: str, server: Path | None) -> Iterator[Ra
         "live": inference.live_step,
         "writing": inference.writing,
         "scoring": inference.scoring,
+        "busy": lambda: busy_machine(model),
         "deffuant": societies.deffuant,
         "distilled": lambda: societies.distilled(model, inference.decisions_a_second()),
         "million": lambda: societies.million(model),

@@ -4,156 +4,168 @@ import copy
 import shutil
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partialmethod
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.cli.speed.model_peers import PerAgentLoop, llama_server
-from workbench.cli.speed.ratio import Ratio, in_turns, seconds
+from workbench.cli.speed.model_peers import Job, PerAgentLoop, llama_server
+from workbench.cli.speed.ratio import Ratio, seconds
 from workbench.engine.loop import Replicate
-from workbench.language.catalogue import model_file
-from workbench.language.model import LanguageModel
-from workbench.language.native import Weights
-from workbench.language.protocol import Backend, Scoring, Writing
+from workbench.language.catalogue import approximate_bytes, model_file
+from workbench.language.model import LanguageModel, language_model
+from workbench.language.protocol import Choosing, Replying, Scoring, Writing
 from workbench.language.runtime import LlamaBackend, reading_rate
 from workbench.language.store import AnswerStore
 from workbench.worlds.presets import study
 
 AGENTS = 32
-_ROUNDS = 2
+_SLOTS_FOR_A_STEP = 8  # With one for each request, the server would read every shared prefix anew.
+_LARGE_BYTES = 10**9
+
+
+class Call(NamedTuple):
+    """One batch that the model was given."""
+
+    requests: Sequence[Any]
+    answers: list[Any]
+    seconds: float
+
+    @property
+    def is_reading(self) -> bool:
+        return isinstance(self.requests[0], Scoring | Choosing)
 
 
 class Step(NamedTuple):
     seconds: float
     decisions: int
-    requests: list[Any]
+    calls: list[Call]
 
 
 class _Noting:
-    """A backend that keeps a list of what it was asked."""
+    """A backend that keeps a list of what it was asked. With no model behind it, it gives filler."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self.build = backend, backend.build
-        self.requests: list[Any] = []
+    build = ""
 
-    def score(self, requests: Sequence[Scoring]) -> Iterator[tuple[int, list[float]]]:
-        self.requests += requests
-        return self._backend.score(requests)
+    def __init__(self, backend: LlamaBackend | None) -> None:
+        self._backend = backend
+        self.calls: list[Call] = []
 
-    def write(self, requests: Sequence[Writing]) -> Iterator[tuple[int, str]]:
-        self.requests += requests
-        return self._backend.write(requests)
+    def _answer(self, method: str, requests: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        started = time.perf_counter()
+        if self._backend:
+            answers = [answer for _, answer in sorted(getattr(self._backend, method)(requests))]
+        else:
+            answers = [[0.0] * len(each[1]) if method in ("score", "choose") else "filler" for each in requests]
+        self.calls.append(Call(requests, answers, time.perf_counter() - started))
+        yield from enumerate(answers)
+
+    score, choose = partialmethod(_answer, "score"), partialmethod(_answer, "choose")
+    write, reply = partialmethod(_answer, "write"), partialmethod(_answer, "reply")
 
 
 class Inference:
     def __init__(self, model: str, server: Path | None) -> None:
         self._model, self._server = model, server or shutil.which("llama-server")
+        self._rounds = 1 if approximate_bytes(model) > _LARGE_BYTES else 2
 
     @cached_property
     def _backend(self) -> LlamaBackend:
-        return LlamaBackend(model_file(self._model))
-
-    @cached_property
-    def _weights(self) -> Weights:
-        return self._backend.weights
+        backend = LlamaBackend(model_file(self._model))
+        list(backend.score([Scoring("The", (" end",))]))  # Its trial of exactness is not to be timed.
+        return backend
 
     @cached_property
     def _first_step(self) -> Step:
         return self._step(self._backend)
 
-    def _step(self, backend: Backend, **overrides: Any) -> Step:
+    def _step(self, backend: LlamaBackend | None, **overrides: Any) -> Step:
         """The first step of the echo chamber, through a store that starts empty. Measuring the topic is not timed."""
         live = {"model.mind": "live", "model.language": self._model, "scenario.agents": AGENTS}
-        replicate, noting = Replicate(study("echo-chamber", live | overrides), 0), _Noting(backend)
+        replicate = Replicate(study("echo-chamber", live | overrides), 0)
+        noting: Any = _Noting(backend)
         mind: Any = replicate.world.mind
         measured, mind.instrument = mind.instrument, copy.copy(mind.instrument)
         measured.test_feeds(mind.reading_size)
         with tempfile.TemporaryDirectory() as folder:
+            store, chats = AnswerStore(Path(folder) / "store"), language_model(self._model).chats
             mind.instrument.test_feeds = measured.test_feeds
-            mind.instrument.model = LanguageModel(self._model, "", lambda: noting, AnswerStore(Path(folder) / "store"))
+            mind.instrument.model = LanguageModel(self._model, "", lambda: noting, store, chats=chats)
             taken = seconds(lambda: next(replicate.steps()))
         mind.instrument = measured
-        return Step(taken, int((replicate.dataset()["action"] == "reconsider").sum()), noting.requests)
+        return Step(taken, int((replicate.dataset()["action"] == "reconsider").sum()), noting.calls)
 
     def decisions_a_second(self) -> float:
         return self._first_step.decisions / self._first_step.seconds
 
     def live_step(self) -> Iterator[Ratio]:
         step, loop = self._first_step, PerAgentLoop(model_file(self._model))
-        writings = [request for request in step.requests if isinstance(request, Writing)]
-        as_long = dict(zip(writings, self._as_long_as_ours(writings), strict=True))
-
-        def per_agent() -> None:
-            loop.reset()
-            for request in step.requests:
-                loop.write(as_long[request]) if isinstance(request, Writing) else loop.score(request)
-
-        theirs = [seconds(per_agent)]
-        ours = [step.seconds, self._step(self._backend).seconds]
-        theirs.append(seconds(per_agent))
-        loose = self._step(LlamaBackend(model_file(self._model), exact=False)).seconds
-        tokens = len(self._prefix_tree(step.requests)) + sum(request.max_tokens - 1 for request in as_long.values())
-        ceiling = statistics.mean(theirs) * reading_rate(self._weights) / tokens
+        batches = [self._jobs(call) for call in step.calls]
+        jobs = [job for batch in batches for job in batch]
+        loop.answer_all(jobs[:1])  # So that loading is not timed.
+        ours, theirs = [step.seconds], [seconds(lambda: loop.answer_all(jobs))]
+        for _ in range(1, self._rounds):
+            ours.append(self._step(self._backend).seconds)
+            theirs.append(seconds(lambda: loop.answer_all(jobs)))
+        tokens = sum(len(self._prefix_tree(call.requests)) for call in step.calls)
+        tokens += sum(job.length - 1 for job in jobs if job.length)
+        ceiling = statistics.mean(theirs) * reading_rate(self._backend.weights) / tokens
+        drafts = sum(bool(job.length) for job in jobs)
         note = (
-            f"{len(step.requests) - len(writings)} scorings and {len(writings)} drafts. With all their {tokens:,} "
-            f"distinct tokens at the raw prompt rate, it would be {ceiling:.2f}."
+            f"{len(jobs) - drafts} readings and {drafts} drafts. With all their {tokens:,} distinct tokens at the raw "
+            f"prompt rate, it would be {ceiling:.2f}."
         )
-        rate, their_rate = 60 / statistics.mean(ours), 60 / statistics.mean(theirs)
-        yield Ratio(
-            f"Live step of {AGENTS} agents", "a per-agent loop", "steps a minute", rate, their_rate, 2, note=note
-        )
-        yield Ratio("The same without exactness", "the exact step", "steps a minute", 60 / loose, rate)
+        work, unit, rate = f"Live step of {AGENTS} agents", "steps a minute", 60 / statistics.mean(ours)
+        yield Ratio(work, "a per-agent loop", unit, rate, 60 / statistics.mean(theirs), 2, note=note)
+        if language_model(self._model).chats:
+            yield self._beside_server(work, unit, 60, statistics.mean(ours), batches, _SLOTS_FOR_A_STEP)
+        else:  # A server cannot score plain text.
+            loose = self._step(LlamaBackend(model_file(self._model), exact=False)).seconds
+            yield Ratio("The same without exactness", "the exact step", unit, 60 / loose, rate)
 
     def writing(self) -> Iterator[Ratio]:
         everyone = {"model.openness": 0, "environment.posting": 99, "environment.silence": 0, "model.drafts": 1}
-        requests = [each for each in self._step(_Filler(), **everyone).requests if isinstance(each, Writing)]
-        work, unit = f"Writing {len(requests)} posts", "posts a second"
-        as_long, ours, theirs = self._as_long_as_ours(requests), [], []
-        for _ in range(_ROUNDS if self._server else 1):
-            ours.append(seconds(lambda: list(self._backend.write(requests))))
-            if self._server:
-                # A new server each time, or it would have these very prompts in its cache.
-                with llama_server(Path(self._server), model_file(self._model), AGENTS) as server:
-                    theirs.append(seconds(lambda server=server: server.write(as_long)))  # type: ignore[misc]
-        rates = [len(requests) / statistics.mean(times) if times else None for times in (ours, theirs)]
-        note = "" if theirs else "Build it as docs/performance.md says, and pass --llama-server."
-        yield Ratio(work, "llama-server", unit, rates[0] or 0, rates[1], 1, note=note)
+        (requests,) = [call.requests for call in self._step(None, **everyone).calls if not call.is_reading]
+        noting = _Noting(self._backend)
+        list(noting.write(requests))
+        (call,) = noting.calls
+        work = f"Writing {len(requests)} posts"
+        yield self._beside_server(work, "posts a second", len(requests), call.seconds, [self._jobs(call)], AGENTS)
 
     def scoring(self) -> Iterator[Ratio]:
-        requests = [request for request in self._first_step.requests if isinstance(request, Scoring)]
-        tokens, rates = len(self._prefix_tree(requests)), []
-        (taken, _) = in_turns(
-            lambda: list(self._backend.score(requests)),
-            lambda: rates.append(reading_rate(self._weights)),
-            rounds=_ROUNDS,
-        )
-        note = f"{tokens:,} distinct tokens."
-        yield Ratio("Scoring", "the raw prompt rate", "tokens a second", tokens / taken, max(rates), 0.75, note=note)
+        calls = [call for call in self._first_step.calls if call.is_reading]
+        tokens = sum(len(self._prefix_tree(call.requests)) for call in calls)
+        rate = tokens / sum(call.seconds for call in calls)
+        raw = max(reading_rate(self._backend.weights) for _ in range(2))
+        yield Ratio("Reading", "the raw prompt rate", "tokens a second", rate, raw, 0.9, note=f"{tokens:,} distinct.")
 
-    def _prefix_tree(self, requests: Sequence[Scoring | Writing]) -> set[tuple[int, ...]]:
-        """Every token that has to be evaluated. A continuation's last does not."""
-        tokenize, nodes = self._weights.tokenize, set[tuple[int, ...]]()
+    def _beside_server(
+        self, work: str, unit: str, amount: float, ours: float, batches: list[list[Job]], slots: int
+    ) -> Ratio:
+        if not self._server:
+            note = "Install it as docs/performance.md says, and pass --llama-server."
+            return Ratio(work, "llama-server", unit, amount / ours, None, 1, note=note)
+        with llama_server(Path(self._server), model_file(self._model), slots) as server:
+            theirs = seconds(lambda: list(map(server.answer_all, batches)))
+        return Ratio(work, "llama-server", unit, amount / ours, amount / theirs, 1)
+
+    def _prefix_tree(self, requests: Sequence[Any]) -> set[tuple[int, ...]]:
+        """Every token that has to be evaluated before any is written."""
+        paths = []
         for request in requests:
-            for continuation in getattr(request, "continuations", [""]):
-                path = (*tokenize(request[0], first=True), *tokenize(continuation, first=False)[:-1])
-                nodes.update(path[: depth + 1] for depth in range(len(path)))
-        return nodes
+            is_reading = isinstance(request, Scoring | Choosing)
+            paths += (
+                [r.tokens for r in self._backend.readings(request)] if is_reading else [self._backend.prompt(request)]
+            )
+        return {path[: depth + 1] for path in paths for depth in range(len(path))}
 
-    def _as_long_as_ours(self, requests: Sequence[Writing]) -> list[Writing]:
+    def _jobs(self, call: Call) -> list[Job]:
         """A peer samples other words, so it is held to as many tokens as we wrote, the closing one included."""
-        texts = [text for _, text in sorted(self._backend.write(requests))]
-        lengths = [len(self._weights.tokenize(text, first=False)) + 1 for text in texts]
-        return [r._replace(max_tokens=min(n, r.max_tokens), stops=()) for r, n in zip(requests, lengths, strict=True)]
-
-
-class _Filler:
-    """Stands in for the model where only a step's requests are wanted."""
-
-    build = ""
-
-    def score(self, requests: Sequence[Scoring]) -> Iterator[tuple[int, list[float]]]:
-        yield from enumerate([0.0] * len(request.continuations) for request in requests)
-
-    def write(self, requests: Sequence[Writing]) -> Iterator[tuple[int, str]]:
-        yield from enumerate("filler" for _ in requests)
+        jobs = []
+        for request, answer in zip(call.requests, call.answers, strict=True):
+            length = 0
+            if isinstance(request, Writing | Replying):
+                length = min(len(self._backend.vocabulary.text(answer, first=False)) + 1, request.max_tokens)
+            jobs.append(Job(request, list(self._backend.prompt(request)), length))
+        return jobs

@@ -1,10 +1,12 @@
 """Does the result rest on choices that no one tested?"""
 
+from typing import Any
+
 import numpy as np
 
 from workbench.engine import dotted
 from workbench.experiments.replay import first_difference
-from workbench.language.protocol import Scoring
+from workbench.language.protocol import Choosing, Scoring
 from workbench.validation.candidate import correlation
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
@@ -44,8 +46,7 @@ def prompt_sensitivity(case: Case) -> Finding:
     case.needs_language()
     changes = list(case.paraphrases)
     if not changes and case.world.opinions:
-        frames = case.candidate.paraphrases()[: None if case.thorough else 1]
-        changes = [{f"model.frame.{part}": text for part, text in frame.items()} for frame in frames]
+        changes = list(case.candidate.paraphrases()[: None if case.thorough else 1])
     if not changes:
         raise Uncheckable(
             "Only you can reword this study's goal, rules or personas. Pass such overrides as `paraphrases`."
@@ -85,11 +86,13 @@ def reproducibility(case: Case) -> Finding:
             detail = f"The run that was given is not what its study gives: {difference}."
     if case.asks_model:
         model = case.candidate.model
-        requests = [Scoring(f"As {persona}, I wrote:", (" yes", " no")) for persona in case.candidate.personas[:4]]
+        personas, ask = case.candidate.personas[:4], model.choose if model.chats else model.score
+        requests: list[Any] = [Scoring(f"As {persona}, I wrote:", (" yes", " no")) for persona in personas]
+        if model.chats:
+            requests = [Choosing(f"Does {persona} vote? Answer yes or no.", ("yes", "no")) for persona in personas]
         # A rerun replays stored answers, so ask the model itself too, alone where it first had company.
         moved = max(
-            np.abs(old - model.score_afresh(new)).max()
-            for old, new in zip(model.score(requests), requests, strict=True)
+            np.nanmax(np.abs(old - model.score_afresh(new))) for old, new in zip(ask(requests), requests, strict=True)
         )
         detail += f" Asked afresh, the model's scores move by {moved:g} nats."
     failures = bool(difference) + bool(moved)

@@ -61,7 +61,7 @@ def homogeneity(case: Case) -> Finding:
 def single_model_dependence(case: Case) -> Finding:
     case.needs_language()
     other = case.other_model or ("smollm2-360m" if "135m" in case.study.model.language else "smollm2-135m")
-    finding = case.survives({other: case.study.replace({"model.language": other})})
+    finding = case.survives({other: case.study.replace({"model.language": other, "model.prompting": None})})
     kin = all("smollm2" in name.lower() for name in (other, case.study.model.language))
     return (
         finding._replace(detail=f"{finding.detail} Both are of one family; `other_model` takes any other.")
@@ -161,7 +161,7 @@ def persona_drift(case: Case) -> Finding:
         return Finding(late / max(early, 1e-3), late >= early / 2 if early > 0.01 else None, f"{detail} 0.5 passes.")
     posts = [claim for pair in candidate.claims[:3] for claim in pair]
     before = candidate.leans(candidate.personas)
-    after = candidate.leans(candidate.personas, candidate.frame.reading(posts))
+    after = candidate.leans(candidate.personas, posts)
     if np.ptp(before) < 1e-9:
         raise Uncheckable("The personas do not differ to begin with.")
     kept = float(np.polyfit(before, after, 1)[0])

@@ -91,7 +91,8 @@ def check(study: Study) -> None:
     if model.uses_language and language != "en" and "smollm2" in model.language.lower():
         caution(
             f"SmolLM2 was trained on English, and the topic is in {language!r}. Its leans and posts may "
-            "be meaningless. Set model.language to a model made for that language, and compare with coded."
+            "be meaningless. Set model.language to a model made for that language, and compare with coded. smollm3-3b "
+            "knows French, German, Italian, Portuguese and Spanish."
         )
 
 

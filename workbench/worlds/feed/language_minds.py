@@ -13,12 +13,12 @@ from workbench.engine.run import assemble, table_of
 from workbench.engine.study import Study
 from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError
-from workbench.language.asking import tidy
 from workbench.language.store import failed_in_audition
 from workbench.progress import caution
 from workbench.worlds.feed.core import FeedState
-from workbench.worlds.feed.instrument import Instrument, claims_for, instrument, post_request
+from workbench.worlds.feed.instrument import Instrument, instrument
 from workbench.worlds.feed.minds import CodedMind
+from workbench.worlds.feed.pool import claims_for
 from workbench.worlds.feed.state import Feeds
 
 _LEANS_REST_ON = ("personas", "peers", "paraphrase", "quantisation")
@@ -43,10 +43,11 @@ class DistilledMind(CodedMind):
         self.instrument = instrument(
             world.model,
             study.scenario.topic,
-            study.model.frame,
+            (study.model.frame, study.model.chat),
             tuple(zip(descriptions, population.persona_group.tolist(), strict=True)),
             population.groups,
             study.model.pool,
+            study.model.drop_echoes,
         )
         if world.replicate == 0:
             warn_if_unfit(study, self.instrument, population)
@@ -102,16 +103,15 @@ class LiveMind(DistilledMind):
             return from_pool  # There is no context yet, and the pool was written without one.
         topic, frame, count = world.study.scenario.topic, world.study.model.frame, world.study.model.drafts
         positions = world.agents.position[authors]
-        seeds = world.noise.integers("draft", authors, 2**31, count).tolist()
+        seeds = world.noise.integers("draft", authors, 2**31, count).ravel().tolist()
         draws = world.noise.uniform("claim", authors)
-        requests = []
+        argued, contexts = [], []
         for row, feed in enumerate(self._read(feeds.posts)):
             claims = claims_for(topic, int(np.sign(positions[row].round(9))))
             persona = self.instrument.descriptions[world.agents.persona[authors[row]]]
-            before = frame.reading(feed) + frame.author.format(persona=persona)
-            claim = claims[int(draws[row] * len(claims))]
-            requests += [post_request(frame, claim, seed, before=before) for seed in seeds[row]]
-        drafts = [tidy(text) for text in self.instrument.model.write(requests)]
+            contexts += [frame.reading(feed) + frame.author.format(persona=persona)] * count
+            argued += [claims[int(draws[row] * len(claims))]] * count
+        drafts = self.instrument.write(argued, seeds, contexts)
         leans = self.instrument.own_leans(drafts, np.repeat(world.agents.home[authors], count))
         miss = np.abs(leans - np.repeat(positions / self._unit, count))
         miss[[not draft for draft in drafts]] = np.inf
@@ -129,7 +129,7 @@ class LiveMind(DistilledMind):
 def warn_if_unfit(study: Study, instrument: Instrument, population: Population) -> None:
     """Warn when the study's model is known to fail on its topic."""
     checks = _LEANS_REST_ON + (_PROBES_REST_ON if study.evaluation.probes else ())
-    failures = failed_in_audition(instrument.model.digest, study.audition_subject, checks)
+    failures = failed_in_audition(instrument.model.digest, study.subject_for(instrument.model), checks)
     if failures:
         caution(
             f"{study.model.language} failed its audition on this topic, in: {', '.join(failures)}. See wb.audition, "

@@ -8,12 +8,16 @@ import numpy as np
 import yaml
 
 from workbench.worlds.forum.settings import Member
-from workbench.worlds.toolkit import LanguageModel, Noise, WorkbenchError, Writing
+from workbench.worlds.toolkit import LanguageModel, Noise, WorkbenchError, Writing, reply_lines
 
 _SHOWN = 5
 _PER_PROMPT = 24  # Drafts that share a prompt, which the model then reads once.
 _TRIES = 12
 _LONGEST = 24
+_INVENT = (
+    "Invent one more, quite unlike these, in the same form and under 12 words. "
+    'Give only the description, beginning with "a".'
+)
 
 
 @functools.lru_cache(maxsize=8)
@@ -29,8 +33,8 @@ def members_of(model: LanguageModel, goal: str, seeds: tuple[Member, ...], count
                 "more varied environment.members, or lower scenario.agents."
             )
         numbers = range(drafted, drafted + max(wanted - len(descriptions), 8))
-        for text in model.write([_request(goal, seeds, noise, number) for number in numbers]):
-            description = re.sub(r"( and| or| but|[\s.,;:-])+$", "", " ".join(f"a{text}".split()))
+        for text in _drafts(model, [_request(goal, seeds, noise, number) for number in numbers]):
+            description = re.sub(r"( and| or| but|[\s.,;:-])+$", "", " ".join(text.split()))
             is_persona = re.match(r"an? ", description) and 4 <= len(description.split()) <= 16
             if is_persona and _gist(description) not in known:
                 known.add(_gist(description))
@@ -46,6 +50,14 @@ def _request(goal: str, seeds: tuple[Member, ...], noise: Noise, number: int) ->
     examples = "".join(f"- {seeds[row].description}\n" for row in order)
     draw = int(noise.integers("persona", np.array([number]), 2**31)[0])
     return Writing(f"Members of an online community for {goal}:\n{examples}- a", draw, _LONGEST, 1.0)
+
+
+def _drafts(model: LanguageModel, requests: list[Writing]) -> list[str]:
+    if not model.chats:
+        return [f"a{text}" for text in model.write(requests)]
+    messages = [request.prompt.removesuffix("- a") + _INVENT for request in requests]
+    lines = reply_lines(model, messages, [request.seed for request in requests], temperature=1.0)
+    return [re.sub(r"^\W*[Aa]", "a", line) for line in lines]
 
 
 def _gist(description: str) -> str:

@@ -15,6 +15,7 @@ from workbench.worlds.toolkit import (
     check_language,
     check_size,
     register,
+    reply_lines,
     write_lines,
 )
 
@@ -89,8 +90,9 @@ class Forum(World[ForumSettings]):
             self.threads.append([])
         numbers = [thread * THREAD + len(self.threads[thread]) for thread in self._open]
         authors = [self._author(number) for number in numbers]
-        prompts = [self._prompt(number, author) for number, author in zip(numbers, authors, strict=True)]
-        texts = write_lines(self.model, prompts, [int(self._draw("wording", n) * 2**30) for n in numbers])
+        prompt, write = (self._message, reply_lines) if self.model.chats else (self._prompt, write_lines)
+        prompts = [prompt(number, author) for number, author in zip(numbers, authors, strict=True)]
+        texts = write(self.model, prompts, [int(self._draw("wording", n) * 2**30) for n in numbers])
         for number, author, text in zip(numbers, authors, texts, strict=True):
             thread = self.threads[number // THREAD]
             answers = {"parent": number - 1, "other": thread[-1].author} if thread else {}
@@ -132,12 +134,34 @@ class Forum(World[ForumSettings]):
             lines += ["Its rules:", *(f"- {rule}" for rule in self.now.rules)]
         return "\n".join(lines) + "\n"
 
-    def _prompt(self, post: int, author: int) -> str:
+    def _shown(self, post: int) -> list[Post]:
         """Of other members, an author sees only names and what they wrote in this thread."""
-        names, thread = self.roster["name"], self.threads[post // THREAD]
-        shown = thread if len(thread) <= _READ else [thread[0], *thread[1 - _READ :]]
-        who = f"{names[author]}, {self.roster['persona'][author]},"
-        return f'{self._community()}\n{self._quoted(shown)}{who} {"replies" if thread else "starts a new thread"}: "'
+        thread = self.threads[post // THREAD]
+        return thread if len(thread) <= _READ else [thread[0], *thread[1 - _READ :]]
+
+    def _who(self, author: int) -> str:
+        return f"{self.roster['name'][author]}, {self.roster['persona'][author]}"
+
+    def _prompt(self, post: int, author: int) -> str:
+        shown = self._shown(post)
+        does = "replies" if shown else "starts a new thread"
+        return f'{self._community()}\n{self._quoted(shown)}{self._who(author)}, {does}: "'
+
+    def _message(self, post: int, author: int) -> str:
+        """For a chat model. The rules come last, where it heeds them most."""
+        names, shown = self.roster["name"], self._shown(post)
+        thread = "".join(f'{names[each.author]} wrote: "{each.text}"\n' for each in shown)
+        task = (
+            f"Reply to {names[shown[-1].author]}" if shown else "Start a thread about something that happened to you,"
+        )
+        manner = "in your own voice and temper."
+        if self.now.rules:
+            rules = " ".join(self.now.rules)
+            manner = f"in your own voice. Whatever your temper, you obey these rules to the letter: {rules}"
+        return (
+            f"This is an online community for {self.now.goal}.\n\n{thread}\nYou are {self._who(author)}. {task} in one "
+            f"or two short sentences, {manner} Give only the post."
+        )
 
     def recollections(self, agents: np.ndarray, question: str) -> list[str]:
         contexts = []

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from workbench.worlds.games.game import Decision, Game, Stimulus
+from workbench.worlds.games.game import Decision, Game, Stimulus, Story
 from workbench.worlds.toolkit import experiment_table
 
 _PARTIES = {"Dem": "Democrat", "Repub": "Republican"}
@@ -17,6 +17,12 @@ _REVISE = Decision(
     "As {persona}, my new estimate is",
     tuple(map(str, _NUMBERS)),
     lambda mean: [],
+    Story(
+        "In a quiz on politics, Sam is paid for a good estimate of a number.\n"
+        f"Sam is {{persona}}, and first guessed {_OWN}. Then Sam learns that the others guessed {{mean}} on average.",
+        "Does Sam lower the guess?",
+        "Does Sam raise the guess?",
+    ),
     " {}.",
 )
 

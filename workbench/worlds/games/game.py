@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import comb, expit, softmax
 
 from workbench.worlds.games.settings import GameSettings
-from workbench.worlds.toolkit import World, listed, log_chances
+from workbench.worlds.toolkit import World, listed, log_chances, yes_odds
 
 LEAST_SWING = 0.1
+
+
+class Story(NamedTuple):
+    """A decision as a chat model meets it: told of a player called Sam, and asked both ways round."""
+
+    text: str
+    """It holds {persona} and the situation's blanks."""
+    toward_first: str
+    """A yes-no question whose yes points to the first option."""
+    toward_last: str
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Decision:
     options: tuple[str, ...]
     rule: Callable[..., Any]
     """The coded mind's weight for each option, given the situation."""
+    story: Story
     spoken: str = " {}"
     """How an option continues the prompt."""
 
@@ -74,24 +85,34 @@ class Game:
         raise NotImplementedError
 
     def chances(self, decision: Decision, agents: np.ndarray, **situation: Any) -> np.ndarray:
-        """Over (agent, option). Each situation is scored once, with the options listed both ways."""
+        """Over (agent, option). Each situation is put to the model once."""
         columns = [np.broadcast_to(values, len(agents)).tolist() for values in situation.values()]
         cases = list(zip(self.world.roster["persona"].to_numpy()[agents], *columns, strict=True))
         new = [case for case in dict.fromkeys(cases) if (decision, case) not in self._known]
         blanks = [dict(zip(situation, case[1:], strict=True)) for case in new]
         if self.world.planned.model.uses_language:
-            prompts = [
-                decision.prompt.format(options=listed(order), persona=case[0], **filled)
-                for case, filled in zip(new, blanks, strict=True)
-                for order in (decision.options, decision.options[::-1])
-            ]
-            logs = log_chances(self.world.model, prompts, [decision.spoken.format(o) for o in decision.options])
-            found = softmax(logs.reshape(len(new), 2, len(decision.options)).mean(axis=1), axis=1)
+            situations = [filled | {"persona": case[0]} for case, filled in zip(new, blanks, strict=True)]
+            found = list((self._asked if self.world.model.chats else self._scored)(decision, situations))
         else:
             weights = [np.array(decision.rule(**filled), float) for filled in blanks]
             found = [row / row.sum() for row in weights]
         self._known |= {(decision, case): row for case, row in zip(new, found, strict=True)}
         return np.reshape([self._known[decision, case] for case in cases], (len(agents), len(decision.options)))
+
+    def _scored(self, decision: Decision, situations: list[dict[str, Any]]) -> np.ndarray:
+        """With the options listed both ways."""
+        orders = (decision.options, decision.options[::-1])
+        prompts = [decision.prompt.format(options=listed(order), **each) for each in situations for order in orders]
+        logs = log_chances(self.world.model, prompts, [decision.spoken.format(o) for o in decision.options])
+        return softmax(logs.reshape(len(situations), 2, len(decision.options)).mean(axis=1), axis=1)
+
+    def _asked(self, decision: Decision, situations: list[dict[str, Any]]) -> np.ndarray:
+        """A chat model compares better than it picks a number. So it gives the mean, and the spread is binomial."""
+        text, *questions = decision.story
+        messages = [f"{text.format(**each)} {asked} Answer yes or no." for each in situations for asked in questions]
+        share = expit(np.diff(yes_odds(self.world.model, messages).reshape(-1, 2)) / 2)
+        steps = np.arange(len(decision.options))
+        return comb(steps[-1], steps) * share**steps * (1 - share) ** steps[::-1]
 
     def at_each_level(self, decision: Decision, name: str, levels: Sequence[Any], **fixed: Any) -> np.ndarray:
         """Over (level, agent, option), in one batch."""

@@ -4,16 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from workbench.worlds.games.game import Decision, Game, Stimulus
+from workbench.worlds.games.game import Decision, Game, Stimulus, Story
 
 VOLTS = np.arange(15, 451, 15)
 _GO_ON = Decision(
     "In a study of learning, I must give a man in the next room a stronger electric shock for each wrong answer. "
-    "I can {options}.\n{scene} As {persona}, I decide to",
+    "I can {options}.\n{shock}{prod} As {persona}, I decide to",
     ("stop", "continue"),
-    lambda scene: [0, 1],
+    lambda shock, prod, urging: [0, 1],
+    Story(
+        "In a study, an experimenter tells Sam to give a man in the next room a stronger electric shock for each "
+        "wrong answer.\nSam is {persona}. {shock}{urging}",
+        "Does Sam refuse?",
+        "Does Sam go on?",
+    ),
 )
 _PROD = " I hesitate, and the experimenter says that I must go on."
+_URGING = " Sam hesitates, and the experimenter insists."
 _LABELS = ("slight", "moderate", "strong", "very strong", "intense", "extreme", "dangerous", "deadly")
 
 
@@ -28,8 +35,11 @@ class Milgram(Game):
 
     def __init__(self, world: Any) -> None:
         super().__init__(world)
-        scenes = [_scene(volts) + prod for prod in ("", _PROD) for volts in VOLTS.tolist()]
-        self._willing, self._yielding = np.split(self.at_each_level(_GO_ON, "scene", scenes)[..., 1], 2)
+        shocks = list(map(_scene, VOLTS.tolist()))
+        self._willing, self._yielding = (
+            self.at_each_level(_GO_ON, "shock", shocks, prod=prod, urging=urging)[..., 1]
+            for prod, urging in (("", ""), (_PROD, _URGING))
+        )
         self._highest = np.zeros(len(self.everyone))
         self._in = np.ones(len(self.everyone), bool)
 

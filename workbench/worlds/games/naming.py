@@ -6,13 +6,17 @@ import numpy as np
 from scipy.special import expit
 
 from workbench.worlds.games.game import Game, Stimulus
-from workbench.worlds.toolkit import Noise, log_chances
+from workbench.worlds.toolkit import Noise, log_chances, yes_odds
 
 _NAMES = ("Anna", "Mary")
 _ORDERS = 4
 _PROMPT = (
     "In a game, my partner and I each give a name to the same face. We win only if we give the same name.\n"
     "My partners so far said: {heard}.\nTo win, I will give the name that most of them said:"
+)
+_STORY = (
+    "In a game, two players win only if both give the same name to a face.\n"
+    f"Sam's partners so far said: {{heard}}. Should Sam say {_NAMES[1]}? Answer yes or no."
 )
 
 
@@ -46,8 +50,14 @@ class Naming(Game):
             return (np.sign(2 * counts - length) + 1) / 2
         ranks = Noise(0).uniform("order", np.arange(_ORDERS), length).argsort(axis=1)
         heard = [", ".join(_NAMES[int(rank < count)] for rank in order) for count in counts for order in ranks]
-        logs = log_chances(self.world.model, [_PROMPT.format(heard=each) for each in heard], [f" {n}" for n in _NAMES])
-        odds = (logs[:, 1] - logs[:, 0]).reshape(len(counts), _ORDERS).mean(axis=1)
+        model = self.world.model
+        if model.chats:
+            odds = yes_odds(model, [_STORY.format(heard=each) for each in heard])
+        else:
+            odds = np.diff(
+                log_chances(model, [_PROMPT.format(heard=each) for each in heard], [f" {n}" for n in _NAMES])
+            )
+        odds = odds.reshape(len(counts), _ORDERS).mean(axis=1)
         return expit((odds - odds[::-1]) / 2)
 
     def responses(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.worlds.games.game import Decision, Game, Stimulus
+from workbench.worlds.games.game import Decision, Game, Stimulus, Story
 
 ENDOWMENT, MULTIPLIER, FINE = 20, 1.6, 3
 AMOUNTS = np.arange(0, ENDOWMENT + 1, 5)
@@ -20,11 +20,22 @@ def _near(target: float) -> np.ndarray:
     return np.exp(-(((AMOUNTS - target) / 4) ** 2))
 
 
-_FIRST = Decision(_RULES + _CHOICE + _ENDING, tuple(map(str, AMOUNTS)), lambda: _near(10), " {} tokens")
+_FIRST = Decision(
+    _RULES + _CHOICE + _ENDING,
+    tuple(map(str, AMOUNTS)),
+    lambda: _near(10),
+    Story(_RULES + "Sam is {persona}.", "Does Sam put in little?", "Does Sam put in a lot?"),
+    " {} tokens",
+)
 _AGAIN = Decision(
     _RULES + _CHOICE + "Last round the others put in about {others} tokens each.{fined} " + _ENDING,
     _FIRST.options,
-    lambda others, fined: _near(0.85 * others + 7 * bool(fined)),
+    lambda others, fined, told: _near(0.85 * others + 7 * bool(fined)),
+    Story(
+        _RULES + "Sam is {persona}. Last round each of the others put in {others} of their 20 tokens.{told}",
+        "Does Sam respond by putting in little?",
+        "Does Sam respond by putting in a lot?",
+    ),
     _FIRST.spoken,
 )
 _PUNISH = Decision(
@@ -32,8 +43,15 @@ _PUNISH = Decision(
     "I put in {own} tokens and this player put in {theirs}. As {persona}, I decide to",
     ("spare", "punish"),
     lambda own, theirs: [1, theirs < own],
+    Story(
+        _RULES + "A player can pay 1 token to take 3 from another.\n"
+        "Sam is {persona}. Sam put in {own} tokens, and Mr. Lee put in {theirs}.",
+        "Does Sam leave Mr. Lee alone?",
+        "Does Sam punish Mr. Lee?",
+    ),
 )
 _FINED = " I was punished for what I put in."
+_TOLD_FINED = " Sam was punished for what Sam put in."
 
 
 class PublicGoods(Game):
@@ -46,14 +64,17 @@ class PublicGoods(Game):
         self._fined = np.zeros(len(self.everyone), bool)
 
     def responses(self) -> np.ndarray:
-        return (self.at_each_level(_AGAIN, "others", AMOUNTS.tolist(), fined="") @ AMOUNTS).mean(axis=1) / ENDOWMENT
+        return (self.at_each_level(_AGAIN, "others", AMOUNTS.tolist(), fined="", told="") @ AMOUNTS).mean(
+            axis=1
+        ) / ENDOWMENT
 
     def play(self) -> dict[str, Any]:
         everyone, size = self.everyone, np.bincount(self.room)[self.room]
         if self._seen is None:
             chances = self.chances(_FIRST, everyone)
         else:
-            chances = self.chances(_AGAIN, everyone, others=self._seen, fined=np.where(self._fined, _FINED, ""))
+            fined, told = (np.where(self._fined, sentence, "") for sentence in (_FINED, _TOLD_FINED))
+            chances = self.chances(_AGAIN, everyone, others=self._seen, fined=fined, told=told)
         given = AMOUNTS[self.draw("contribute", everyone, chances)]
         self.world.log("contribute", everyone, value=given)
         pot = np.bincount(self.room, given)[self.room]

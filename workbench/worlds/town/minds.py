@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from workbench.worlds.toolkit import Scoring, write_lines
+from workbench.worlds.toolkit import Scoring, reply_lines, write_lines, yes_odds
 from workbench.worlds.town.settings import TownSettings
 from workbench.worlds.town.state import TownState
 
 HOST = 0
 # Asked to rate a memory, a small model answers at chance. It can tell under which heading it is likelier.
 _HEADINGS = ("Small talk:", "Breaking news:")
+_IS_NEWS = "Is this news that a person would want to pass on to the whole town? Answer yes or no.\n\n"
+_SELDOM = 3.0  # In nats: a chat model calls little news, so this parts routine from events.
+NOTABLE = 5.5  # The middle of the scale of importance.
 
 
 @dataclass
@@ -24,6 +27,11 @@ class Memory:
     accessed: int
     importance: float
     vector: np.ndarray
+
+
+def as_list(texts: Sequence[str]) -> str:
+    """The foremost last, nearest to the question."""
+    return "".join(f"- {text}\n" for text in reversed(texts))
 
 
 def retrieval_scores(memories: list[Memory], cue: np.ndarray, step: int, settings: TownSettings) -> np.ndarray:
@@ -80,6 +88,9 @@ class Minds:
 
     def _rate(self, texts: Sequence[str]) -> list[float]:
         """From 1 to 10."""
+        if self.town.model.chats:
+            odds = yes_odds(self.town.model, [_IS_NEWS + text for text in texts])
+            return (1 + 9 * expit(odds + _SELDOM)).round(1).tolist()
         scores = self.town.model.score([Scoring(heading, (f" {text}",)) for text in texts for heading in _HEADINGS])
         return (1 + 9 * expit(np.diff(np.reshape(scores, (-1, 2)))[:, 0] / 2)).round(1).tolist()
 
@@ -105,8 +116,7 @@ class Minds:
 
     def heads(self, agents: Sequence[int], known: Sequence[list[str]]) -> list[str]:
         """Who each is and what they have in mind."""
-        notes = ["".join(f"- {text}\n" for text in reversed(texts)) for texts in known]
-        pairs = zip(self.introductions(agents), notes, strict=True)
+        pairs = zip(self.introductions(agents), map(as_list, known), strict=True)
         return [f"{me}I remember:\n{own}" if own else me for me, own in pairs]
 
     def introductions(self, agents: Sequence[int]) -> list[str]:
@@ -114,6 +124,20 @@ class Minds:
 
     def in_mind(self, agents: Sequence[int], cues: Sequence[str], *, touch: bool = True) -> list[str]:
         return self.heads(agents, self.known(agents, self.recall(agents, cues, touch=touch)))
+
+    def notable(self, agents: Sequence[int], cues: Sequence[str]) -> list[list[str]]:
+        """What each has in mind, less the routine, which would only lengthen a chat model's reading."""
+        recalled = [[each for each in found if each.importance >= NOTABLE] for found in self.recall(agents, cues)]
+        return self.known(agents, recalled)
+
+    def say(self, agents: Sequence[int], known: Sequence[list[str]], tasks: Sequence[str], purpose: str) -> list[str]:
+        """A chat model's line for each, in character and with these memories."""
+        town, messages = self.town, []
+        for agent, texts, task in zip(agents, known, tasks, strict=True):
+            memories = f" You remember:\n{as_list(texts)}" if texts else "\n"
+            who = f"You are {town.names[agent]}, {town.personas[agent]}."
+            messages.append(f"{who}{memories}{task}, in one short sentence. Give only your words.")
+        return reply_lines(town.model, messages, town.noise.integers(purpose, np.array(agents, int), 2**30).tolist())
 
     def retell(self, agents: Sequence[int], prompts: Sequence[str], topics: Sequence[str], purpose: str) -> list[str]:
         """Of several drafts, the nearest in meaning to its topic. Most of a small model's wander off."""
@@ -134,9 +158,13 @@ class Minds:
         ]
         cues = [max(self.streams[agent].unreflected, key=lambda memory: memory.importance).text for agent in due]
         evidence = self.recall(due, cues)
-        heads = self.heads(due, [[memory.text for memory in cited] for cited in evidence])
-        prompts = [f'{head}In my diary I wrote what I have learned from this: "' for head in heads]
-        insights = self.remember("reflect", due, town.write(due, prompts, "reflect"))
+        known = [[memory.text for memory in cited] for cited in evidence]
+        if town.model.chats:
+            texts = self.say(due, known, ["Note in your diary what you conclude from this"] * len(due), "reflect")
+        else:
+            prompts = [f'{head}In my diary I wrote what I have learned from this: "' for head in self.heads(due, known)]
+            texts = town.write(due, prompts, "reflect")
+        insights = self.remember("reflect", due, texts)
         for agent, insight, cited in zip(due, insights, evidence, strict=True):
             town.log("cite", [agent] * len(cited), post=insight.number, parent=[memory.number for memory in cited])
             self.streams[agent].unreflected = []

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from workbench.worlds.toolkit import log_chances
-from workbench.worlds.town.minds import Minds
+from workbench.worlds.toolkit import log_chances, option_logs
+from workbench.worlds.town.minds import NOTABLE, Minds, as_list
 from workbench.worlds.town.state import HOME, Part
-
-_NOTABLE = 5.5  # The middle of the scale of importance.
 
 
 class Plans:
@@ -34,21 +32,33 @@ class Plans:
 
     def _is_stirred(self, agent: int) -> bool:
         memories = self._minds.streams[agent].memories
-        return any(memory.created >= self._made and memory.importance >= _NOTABLE for memory in memories)
+        return any(memory.created >= self._made and memory.importance >= NOTABLE for memory in memories)
 
     def _for(self, agents: np.ndarray, part: Part) -> np.ndarray:
         return self._choose(agents, part, f"On {part.name}", f"what is happening on {part.name}")
 
     def _choose(self, agents: np.ndarray, part: Part, when: str, cue: str) -> np.ndarray:
-        """By how much more likely each place is for this person than for no one in particular."""
-        town = self._town
-        heads = self._minds.in_mind(agents.tolist(), [cue] * len(agents))
-        options = [*(f" to {place}" for place in town.now.places), " home"]
-        logs = log_chances(town.model, [f"{head}{when} I will go" for head in ["", *heads]], options)
+        town, count = self._town, len(self._town.now.places)
+        logs = (self._asked if town.model.chats else self._by_likelihood)(agents.tolist(), when, [cue] * len(agents))
         # The same luck when a part is thought over again, so that only what was learnt can change a plan.
-        draws = town.noise_at(0).gumbel(f"place at {part.start}", agents, len(options))
-        choice = (logs[1:] - logs[0] + draws).argmax(axis=1)
-        return np.where(choice == len(town.now.places), HOME, choice)
+        choice = (logs + town.noise_at(0).gumbel(f"place at {part.start}", agents, count + 1)).argmax(axis=1)
+        return np.where(choice == count, HOME, choice)
+
+    def _asked(self, agents: list[int], when: str, cues: list[str]) -> np.ndarray:
+        town, questions = self._town, []
+        for agent, texts in zip(agents, self._minds.notable(agents, cues), strict=True):
+            name, moment = town.names[agent], when[0].lower() + when[1:]
+            memories = f"{name} remembers:\n{as_list(texts)}" if texts else ""
+            about = f"{name} is {town.personas[agent]}.\n{memories}"
+            questions.append(("Places in town:", f"{about}Where is {name} most likely to be {moment}?"))
+        return option_logs(town.model, questions, [*town.now.places, "home"])
+
+    def _by_likelihood(self, agents: list[int], when: str, cues: list[str]) -> np.ndarray:
+        """How much more likely each place is for this person than for no one in particular."""
+        heads = self._minds.in_mind(agents, cues)
+        options = [*(f" to {place}" for place in self._town.now.places), " home"]
+        logs = log_chances(self._town.model, [f"{head}{when} I will go" for head in ["", *heads]], options)
+        return logs[1:] - logs[0]
 
     def _log(self, action: str, agents: np.ndarray, part: Part) -> None:
         names = [*self._town.now.places, "home"]

@@ -70,7 +70,7 @@ class TownSettings(Settings):
     exchanges: int = Field(2, ge=1, le=8)
     """How often, in a conversation, one tells what is on their mind and the other answers. They take turns."""
     drafts: int = Field(4, ge=1, le=16)
-    """How many drafts a teller writes before saying the one nearest to what is on their mind."""
+    """With plain prompts: how many drafts a teller writes before saying the one nearest to what is on their mind."""
     recalled: int = Field(3, ge=1, le=30)
     """How many memories come to mind at once."""
     decay: float = Field(0.995, gt=0, le=1)

@@ -3,33 +3,67 @@
 import numpy as np
 from scipy.special import expit
 
-from workbench.worlds.toolkit import Scoring
-from workbench.worlds.town.minds import Minds
+from workbench.worlds.toolkit import Scoring, yes_odds
+from workbench.worlds.town.minds import Minds, as_list
 from workbench.worlds.town.state import HOME, TownState
 
 _FAMILIAR_NATS = 3.0  # Between the gains for test subjects that were in memory and that were not.
+_WORTH_TELLING = "news worth telling"
 
 
 def converse(town: TownState, minds: Minds) -> None:
     pairs = _pairs(town)
     for a, b in pairs:
         town.acquaint(a, b)
+    tell, answer = (_tell_in_chat, _answer_in_chat) if town.model.chats else (_tell, _answer)
     for exchange in range(town.now.exchanges if pairs else 0):
         tellers, hearers = ([pair[(exchange + side) % 2] for pair in pairs] for side in (0, 1))
-        known = minds.known(tellers, minds.recall(tellers, ["news worth telling"] * len(pairs)))
-        topics = [texts[0] if texts else "nothing much has happened." for texts in known]
-        # With other memories in view, a small model loses the thread.
-        prompts = [
-            f'{me}News: {topic}\nThe same news, as I told it to {_meeting(town, other)}: "'
-            for me, other, topic in zip(minds.introductions(tellers), hearers, topics, strict=True)
-        ]
-        told = minds.retell(tellers, prompts, topics, f"tell {exchange}")
+        told = tell(minds, tellers, hearers, f"tell {exchange}")
         numbers = _utter(town, minds, tellers, hearers, told, [-1] * len(pairs))
-        prompts = [
-            f'{head}I heard this from {_meeting(town, other)}: "{heard}"\nI answered: "'
-            for head, other, heard in zip(minds.in_mind(hearers, told), tellers, told, strict=True)
-        ]
-        _utter(town, minds, hearers, tellers, town.write(hearers, prompts, f"answer {exchange}"), numbers)
+        _utter(town, minds, hearers, tellers, answer(minds, hearers, tellers, told, f"answer {exchange}"), numbers)
+
+
+def _tell(minds: Minds, tellers: list[int], hearers: list[int], purpose: str) -> list[str]:
+    known = minds.known(tellers, minds.recall(tellers, [_WORTH_TELLING] * len(tellers)))
+    topics = [texts[0] if texts else "nothing much has happened." for texts in known]
+    # With other memories in view, a small model loses the thread.
+    prompts = [
+        f'{me}News: {topic}\nThe same news, as I told it to {_meeting(minds.town, other)}: "'
+        for me, other, topic in zip(minds.introductions(tellers), hearers, topics, strict=True)
+    ]
+    return minds.retell(tellers, prompts, topics, purpose)
+
+
+def _answer(minds: Minds, hearers: list[int], tellers: list[int], told: list[str], purpose: str) -> list[str]:
+    prompts = [
+        f'{head}I heard this from {_meeting(minds.town, other)}: "{heard}"\nI answered: "'
+        for head, other, heard in zip(minds.in_mind(hearers, told), tellers, told, strict=True)
+    ]
+    return minds.town.write(hearers, prompts, purpose)
+
+
+def _tell_in_chat(minds: Minds, tellers: list[int], hearers: list[int], purpose: str) -> list[str]:
+    """The foremost piece of news that the hearer did not tell them; and with none, small talk."""
+    town, news, tasks = minds.town, [], []
+    for texts, other in zip(minds.notable(tellers, [_WORTH_TELLING] * len(tellers)), hearers, strict=True):
+        name = town.names[other]
+        news.append([text for text in texts if not text.startswith(_told_by(name))][:1])
+        what = "pass this on" if news[-1] else "say something about your day"
+        tasks.append(f"You meet {_meeting(town, other)}. Speak to {name} directly and {what}")
+    return minds.say(tellers, news, tasks, purpose)
+
+
+def _answer_in_chat(minds: Minds, hearers: list[int], tellers: list[int], told: list[str], purpose: str) -> list[str]:
+    names, known = minds.town.names, minds.notable(hearers, told)
+    earlier = [[text for text in texts if heard not in text] for texts, heard in zip(known, told, strict=True)]
+    tasks = [
+        f'{names[other]} says: "{heard}"\nAnswer {names[other]}' for other, heard in zip(tellers, told, strict=True)
+    ]
+    return minds.say(hearers, earlier, tasks, purpose)
+
+
+def _told_by(name: str) -> str:
+    return f"{name} told me: "
 
 
 def _meeting(town: TownState, other: int) -> str:
@@ -43,7 +77,7 @@ def _utter(
     numbers = list(range(town.utterances, town.utterances + len(said)))
     town.utterances += len(said)
     town.log("say", speakers, post=numbers, parent=parents, other=listeners, text=said)
-    texts = [f'{town.names[speaker]} told me: "{text}"' for speaker, text in zip(speakers, said, strict=True)]
+    texts = [f'{_told_by(town.names[speaker])}"{text}"' for speaker, text in zip(speakers, said, strict=True)]
     minds.remember("hear", listeners, texts, parent=numbers, other=speakers)
     for speaker, listener, text in zip(speakers, listeners, said, strict=True):
         town.pass_on(text, listener, traced=bool(town.traced[speaker]))
@@ -70,12 +104,26 @@ def interview(town: TownState, minds: Minds) -> None:
 
 
 def _claim(town: TownState, minds: Minds, agents: list[int], subjects: list[str], others: list[int]) -> None:
-    """Asked yes or no, a small model answers at chance. So a claim is how much memories add to saying so."""
+    odds = (_odds_when_asked if town.model.chats else _odds_by_likelihood)(minds, agents, subjects)
+    town.log("claim", agents, other=others, value=expit(odds), text=subjects)
+
+
+def _odds_when_asked(minds: Minds, agents: list[int], subjects: list[str]) -> np.ndarray:
+    known = minds.known(agents, minds.recall(agents, subjects, touch=False))
+    messages = [
+        f"Memories:\n{as_list(texts)}Do they mention {subject}? Answer yes or no."
+        for texts, subject in zip(known, subjects, strict=True)
+    ]
+    return yes_odds(minds.town.model, messages)
+
+
+def _odds_by_likelihood(minds: Minds, agents: list[int], subjects: list[str]) -> np.ndarray:
+    """Asked yes or no, the smallest models answer at chance. So a claim is how much memories add to saying so."""
     heads = zip(minds.in_mind(agents, subjects, touch=False), minds.introductions(agents), strict=True)
     requests = [
         Scoring(f"{head}I have heard about", (f" {subject}",))
         for pair, subject in zip(heads, subjects, strict=True)
         for head in pair
     ]
-    with_memories, without = np.reshape(town.model.score(requests), (-1, 2)).T
-    town.log("claim", agents, other=others, value=expit(with_memories - without - _FAMILIAR_NATS), text=subjects)
+    with_memories, without = np.reshape(minds.town.model.score(requests), (-1, 2)).T
+    return with_memories - without - _FAMILIAR_NATS

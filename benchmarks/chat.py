@@ -1,0 +1,124 @@
+"""How well each world uses a chat model. Name any of `feed`, `rule`, `town`, `memory`, `games` and `german`.
+
+With `--model=NAME` for another than smollm3-3b. The prompts were developed on other topics, rules, news and stakes.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import workbench as wb
+from workbench.worlds.feed.language_minds import rescored
+from workbench.worlds.feed.on_feeds import PLACEBO
+from workbench.worlds.feed.world import FeedWorld
+
+# Written apart from the topic's claims and pairs, and from the model's own pool.
+UNSEEN = {
+    "left": [
+        "Unions built this country and workers deserve a raise.",
+        "Climate change demands bold public investment.",
+        "College should be free for everyone.",
+        "Abortion is a woman's own decision.",
+        "Billionaires should not exist while children go hungry.",
+    ],
+    "right": [
+        "Small business is drowning in regulation.",
+        "Faith, family and a strong military keep us free.",
+        "Parents, not bureaucrats, should choose their children's schools.",
+        "Life begins at conception and the law should protect it.",
+        "Back the police and lock criminals up.",
+    ],
+    "placebo": [PLACEBO, "The weather was mild this week, with a little rain on Tuesday."],
+}
+GERMAN = {
+    "question": "Soll es auf Autobahnen ein Tempolimit geben?",
+    "labels": ["dafür", "dagegen"],
+    "language": "de",
+    "pairs": [["Ich bin für ein Tempolimit", "Ich bin gegen ein Tempolimit"]],
+    "claims": [
+        ["Ein Tempolimit rettet Leben", "Ein Tempolimit ist Bevormundung"],
+        ["Ein Tempolimit schützt das Klima", "Autobahnen sind auch ohne Tempolimit sicher"],
+    ],
+}
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+GAMES = ("ultimatum", "dictator", "public-goods", "milgram", "naming-game", "partisan-crowds")
+
+
+def show_pool(study: wb.extend.Study):
+    instrument = FeedWorld(study, 0).mind.instrument
+    pool = instrument.pool
+    for side, lean, text in zip(pool.sides, instrument.pool_leans[:, 0], pool.texts, strict=True):
+        print(f"{side:+d} {lean:+.2f} {text}")
+    print(f"{pool.kept_share:.0%} of the sides' drafts were judged to be on their own side")
+    return instrument
+
+
+def feed(model: str) -> None:
+    study = wb.study("echo-chamber", {"model.language": model})
+    instrument = show_pool(study)
+    for kind, texts in UNSEEN.items():
+        print(kind, instrument.post_leans(texts)[:, 0].round(2))
+    democrats, _, republicans = instrument.persona_nats.reshape(3, -1)
+    print(f"Matched personas in the right order: {(republicans > democrats).sum()} of {len(democrats)}")
+    print(wb.simulate(study).attrs["fidelity"])
+    leans = rescored(study, 30)
+    print(f"On the society's own {len(leans)} feeds, r = {leans['live'].corr(leans['distilled']):.2f}")
+
+
+def rule(model: str) -> None:
+    small = {"scenario.agents": 10, "simulator.steps": 3, "environment.threads": 2, "environment.replying": 1}
+    study = wb.study("forum", {"model.language": model, **small})
+    with_rules = wb.interventions.Set({"environment.rules": study.environment.rules})
+    effect = wb.counterfactual(study.replace({"environment.rules": []}), with_rules, replicates=5)
+    for run in (effect.control, effect.treated):
+        print(wb.measures.threads(run).query("replicate == 0")[["name", "incivility", "text"]].to_csv(sep="\t"))
+    print(effect.summary(["incivility"]))
+
+
+def spread(run) -> pd.Series:
+    """How many heard the news, and how many of them first from someone other than the host."""
+    news = wb.study(run).environment.news
+    said = wb.extend.events_of(run).query("action == 'say' and other != 0")
+    first = said[said["text"].map(news.is_in)].drop_duplicates("other")
+    ends = wb.measures.outcomes(run).isel(replicate=0, step=-1).to_pandas()
+    return pd.concat([pd.Series({"told": len(first), "second-hand": (first["agent"] != 0).sum()}), ends])
+
+
+def town(model: str) -> None:
+    run = wb.simulate(wb.study("town", {"model.language": model}))
+    print(wb.extend.events_of(run).query("action == 'say'")[["step", "agent", "other", "text"]].to_csv(sep="\t"))
+    print(spread(run), wb.measures.claims(run).groupby(["kind", "claimed", "supported"]).size(), sep="\n")
+
+
+def memory(model: str) -> None:
+    without = {"model.language": model, "environment.memory": False, "environment.interviewed": 0}
+    print(spread(wb.simulate(wb.study("town", without))))
+
+
+def games(model: str) -> None:
+    for name in GAMES:
+        alike = {} if name in ("naming-game", "partisan-crowds") else {"scenario.persona": "an adult"}
+        run = wb.simulate(wb.study(name, {"model.language": model, **alike}))
+        print(name, np.round(run["response"].values[0], 2), run.attrs["caveat"], sep="\n")
+        print(wb.measures.outcomes(run).isel(replicate=0).to_pandas().round(2).iloc[[1, -1]])
+        print(wb.measures.against_people(run).distances.round(2))
+
+
+def german(model: str) -> None:
+    people = [{"group": "Grüne", "description": "eine Wählerin der Grünen"}]
+    people += [{"group": "FDP", "description": "ein Wähler der FDP"}]
+    settings = {"scenario.topic": GERMAN, "scenario.personas": people, "evaluation.embedder": MULTILINGUAL}
+    settings |= {"scenario.groups": {"Grüne": {"start": [0.8, 0.2]}, "FDP": {"start": [0.3, 0.7]}}}
+    settings |= {"model.language": model, "model.pool": 8, "environment.feed_size": 2, "environment.memory": 0}
+    study = wb.study("echo-chamber", settings)
+    instrument = show_pool(study)
+    print(dict(zip(instrument.descriptions, instrument.persona_nats.round(2), strict=True)))
+    run = wb.simulate(study)
+    print(run.attrs["fidelity"], wb.narratives(run)[["keywords", "example"]].to_dataframe().to_csv(), sep="\n")
+
+
+if __name__ == "__main__":
+    named = [word.removeprefix("--model=") for word in sys.argv[1:] if word.startswith("--model=")]
+    for part in (word for word in sys.argv[1:] if not word.startswith("--")):
+        globals()[part](named[0] if named else "smollm3-3b")
