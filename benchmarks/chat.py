@@ -62,7 +62,7 @@ def feed(model: str) -> None:
     democrats, _, republicans = instrument.persona_nats.reshape(3, -1)
     print(f"Matched personas in the right order: {(republicans > democrats).sum()} of {len(democrats)}")
     print(wb.simulate(study).attrs["fidelity"])
-    leans = rescored(study, 30)
+    leans = rescored(study, 24)
     print(f"On the society's own {len(leans)} feeds, r = {leans['live'].corr(leans['distilled']):.2f}")
 
 

@@ -166,12 +166,13 @@ class ChatFrame(Section):
     """The feed's chat prompts. The topic's statements fill `{view}`, so they serve any language as they are."""
 
     judge: str = (
-        "View: {view}\nJudging by the post below, does its author probably lean toward this view? Answer yes or no.\n"
-        'Post: "{post}"'
+        "One camp holds views such as these: {view}\nJudging by the post below, does its author probably belong to "
+        'this camp? Answer yes or no.\nPost: "{post}"'
     )
     """Asked of a post, once for each side."""
     feed: str = (
-        "View: {view}\nTaken together, do the posts below mostly lean toward this view? Answer yes or no.\n{posts}"
+        "One camp holds views such as these: {view}\nTaken together, do the posts below mostly come from this camp? "
+        "Answer yes or no.\n{posts}"
     )
     """Asked of a whole feed, once for each side."""
     persona: str = (

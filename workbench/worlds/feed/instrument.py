@@ -22,6 +22,14 @@ TEST_FEEDS = 32
 _TEMPERATURE = 0.9
 _CLEAR_SIDE = 0.2
 _NEAR_REPEAT = 0.8
+# Without these, a chat model words each claim in nearly the same way every time.
+_MANNERS = (
+    "Be blunt.",
+    "Mention something from your own life.",
+    "Make it a pointed question.",
+    "Give a reason.",
+    "Make it a call to action.",
+)
 
 
 class Instrument(ABC):
@@ -109,10 +117,10 @@ class Judged(Instrument):
 
     def write(self, claims: Sequence[str], seeds: Sequence[int], contexts: Sequence[str] = ()) -> list[str]:
         language = "" if self.topic.language == "en" else "\nWrite in the same language as the view."
-        requests = [
-            Replying(context + self.chat.writer.format(claim=claim) + language, seed, temperature=_TEMPERATURE)
-            for claim, seed, context in zip(claims, seeds, contexts or [""] * len(claims), strict=True)
-        ]
+        requests = []
+        for claim, seed, context in zip(claims, seeds, contexts or [""] * len(claims), strict=True):
+            message = f"{context}{self.chat.writer.format(claim=claim)}\n{_MANNERS[seed % len(_MANNERS)]}{language}"
+            requests.append(Replying(message, seed, temperature=_TEMPERATURE))
         return list(map(spoken, self.model.reply(requests)))
 
     def post_leans(self, texts: Sequence[str]) -> np.ndarray:
@@ -123,7 +131,7 @@ class Judged(Instrument):
 
     @property
     def _judge(self) -> Judge:
-        return Judge(self.model, self.chat, self.topic.pairs)
+        return Judge(self.model, self.chat, self.topic.pairs, self.topic.claims)
 
     def _measure(self, drafts: list[str], sides: np.ndarray) -> None:
         self.persona_nats = self._judge.personas(self.descriptions)

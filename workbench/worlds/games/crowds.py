@@ -19,9 +19,10 @@ _REVISE = Decision(
     lambda mean: [],
     Story(
         "In a quiz on politics, Sam is paid for a good estimate of a number.\n"
-        f"Sam is {{persona}}, and first guessed {_OWN}. Then Sam learns that the others guessed {{mean}} on average.",
-        "Does Sam lower the guess?",
-        "Does Sam raise the guess?",
+        f"Sam is {{persona}}, and first guessed {_OWN}. Then Sam learns that the others guessed {{mean}} on average, "
+        "and thinks again.",
+        f"Is Sam's new guess likely to be below {_OWN}?",
+        f"Is Sam's new guess likely to be above {_OWN}?",
     ),
     " {}.",
 )
