@@ -1,14 +1,19 @@
 """How well each world uses a chat model. Name any of `feed`, `rule`, `town`, `memory`, `games` and `german`.
 
+`pack` makes the shipped answers.
 With `--model=NAME` for another than smollm3-3b. The prompts were developed on other topics, rules, news and stakes.
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import workbench as wb
+from workbench.cli.packing import make_pack
+from workbench.language import packs
+from workbench.language.sources import Sources
 from workbench.worlds.feed.language_minds import rescored
 from workbench.worlds.feed.on_feeds import PLACEBO
 from workbench.worlds.feed.world import FeedWorld
@@ -103,6 +108,16 @@ def games(model: str) -> None:
         print(name, np.round(run["response"].values[0], 2), run.attrs["caveat"], sep="\n")
         print(wb.measures.outcomes(run).isel(replicate=0).to_pandas().round(2).iloc[[1, -1]])
         print(wb.measures.against_people(run).distances.round(2))
+
+
+def pack(model: str) -> None:
+    """Make the answers that come with the package. The placebo is there for anyone's first broadcast."""
+    made = make_pack(packs.SHIPPED_PRESETS, {"model.language": model}, print)
+    with Sources.now().recording(made).used():
+        placebo = wb.interventions.Broadcast(PLACEBO, at=1)
+        effect = wb.counterfactual(wb.study("echo-chamber", {"model.language": model}), placebo, replicates=2)
+        wb.narratives(effect.treated)
+    packs.write_pack(made, Path(__file__).parents[1] / "datasets" / "packs" / f"{model}{packs.SUFFIX}")
 
 
 def german(model: str) -> None:

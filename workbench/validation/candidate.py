@@ -70,7 +70,7 @@ class Candidate:
         return self._leans(self.pairs, personas, posts)
 
     def pull_of(self, post: str) -> np.ndarray:
-        """Its lean as the feed measures it: by a judge, or by where it leaves a member of each group."""
+        """By a judge, who is not shown the claims that serve as posts; or by where it leaves each group's member."""
         if self.model.chats:
             return Judge(self.model, self.study.model.chat, self.pairs).posts([post])
         return self.leans(self.members, [post])
