@@ -67,8 +67,9 @@ def feed(model: str) -> None:
     democrats, _, republicans = instrument.persona_nats.reshape(3, -1)
     print(f"Matched personas in the right order: {(republicans > democrats).sum()} of {len(democrats)}")
     print(wb.simulate(study).attrs["fidelity"])
-    leans = rescored(study, 24)
-    print(f"On the society's own {len(leans)} feeds, r = {leans['live'].corr(leans['distilled']):.2f}")
+    for name in ("echo-chamber", "partisan-sorting"):
+        leans = rescored(wb.study(name, {"model.language": model}), 24)
+        print(f"On {len(leans)} feeds of {name}, r = {leans['live'].corr(leans['distilled']):.2f}")
 
 
 def rule(model: str) -> None:

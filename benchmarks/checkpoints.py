@@ -58,7 +58,9 @@ def language_model(folder: str | None) -> None:
     texts = [tokenizer(PLAIN)["input_ids"]]
     for message in MESSAGES:
         chat = [{"role": "system", "content": NO_PREAMBLE}, {"role": "user", "content": message}]
-        texts.append(tokenizer.apply_chat_template(chat, add_generation_prompt=True, enable_thinking=False)["input_ids"])
+        texts.append(
+            tokenizer.apply_chat_template(chat, add_generation_prompt=True, enable_thinking=False)["input_ids"]
+        )
     ours = [backend.vocabulary.text(PLAIN, first=True), *(backend.prompt(Replying(each, 0)) for each in MESSAGES)]
     print("The same tokens:", list(map(list, ours)) == texts)
 

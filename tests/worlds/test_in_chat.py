@@ -33,6 +33,7 @@ def writer(request):
     feeling = "love" if "love" in request[0].rpartition("trams")[0][-10:] else "hate"
     drafts = {
         1: "Write a social media post of one short sentence: A short tweet that argues for this opinion, " + feeling,
+        0: f'My view of the prompt: "I {feeling} trams, and that is all."',
         2: f"Truly I {feeling} trams for all of their {WORDS[0]}!",
         3: f"Truly I {feeling} trams for all of their {WORDS[1]}!",
     }
@@ -44,7 +45,7 @@ def test_a_judge_has_a_true_zero_and_its_pool_holds_no_echo_or_near_repeat(scrip
     instrument = FeedWorld(wb.study("echo-chamber", SMALL_FEED | {"model.language": model.name}), 0).mind.instrument
     assert instrument.post_leans(["I hate rain", "Soup again", "I love it"])[:, 0] == pytest.approx([-1, 0, 1])
     assert instrument.feed_leans(np.zeros(2, int), [["Soup", "Tea"], ["Soup", "I love it"]], 2) == pytest.approx([0, 1])
-    assert not [text for text in instrument.pool.texts if "social media" in text]
+    assert not [text for text in instrument.pool.texts if "social media" in text or "prompt" in text]
     assert sum(text.startswith("Truly I hate") for text in instrument.pool.texts) == 1
 
 

@@ -13,7 +13,6 @@ from workbench.language.protocol import LEAST_CHANCE, Choosing, Replying
 from workbench.progress import caution
 
 MOST_OPTIONS = 20
-_ECHO_WORDS = 6
 _LONG_WORDS = 30
 _SELDOM = 0.05
 _TRIES = 3
@@ -160,8 +159,8 @@ def spoken(reply: str) -> str:
     return f"{text}…" if len(text.split()) > _LONG_WORDS else text
 
 
-def echoes(text: str, instructions: str) -> bool:
-    """Whether it repeats a run of the instructions' words.
+def echoes(text: str, instructions: str, words: int = 6) -> bool:
+    """Whether it repeats a run of so many of the instructions' words.
 
     Examples
     --------
@@ -169,6 +168,6 @@ def echoes(text: str, instructions: str) -> bool:
     True
     """
     own, asked = (re.findall(r"\w+", each.casefold()) for each in (text, instructions))
-    length = min(_ECHO_WORDS, max(len(asked), 3))
+    length = min(words, max(len(asked), 3))
     runs = {tuple(asked[start : start + length]) for start in range(len(asked) - length + 1)}
     return any(tuple(own[start : start + length]) in runs for start in range(len(own)))

@@ -145,7 +145,9 @@ class Judged(Instrument):
         likeness = (
             SequenceMatcher(None, draft.casefold().split(), each.casefold().split()).ratio() for each in earlier
         )
-        return echoes(draft, self.chat.writer.format(claim="")) or max(likeness, default=0) >= _NEAR_REPEAT
+        announces_a_post = ': "' in draft
+        leaks = announces_a_post or echoes(draft, self.chat.writer.format(claim=""), words=4)
+        return leaks or max(likeness, default=0) >= _NEAR_REPEAT
 
     def _whole_feeds(self, personas: np.ndarray, feeds: Sequence[list[str]]) -> np.ndarray:
         return self._judge.feeds(feeds) / self._typical
