@@ -91,15 +91,27 @@ def spread(run) -> pd.Series:
     return pd.concat([pd.Series({"told": len(first), "second-hand": (first["agent"] != 0).sum()}), ends])
 
 
+def show_talk(run) -> None:
+    said = wb.extend.events_of(run).query("action == 'say'")
+    names = run["name"].values.ravel()
+    for line in said.sort_values("step", kind="stable").itertuples():
+        print(f"{line.step} {names[line.agent]} to {names[line.other]}: {line.text}")
+
+
 def town(model: str) -> None:
     run = wb.simulate(wb.study("town", {"model.language": model}))
-    print(wb.extend.events_of(run).query("action == 'say'")[["step", "agent", "other", "text"]].to_csv(sep="\t"))
+    show_talk(run)
     print(spread(run), wb.measures.claims(run).groupby(["kind", "claimed", "supported"]).size(), sep="\n")
 
 
 def memory(model: str) -> None:
-    without = {"model.language": model, "environment.memory": False, "environment.interviewed": 0}
-    print(spread(wb.simulate(wb.study("town", without))))
+    """In a smaller town where everyone who meets talks, so that the news has many chances to travel."""
+    lively = {"scenario.agents": 10, "simulator.steps": 5, "environment.talking": 1, "environment.interviewed": 0}
+    lively |= {"model.language": model, "environment.places": ["the cafe", "the park"]}
+    for remembers in (True, False):
+        run = wb.simulate(wb.study("town", lively | {"environment.memory": remembers}))
+        show_talk(run)
+        print(f"Memory {remembers}", spread(run), sep="\n")
 
 
 def games(model: str) -> None:

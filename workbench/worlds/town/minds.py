@@ -14,6 +14,8 @@ from workbench.worlds.town.state import TownState
 HOST = 0
 # Asked to rate a memory, a small model answers at chance. It can tell under which heading it is likelier.
 _HEADINGS = ("Small talk:", "Breaking news:")
+# Told "You are Nora", a chat model often speaks of Nora as of someone else.
+_NEXT_LINE = "Write the next line of a play: one short spoken sentence in the first person, and nothing else.\n"
 _IS_NEWS = "Is this news that a person would want to pass on to the whole town? Answer yes or no.\n\n"
 _SELDOM = 3.0  # In nats: a chat model calls little news, so this parts routine from events.
 NOTABLE = 5.5  # The middle of the scale of importance.
@@ -130,14 +132,17 @@ class Minds:
         recalled = [[each for each in found if each.importance >= NOTABLE] for found in self.recall(agents, cues)]
         return self.known(agents, recalled)
 
+    def about(self, agent: int, known: list[str]) -> str:
+        """Who someone is and what they have in mind, for a chat model."""
+        name = self.town.names[agent]
+        memories = f"{name} remembers:\n{as_list(known)}" if known else ""
+        return f"{name} is {self.town.personas[agent]}.\n{memories}"
+
     def say(self, agents: Sequence[int], known: Sequence[list[str]], tasks: Sequence[str], purpose: str) -> list[str]:
         """A chat model's line for each, in character and with these memories."""
-        town, messages = self.town, []
-        for agent, texts, task in zip(agents, known, tasks, strict=True):
-            memories = f" You remember:\n{as_list(texts)}" if texts else "\n"
-            who = f"You are {town.names[agent]}, {town.personas[agent]}."
-            messages.append(f"{who}{memories}{task}, in one short sentence. Give only your words.")
-        return reply_lines(town.model, messages, town.noise.integers(purpose, np.array(agents, int), 2**30).tolist())
+        scenes = zip(map(self.about, agents, known), tasks, strict=True)
+        seeds = self.town.noise.integers(purpose, np.array(agents, int), 2**30).tolist()
+        return reply_lines(self.town.model, [f"{_NEXT_LINE}{about}{task}" for about, task in scenes], seeds)
 
     def retell(self, agents: Sequence[int], prompts: Sequence[str], topics: Sequence[str], purpose: str) -> list[str]:
         """Of several drafts, the nearest in meaning to its topic. Most of a small model's wander off."""
@@ -160,7 +165,8 @@ class Minds:
         evidence = self.recall(due, cues)
         known = [[memory.text for memory in cited] for cited in evidence]
         if town.model.chats:
-            texts = self.say(due, known, ["Note in your diary what you conclude from this"] * len(due), "reflect")
+            tasks = [f"What does {town.names[agent]} conclude from this?" for agent in due]
+            texts = self.say(due, known, tasks, "reflect")
         else:
             prompts = [f'{head}In my diary I wrote what I have learned from this: "' for head in self.heads(due, known)]
             texts = town.write(due, prompts, "reflect")

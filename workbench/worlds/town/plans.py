@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.worlds.toolkit import log_chances, option_logs
-from workbench.worlds.town.minds import NOTABLE, Minds, as_list
+from workbench.worlds.town.minds import NOTABLE, Minds
 from workbench.worlds.town.state import HOME, Part
 
 
@@ -48,8 +48,7 @@ class Plans:
         town, questions = self._town, []
         for agent, texts in zip(agents, self._minds.notable(agents, cues), strict=True):
             name, moment = town.names[agent], when[0].lower() + when[1:]
-            memories = f"{name} remembers:\n{as_list(texts)}" if texts else ""
-            about = f"{name} is {town.personas[agent]}.\n{memories}"
+            about = self._minds.about(agent, texts)
             questions.append(("Places in town:", f"{about}Where is {name} most likely to be {moment}?"))
         return option_logs(town.model, questions, [*town.now.places, "home"])
 

@@ -45,11 +45,12 @@ def _answer(minds: Minds, hearers: list[int], tellers: list[int], told: list[str
 def _tell_in_chat(minds: Minds, tellers: list[int], hearers: list[int], purpose: str) -> list[str]:
     """The foremost piece of news that the hearer did not tell them; and with none, small talk."""
     town, news, tasks = minds.town, [], []
-    for texts, other in zip(minds.notable(tellers, [_WORTH_TELLING] * len(tellers)), hearers, strict=True):
-        name = town.names[other]
+    known = minds.notable(tellers, [_WORTH_TELLING] * len(tellers))
+    for texts, teller, other in zip(known, tellers, hearers, strict=True):
+        me, name = town.names[teller], town.names[other]
         news.append([text for text in texts if not text.startswith(_told_by(name))][:1])
-        what = "pass this on" if news[-1] else "say something about your day"
-        tasks.append(f"You meet {_meeting(town, other)}. Speak to {name} directly and {what}")
+        what = f"tells {name} this news" if news[-1] else "talks about the day"
+        tasks.append(f"{me} meets {_meeting(town, other)} and {what}. What does {me} say to {name}?")
     return minds.say(tellers, news, tasks, purpose)
 
 
@@ -57,7 +58,8 @@ def _answer_in_chat(minds: Minds, hearers: list[int], tellers: list[int], told: 
     names, known = minds.town.names, minds.notable(hearers, told)
     earlier = [[text for text in texts if heard not in text] for texts, heard in zip(known, told, strict=True)]
     tasks = [
-        f'{names[other]} says: "{heard}"\nAnswer {names[other]}' for other, heard in zip(tellers, told, strict=True)
+        f'{names[other]} says to {names[me]}: "{heard}"\nWhat does {names[me]} reply to {names[other]}?'
+        for me, other, heard in zip(hearers, tellers, told, strict=True)
     ]
     return minds.say(hearers, earlier, tasks, purpose)
 
