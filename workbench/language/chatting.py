@@ -148,12 +148,10 @@ def spoken(reply: str) -> str:
     --------
     >>> spoken('Baz: "That was no penalty! And the referee'), spoken("Here is a post:")
     ('That was no penalty!', '')
-    >>> spoken('Una replies, "I will be there."')
-    'I will be there.'
     """
     text = " ".join(reply.split())
     text = re.sub(r"^\**[A-Z]\w*( [A-Z]\w*)?\**:\** ", "", text)
-    text = re.sub(r'^[A-Z]\w* (says|replies)( to \w+)?[,:] (?=["“])', "", text)
+    text = re.sub(r"^\(.*?\) ?", "", text)  # A stage direction.
     text = re.sub(r"(\s*#\w*)+$", "", text.strip('"“”„* ')).strip()
     if text.endswith(":"):
         return ""

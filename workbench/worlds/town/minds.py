@@ -1,5 +1,6 @@
 """Residents' memories, and all that passes between them and the model. Every prompt starts from `heads`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -66,6 +67,22 @@ class Stream:
             return []
         best = np.argsort(-retrieval_scores(held, cue, step, settings), kind="stable")[: settings.recalled]
         return [held[row] for row in best]
+
+
+def without_narration(line: str) -> str:
+    """The speech alone, where a model has written it as in a novel.
+
+    Examples
+    --------
+    >>> without_narration('Una smiles, "I will come!'), without_narration('I see," Una says, "but no.')
+    ('I will come!', 'I see.')
+    >>> without_narration('His so-called "concert" is on Friday.')
+    'His so-called "concert" is on Friday.'
+    """
+    if first := re.match(r'([^"“]+?)([,.!?])["”] ', line):
+        return first[1] + first[2].replace(",", ".")
+    last = re.match(r'[^"“]+[,.:] ["“]([^"”]+)$', line)
+    return last[1] if last else line
 
 
 class Minds:
@@ -142,7 +159,8 @@ class Minds:
         """A chat model's line for each, in character and with these memories."""
         scenes = zip(map(self.about, agents, known), tasks, strict=True)
         seeds = self.town.noise.integers(purpose, np.array(agents, int), 2**30).tolist()
-        return reply_lines(self.town.model, [f"{_NEXT_LINE}{about}{task}" for about, task in scenes], seeds)
+        lines = reply_lines(self.town.model, [f"{_NEXT_LINE}{about}{task}" for about, task in scenes], seeds)
+        return list(map(without_narration, lines))
 
     def retell(self, agents: Sequence[int], prompts: Sequence[str], topics: Sequence[str], purpose: str) -> list[str]:
         """Of several drafts, the nearest in meaning to its topic. Most of a small model's wander off."""
