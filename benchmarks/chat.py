@@ -75,7 +75,7 @@ def feed(model: str) -> None:
 def rule(model: str) -> None:
     small = {"scenario.agents": 10, "simulator.steps": 3, "environment.threads": 2, "environment.replying": 1}
     study = wb.study("forum", {"model.language": model, **small})
-    with_rules = wb.interventions.Set({"environment.rules": study.environment.rules})
+    with_rules = wb.interventions.Set({"environment.rules": list(study.environment.rules)})
     effect = wb.counterfactual(study.replace({"environment.rules": []}), with_rules, replicates=5)
     for run in (effect.control, effect.treated):
         print(wb.measures.threads(run).query("replicate == 0")[["name", "incivility", "text"]].to_csv(sep="\t"))
