@@ -153,8 +153,6 @@ def spoken(reply: str) -> str:
     text = re.sub(r"^\**[A-Z]\w*( [A-Z]\w*)?\**:\** ", "", text)
     text = re.sub(r"^\(.*?\) ?", "", text)  # A stage direction.
     text = re.sub(r"(\s*#\w*)+$", "", text.strip('"“”„* ')).strip()
-    if text.count('"') % 2:  # Its fellow went with the marks around the reply.
-        text = text.replace('"', "")
     if text.endswith(":"):
         return ""
     if whole := re.match(r".{15,}[.!?…](?=\s|$)", text):
