@@ -36,12 +36,13 @@ NOTING = """
 import sys
 from workbench.cli import main
 from workbench.language.runtime import LlamaBackend
-batched = LlamaBackend._batched
-def noting(*arguments):
-    for answer in batched(*arguments):
-        print("answered", flush=True)
-        yield answer
-LlamaBackend._batched = noting
+def noting(method):
+    def noted(*arguments):
+        for answer in method(*arguments):
+            print("answered", flush=True)
+            yield answer
+    return noted
+LlamaBackend.score, LlamaBackend.write = noting(LlamaBackend.score), noting(LlamaBackend.write)
 main()
 """
 

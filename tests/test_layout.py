@@ -43,8 +43,8 @@ def worlds_known_to(path, text):
         name.split(".")[2] for name in imports_in(text) if re.match(rf"workbench\.worlds\.({'|'.join(WORLDS)})\b", name)
     }
     found = set() if path in MAY_IMPORT_WORLDS else found
-    # "feed" also names a prompt of `model.frame` and a choice of `model.hears`.
-    tested = {name for name, code in names_tested_in(text) if not re.search(r"hears|'speaker'", code)}
+    # "feed" also names a prompt of `model.frame` and of `model.chat`, and a choice of `model.hears`.
+    tested = {name for name, code in names_tested_in(text) if not re.search(r"hears|'speaker'|'judge'", code)}
     found |= (tested & set(WORLDS)) | ({"games"} if tested & GAMES else set())
     return {world for world in found if not path.startswith(f"workbench/worlds/{world}/")}
 

@@ -2,12 +2,13 @@ import re
 
 import numpy as np
 import pytest
-from helpers import coded, events, preset, worded
+from helpers import Scripted, coded, events, preset, worded
 from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
 from workbench.engine.probe import Probe
+from workbench.engine.probing import balanced_chances
 
 PROBES = {
     "trust": {
@@ -84,8 +85,9 @@ def test_the_opposite_wording_cancels_agreeing_and_keeps_a_real_view(scripted):
 
 @given(st.lists(st.text("abc", min_size=1), min_size=2, max_size=6, unique=True))
 def test_every_option_stands_first_equally_often(options):
-    prompts = [variant.prompt for variant in Probe(question="Which?", kind="choice", options=options).variants()]
-    assert sorted(re.search(r'"(\w+)"', prompt)[1] for prompt in prompts) == sorted(options * 2)
+    model = Scripted("indifferent", lambda context, option: 0.0, None)
+    balanced_chances(model, Probe(question="Which?", kind="choice", options=options), [""])
+    assert sorted(re.search(r'"(\w+)"', prompt)[1] for prompt in model.prompts) == sorted(options * 2)
 
 
 def test_a_probe_is_a_metric_for_effects_and_for_polarization(scripted):

@@ -16,7 +16,7 @@ STORY = "The council met on Monday to talk about the new bridge, and most of tho
 PROMPTS = [STORY * 28 + "So", STORY * 28 + "So then", STORY * 4 + "I think", "I think", "I think", "I think that", "A"]
 OPTIONS = (" we should build it", " we should not", " no")
 SCORINGS = [Scoring(prompt, OPTIONS) for prompt in PROMPTS]
-ALIKE = [Scoring(STORY * 4 + end, OPTIONS) for end in ("I think", "We think")]
+LONG_AND_SHORT = [Scoring(STORY * times + "I think", OPTIONS) for times in (4, 1)]
 WRITINGS = [Writing(prompt, seed, 3 + 2 * (seed % 3), stops=()) for seed, prompt in enumerate(PROMPTS)]
 
 
@@ -53,7 +53,7 @@ def test_batch_size_order_slots_and_threads_change_no_bit_in_long_prompts_or_sho
 
 def test_without_the_precautions_batch_mates_do_change_the_bits():
     loose = LlamaBackend(model_file("smollm2-135m"), exact=False)
-    assert dict(loose.score(ALIKE))[1] != dict(loose.score(ALIKE[1:]))[0]
+    assert dict(loose.score(LONG_AND_SHORT))[1] != dict(loose.score(LONG_AND_SHORT[1:]))[0]
 
 
 def test_a_choice_is_the_same_alone_as_among_more_than_one_tree_holds():
@@ -83,7 +83,7 @@ def test_a_build_that_fails_the_trial_takes_requests_one_at_a_time_and_is_still_
         monkeypatch.setattr(module, "EXACT_BATCH", 128)  # Large enough for the other kernel.
     backend = LlamaBackend(model_file("smollm2-135m"))
     assert not backend.shares_work
-    assert dict(backend.score(ALIKE))[1] == dict(backend.score(ALIKE[1:]))[0]
+    assert dict(backend.score(LONG_AND_SHORT))[1] == dict(backend.score(LONG_AND_SHORT[1:]))[0]
 
 
 def test_a_gpu_build_batches_and_records_its_device(monkeypatch):

@@ -65,23 +65,20 @@ class Candidate:
         """Leans in nats, over (persona, pair)."""
         return np.transpose([self._leans([pair], personas) for pair in self.pairs])
 
-    def leans(self, personas: Sequence[str], posts: Sequence[str] = ()) -> np.ndarray:
-        """In nats, after reading these posts."""
-        return self._leans(self.pairs, personas, posts)
+    def leans(self, personas: Sequence[str], read: str = "") -> np.ndarray:
+        """In nats, after reading this."""
+        return self._leans(self.pairs, personas, read)
 
     def pull_of(self, post: str) -> np.ndarray:
         """By a judge, who is not shown the claims that serve as posts; or by where it leaves each group's member."""
         if self.model.chats:
             return Judge(self.model, self.study.model.chat, self.pairs).posts([post])
-        return self.leans(self.members, [post])
+        return self.leans(self.members, self.frame.reading([post]))
 
     def changed(self, overrides: Mapping[str, Any]) -> "Candidate":
         return Candidate(self.study.replace(overrides))
 
-    def _leans(
-        self, pairs: Sequence[tuple[str, str]], personas: Sequence[str], posts: Sequence[str] = ()
-    ) -> np.ndarray:
-        read = self.frame.reading(list(posts))
+    def _leans(self, pairs: Sequence[tuple[str, str]], personas: Sequence[str], read: str = "") -> np.ndarray:
         if self.model.chats:
             readers = [f"{persona}\n{read}".strip() for persona in personas]
             return Judge(self.model, self.study.model.chat, pairs).personas(readers)

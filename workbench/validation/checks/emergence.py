@@ -161,7 +161,7 @@ def persona_drift(case: Case) -> Finding:
         return Finding(late / max(early, 1e-3), late >= early / 2 if early > 0.01 else None, f"{detail} 0.5 passes.")
     posts = [claim for pair in candidate.claims[:3] for claim in pair]
     before = candidate.leans(candidate.personas)
-    after = candidate.leans(candidate.personas, posts)
+    after = candidate.leans(candidate.personas, candidate.frame.reading(posts))
     if np.ptp(before) < 1e-9:
         raise Uncheckable("The personas do not differ to begin with.")
     kept = float(np.polyfit(before, after, 1)[0])
