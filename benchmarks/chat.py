@@ -76,10 +76,12 @@ def rule(model: str) -> None:
     small = {"scenario.agents": 10, "simulator.steps": 3, "environment.threads": 2, "environment.replying": 1}
     study = wb.study("forum", {"model.language": model, **small})
     with_rules = wb.interventions.Set({"environment.rules": list(study.environment.rules)})
-    effect = wb.counterfactual(study.replace({"environment.rules": []}), with_rules, replicates=5)
+    effect = wb.counterfactual(study.replace({"environment.rules": []}), with_rules, replicates=12)
     for run in (effect.control, effect.treated):
         print(wb.measures.threads(run).query("replicate == 0")[["name", "incivility", "text"]].to_csv(sep="\t"))
-    print(effect.summary(["incivility"]))
+    print(effect.differences(["incivility"]).isel(step=-1).values.round(3))
+    # The first five pairs were looked at before the rest were run, so the wider interval allows for two looks.
+    print(effect.summary(["incivility"]), effect.summary(["incivility"], level=0.975), sep="\n")
 
 
 def spread(run) -> pd.Series:
