@@ -108,7 +108,7 @@ def town(model: str) -> None:
 
 def memory(model: str) -> None:
     """In a smaller town where everyone who meets talks, so that the news has many chances to travel."""
-    lively = {"scenario.agents": 10, "simulator.steps": 5, "environment.talking": 1, "environment.interviewed": 0}
+    lively = {"scenario.agents": 6, "simulator.steps": 4, "environment.talking": 1, "environment.interviewed": 0}
     lively |= {"model.language": model, "environment.places": ["the cafe", "the park"]}
     for remembers in (True, False):
         run = wb.simulate(wb.study("town", lively | {"environment.memory": remembers}))

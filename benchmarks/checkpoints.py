@@ -1,9 +1,14 @@
 """Our conversion of SmolLM3-3B, and our multilingual embedder, beside their checkpoints in PyTorch.
 
-It needs `pip install torch transformers`, and 16 GB of memory. Give a folder that holds the checkpoint, if there is
-one, to save downloading it again.
+    pip install --target peers torch transformers
+    PYTHONPATH=peers python benchmarks/checkpoints.py [FOLDER]
+
+They are installed apart, since transformers needs an older tokenizers than the workbench does. It takes 16 GB of
+memory. Name a folder that holds the checkpoint, if there is one, to save downloading it again.
 """
 
+import json
+import subprocess
 import sys
 from contextlib import closing
 
@@ -73,6 +78,13 @@ def language_model(folder: str | None) -> None:
     show("Broken on purpose, with positions in every layer", truth, their_logs(model, texts))
 
 
+def our_embeddings(texts: list[str], name: str) -> np.ndarray:
+    """In a process that ignores PYTHONPATH, and so has the workbench's own tokenizers."""
+    script = "import sys; from workbench.language.embeddings import embed; "
+    script += "print(embed(sys.argv[2:], sys.argv[1]).tolist())"
+    return np.array(json.loads(subprocess.check_output([sys.executable, "-E", "-c", script, name, *texts])))
+
+
 @torch.no_grad()
 def embedder() -> None:
     name, texts = embeddings.MULTILINGUAL_EMBEDDER, [*MESSAGES, PLAIN]
@@ -80,7 +92,7 @@ def embedder() -> None:
     batch = AutoTokenizer.from_pretrained(name)(texts, padding=True, return_tensors="pt")
     sums = (AutoModel.from_pretrained(folder)(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(1)
     theirs = torch.nn.functional.normalize(sums).numpy()
-    print(f"Embeddings differ by at most {np.abs(embeddings.embed(texts, name) - theirs).max():.1e}")
+    print(f"Embeddings differ by at most {np.abs(our_embeddings(texts, name) - theirs).max():.1e}")
 
 
 if __name__ == "__main__":
