@@ -21,7 +21,8 @@ from workbench.machine import cpu_threads
 
 MAX_CONTEXT = 4096
 _CACHE_BLOCK = 256
-_READING_CACHE, _WRITING_CACHE = 2000, 8192
+_READING_CACHE = 500  # Each token's attention passes over the whole cache, other texts' entries too.
+_WRITING_CACHE = 8192
 
 
 class LlamaBackend:

@@ -77,8 +77,10 @@ class Inference:
         return backend
 
     @cached_property
-    def _first_step(self) -> Step:
-        return self._step(self._backend)
+    def _opening(self) -> tuple[Step, float]:
+        """The first step, and the better raw prompt rate of just before and just after: a shared machine drifts."""
+        before = reading_rate(self._backend.weights)
+        return self._step(self._backend), max(before, reading_rate(self._backend.weights))
 
     def _step(self, backend: LlamaBackend | None, **overrides: Any) -> Step:
         """The first step of the echo chamber, through a store that starts empty. Measuring the topic is not timed."""
@@ -97,10 +99,11 @@ class Inference:
         return Step(taken, int((replicate.dataset()["action"] == "reconsider").sum()), noting.calls)
 
     def decisions_a_second(self) -> float:
-        return self._first_step.decisions / self._first_step.seconds
+        step, _ = self._opening
+        return step.decisions / step.seconds
 
     def live_step(self) -> Iterator[Ratio]:
-        step, loop = self._first_step, PerAgentLoop(model_file(self._model))
+        (step, raw), loop = self._opening, PerAgentLoop(model_file(self._model))
         batches = [self._jobs(call) for call in step.calls]
         jobs = [job for batch in batches for job in batch]
         loop.answer_all(jobs[:1])  # So that loading is not timed.
@@ -110,7 +113,7 @@ class Inference:
             theirs.append(seconds(lambda: loop.answer_all(jobs)))
         tokens = sum(len(self._prefix_tree(call.requests)) for call in step.calls)
         tokens += sum(job.length - 1 for job in jobs if job.length)
-        ceiling = statistics.mean(theirs) * reading_rate(self._backend.weights) / tokens
+        ceiling = statistics.mean(theirs) * raw / tokens
         drafts = sum(bool(job.length) for job in jobs)
         note = (
             f"{len(jobs) - drafts} readings and {drafts} drafts. With all their {tokens:,} distinct tokens at the raw "
@@ -134,10 +137,10 @@ class Inference:
         yield self._beside_server(work, "posts a second", len(requests), call.seconds, [self._jobs(call)], AGENTS)
 
     def scoring(self) -> Iterator[Ratio]:
-        calls = [call for call in self._first_step.calls if call.is_reading]
+        step, raw = self._opening
+        calls = [call for call in step.calls if call.is_reading]
         tokens = sum(len(self._prefix_tree(call.requests)) for call in calls)
         rate = tokens / sum(call.seconds for call in calls)
-        raw = max(reading_rate(self._backend.weights) for _ in range(2))
         yield Ratio("Reading", "the raw prompt rate", "tokens a second", rate, raw, 0.9, note=f"{tokens:,} distinct.")
 
     def _beside_server(
