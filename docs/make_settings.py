@@ -33,7 +33,8 @@ def page() -> str:
         parts.append(table(f"environment, in the {world} world", lookup("world", world).target.settings, ("world",)))
     parts += [table("environment.members", Member), table("environment.residents", Resident)]
     parts += [table("environment.news", News), table("evaluation.probes.NAME", Probe), table("evaluation.claim", Claim)]
-    parts += [table("model.frame", type(study.model.frame)), table("scenario.topic", type(study.scenario.topic))]
+    parts += [table("model.frame", type(study.model.frame)), table("model.chat", type(study.model.chat))]
+    parts += [table("scenario.topic", type(study.scenario.topic))]
     parts += [table("scenario.groups.NAME", Group), table("scenario.personas", Persona)]
     parts += [table("scenario.cues.NAME", Cue), table("Every intervention", Intervention)]
     for name in wb.interventions.__all__:

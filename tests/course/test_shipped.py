@@ -40,5 +40,10 @@ def test_anything_else_says_what_it_needs_and_how_long(change):
         wb.simulate(wb.study("forum", LARGE | change))
 
 
+def test_a_wait_that_is_found_in_mid_run_is_not_given_as_the_whole():
+    with pytest.raises(wb.WorkbenchError, match="many more may follow"):
+        wb.simulate(wb.study("town", LARGE | {"environment.memory": False}))
+
+
 def test_they_are_small():
     assert 0 < sum(path.stat().st_size for path in (ROOT / "datasets" / "packs").iterdir()) <= 10**7

@@ -7,6 +7,7 @@ import pytest
 from helpers import SMALL_MODEL, events, preset
 
 import workbench as wb
+from workbench.errors import WorkbenchWarning
 from workbench.experiments.simulate import checked
 from workbench.worlds.feed.world import FeedWorld
 
@@ -54,6 +55,16 @@ def test_a_plain_pool_drops_echoes_only_when_told_to(scripted):
     for drops in (False, True):
         study = wb.study("echo-chamber", SMALL_FEED | {"model.language": model.name, "model.drop_echoes": drops})
         assert any("short tweet" in text for text in FeedWorld(study, 0).mind.instrument.pool.texts) != drops
+
+
+@pytest.mark.parametrize(("chats", "idle"), [(True, "model.frame.writer"), (False, "model.chat.writer")])
+def test_a_prompt_that_goes_unused_is_warned_of(scripted, chats, idle):
+    model = scripted(
+        judge if chats else lambda context, text: ("love" in text) * ("love" in context), writer, chats=chats
+    )
+    prompts = {"model.frame.writer": "Argue: {claim}", "model.chat.writer": "Argue: {claim}"}
+    with pytest.warns(WorkbenchWarning, match=rf"no use of {idle}\. Change"):
+        FeedWorld(wb.study("echo-chamber", SMALL_FEED | prompts | {"model.language": model.name}), 0)
 
 
 def test_the_warning_about_a_topics_language_comes_every_time():

@@ -80,7 +80,8 @@ def _packs() -> tuple[str, str]:
     if shared and not os.path.isdir(os.path.expanduser(shared)):  # noqa: PTH111, PTH112
         return PROBLEM, f"WORKBENCH_PACKS names {shared}, which is not a folder. Name the folder that holds the packs."
     found = [f"{path.name} ({len(packs.read_pack(path).answers):,} answers)" for path in packs.installed_files()]
-    return OK, f"{', '.join(found) or 'None installed'}."
+    shipped = f"The answers of {packs.SHIPPED_MODEL} for {', '.join(packs.SHIPPED_PRESETS)} come with the workbench"
+    return OK, f"{', '.join(found) or 'None installed'}. {shipped}."
 
 
 def _models() -> tuple[str, str]:

@@ -135,7 +135,10 @@ class LanguageModel:
             return backend
         if is_local and self.digest == _SHIPPED_DIGEST:
             seconds = len(requests) * guessed_pace(self.name, method)
-            raise not_shipped(f"The next {len(requests):,} answers alone should then take {roughly(seconds)}.")
+            raise not_shipped(
+                f"The next batch of answers should then take {roughly(seconds)}, and many more may follow: from "
+                "nothing, each of those presets takes 10 to 40 minutes on two cores."
+            )
         raise packs.outside_the_pack(wanted, self.name)
 
     def _ask(self, method: str, new: dict[str, Any], label: str) -> None:
@@ -163,8 +166,9 @@ def not_shipped(how_long: str) -> packs.OutsideThePack:
     name = packs.SHIPPED_MODEL
     return packs.OutsideThePack(
         f"This needs answers of {name} beyond those that come with the workbench, which are for the presets "
-        f"{', '.join(packs.SHIPPED_PRESETS)} as they stand. Run `workbench fetch {name}`: it downloads 6.2 GB, "
-        f"needs 15 GB of disk for a few minutes, and keeps 1.8 GB. {how_long}"
+        f"{', '.join(packs.SHIPPED_PRESETS)} and for changes that need no new words. Undo the change, use "
+        f"smollm2-360m, or run `workbench fetch {name}`: it downloads 6.2 GB, needs 15 GB of disk for a few minutes, "
+        f"and keeps 1.8 GB. {how_long}"
     )
 
 

@@ -50,6 +50,7 @@ class DistilledMind(CodedMind):
             study.model.drop_echoes,
         )
         if world.replicate == 0:
+            _warn_of_idle_prompts(study, chats=world.model.chats)
             warn_if_unfit(study, self.instrument, population)
         pool = self.instrument.pool
         self.texts = list(pool.texts)
@@ -124,6 +125,18 @@ class LiveMind(DistilledMind):
 
     def _read(self, posts: np.ndarray) -> list[list[str]]:
         return [self.words(self.world.posts.text[row[row >= 0]]).tolist() for row in posts]
+
+
+def _warn_of_idle_prompts(study: Study, *, chats: bool) -> None:
+    """Otherwise a test of wording would find that wording makes no difference."""
+    idle, used = ("frame", "chat") if chats else ("chat", "frame")
+    also_in_chat = {"member", "feed", "author"} if study.model.needs.fresh_answers else {"member"}
+    changed = getattr(study.model, idle).model_dump(exclude_defaults=True, exclude=also_in_chat if chats else None)
+    if changed:
+        caution(
+            f"With {'chat' if chats else 'plain'} prompting, this mind makes no use of "
+            f"{', '.join(f'model.{idle}.{name}' for name in changed)}. Change model.{used}, or model.prompting."
+        )
 
 
 def warn_if_unfit(study: Study, instrument: Instrument, population: Population) -> None:
