@@ -67,6 +67,14 @@ def test_a_prompt_that_goes_unused_is_warned_of(scripted, chats, idle):
         FeedWorld(wb.study("echo-chamber", SMALL_FEED | prompts | {"model.language": model.name}), 0)
 
 
+@pytest.mark.parametrize(("code", "asked"), [("de", "Write in German."), ("zz", "the same language as the view.")])
+def test_posts_are_asked_for_in_the_topics_language(scripted, code, asked):
+    model = scripted(judge, writer, chats=True)
+    topic = {"scenario.topic": TRAMS | {"language": code}, "model.language": model.name}
+    FeedWorld(wb.study("echo-chamber", SMALL_FEED | topic), 0)
+    assert {prompt.endswith(asked) for prompt in model.prompts if "social media post" in prompt[:30]} == {True}
+
+
 def test_the_warning_about_a_topics_language_comes_every_time():
     study = wb.study("echo-chamber", SMALL_FEED | {"scenario.topic": TRAMS | {"language": "de"}})
     for _ in range(2):

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
+from babel import Locale
 
 from workbench.engine.noise import Noise
 from workbench.engine.population import standardised
@@ -116,7 +117,9 @@ class Judged(Instrument):
     feeds_tested = 12  # They only report here, and correct nothing.
 
     def write(self, claims: Sequence[str], seeds: Sequence[int], contexts: Sequence[str] = ()) -> list[str]:
-        language = "" if self.topic.language == "en" else "\nWrite in the same language as the view."
+        # Asked only for the view's own language, a model slips into English now and then.
+        named = Locale("en").languages.get(self.topic.language, "the same language as the view")
+        language = "" if self.topic.language == "en" else f"\nWrite in {named}."
         requests = []
         for claim, seed, context in zip(claims, seeds, contexts or [""] * len(claims), strict=True):
             message = f"{context}{self.chat.writer.format(claim=claim)}\n{_MANNERS[seed % len(_MANNERS)]}{language}"
