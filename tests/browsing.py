@@ -50,7 +50,9 @@ _MODELS = "Bokeh.documents.flatMap(d => [...d.all_models])"
 
 
 def plot_titled(start):
-    return f"{_MODELS}.findLast(m => m.renderers && m.title?.text?.startsWith({start!r}))"
+    """A number at its end is whole: "step 8" is not the start of "step 83"."""
+    fits = f"m.title?.text?.startsWith({start!r}) && !/^[0-9]/.test(m.title.text.slice({len(start)}))"
+    return f"{_MODELS}.findLast(m => m.renderers && {fits})"
 
 
 def wait_for_plot(page, title):
