@@ -9,6 +9,7 @@ from workbench.metrics.likeness import against_people
 from workbench.metrics.named import outcomes
 from workbench.metrics.network import network
 from workbench.metrics.probes import probes
+from workbench.people.stance import stance
 from workbench.worlds.town.measures import claims, memories
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "outcomes",
     "partisan_words",
     "probes",
+    "stance",
     "threads",
 ]

@@ -108,6 +108,13 @@ def _described(name: str, period: str, template: str) -> pd.DataFrame:
     return table.assign(description=[template.format_map(row) for row in table.replace(_WORDS).to_dict("records")])
 
 
+def us_adults() -> pd.DataFrame:
+    """Each kind of US adult in the latest period, in the words of a description, with its `share`."""
+    table = pd.read_csv(locate("us-adults", "populations", ".csv"))
+    table = table[table["period"] == table["period"].max()].drop(columns=["period", "n"])
+    return table.replace(_WORDS).assign(age_group=table["age"])
+
+
 def traits_of(scenario: Scenario) -> pd.DataFrame:
     """`age_group` and `education` by description, for the bundled personas whose description tells both."""
     table = _described(scenario.population or "us-adults", scenario.period, scenario.persona)

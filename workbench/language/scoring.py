@@ -54,7 +54,7 @@ def reusable(held: Tokens, prompt: Tokens) -> int:
     return max(0, min(shared_length(held, prompt), len(prompt) - 2))
 
 
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 

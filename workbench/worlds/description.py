@@ -69,6 +69,9 @@ class Description:
         `group`, `distilled` and `live`.
     any_size
         Overrides that let `scenario.agents` change.
+    casting
+        If it has its own list of people: takes a table of `group` and `description` with a row for each agent, and
+        returns the overrides that cast them. `wb.study(..., people=)` otherwise sets `scenario.personas`.
     all_pairs
         True if its cost grows with the square of the agents, so that a dashboard allows fewer.
 
@@ -97,3 +100,4 @@ class Description:
     rescore: Callable[[Study, int], pd.DataFrame] | None = None
     any_size: Mapping[str, Any] = field(default_factory=dict)
     all_pairs: bool = False
+    casting: Callable[[pd.DataFrame], Mapping[str, Any]] | None = None

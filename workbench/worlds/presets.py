@@ -14,11 +14,16 @@ from workbench.engine.study import STUDY_VERSION, Study, as_stored
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.places import bundled_names, locate
 from workbench.files.text import read_yaml
+from workbench.people.respondents import Respondents
+from workbench.worlds.casting import peopled
 
 
 def study(
     source: str | os.PathLike[str] | Study | xr.Dataset = "echo-chamber",
     overrides: Mapping[str, Any] | None = None,
+    *,
+    people: Respondents | None = None,
+    opinion: str | None = None,
 ) -> Study:
     """Describe a simulation.
 
@@ -29,6 +34,10 @@ def study(
         YAML file; another study; or a run.
     overrides
         Settings to change, by dotted key.
+    people
+        From `wb.respondents`. The agents are drawn from them, by weight.
+    opinion
+        Their column of answers to the study's topic, from which each group starts.
 
     Returns
     -------
@@ -56,6 +65,8 @@ def study(
     rest = {k: v for k, v in (overrides or {}).items() if k != "scenario.topic"}
     result = result.replace(rest)
     result.extensions()
+    if people is not None or opinion is not None:
+        result = peopled(result, people, opinion)
     return result
 
 

@@ -75,8 +75,8 @@ def history(
     options = Options(
         **{"time": time, "group": group, "answer": answer, "share": share, "n": n, "weight": weight, "id": id},
         **{"unit": unit, "decimal": decimal, "dates": dates, "period": period, "sheet": sheet, "encoding": encoding},
-        scale=_listed(scale),
-        missing=_listed(missing),
+        scale=listed_values(scale),
+        missing=listed_values(missing),
     )
     if isinstance(source, pd.DataFrame):
         return read_history(source, options)
@@ -92,7 +92,7 @@ def history(
     return result
 
 
-def _listed(values: Any) -> tuple[Any, ...]:
+def listed_values(values: Any) -> tuple[Any, ...]:
     if isinstance(values, str):
         return tuple(next(csv.reader([values], skipinitialspace=True), ()))
     return (values,) if np.isscalar(values) else tuple(() if values is None else values)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,11 @@ def members_of(model: LanguageModel, goal: str, seeds: tuple[Member, ...], count
     names = (name for name in _names(noise) if name not in {member.name for member in seeds})
     made = [Member(name=name, description=text) for text, name in zip(descriptions, names, strict=False)]
     return (*seeds, *made)[:count]
+
+
+def named(descriptions: Iterable[str], seed: int) -> list[Member]:
+    """Under made-up names."""
+    return [Member(name=name, description=text) for text, name in zip(descriptions, _names(Noise(seed)), strict=False)]
 
 
 def _request(goal: str, seeds: tuple[Member, ...], noise: Noise, number: int) -> Writing:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from workbench.worlds.forum.members import members_of
+from workbench.worlds.forum.members import members_of, named
 from workbench.worlds.forum.settings import THREAD, ForumSettings
 from workbench.worlds.toolkit import (
     Description,
@@ -62,6 +62,7 @@ class Forum(World[ForumSettings]):
             alternatives={"environment.replying": (0.4, 0.65), "environment.newcomers": (0.2, 0.5)},
             targets=(),
             posts_per_thread=THREAD,
+            casting=lambda people: {"environment.members": named(people["description"], study.simulator.seed)},
         )
 
     @staticmethod

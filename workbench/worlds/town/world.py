@@ -59,7 +59,15 @@ class Town(TownState):
     @staticmethod
     def describe(study: Study) -> Description:
         faculties = {f"environment.{name}": (False, True) for name in ("memory", "reflection", "planning")}
-        return Description(sentences=_SENTENCES, alternatives=faculties, targets=("most_connected", "share"))
+
+        def casting(people: Any) -> dict[str, Any]:
+            """They take over the residents' names and acquaintances."""
+            residents = study.model_dump()["environment"]["residents"]
+            cast = [old | new for old, new in zip(residents, people.to_dict("records"), strict=False)]
+            return {"environment.residents": [*cast, *residents[len(cast) :]]}
+
+        targets = ("most_connected", "share")
+        return Description(sentences=_SENTENCES, alternatives=faculties, targets=targets, casting=casting)
 
     @staticmethod
     def check(study: Study) -> None:

@@ -1,0 +1,224 @@
+"""Put a questionnaire to respondents."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from scipy.stats import norm
+
+from workbench.errors import WorkbenchError, check_known, counted
+from workbench.language.model import LanguageModel
+from workbench.people import reading
+from workbench.people.accuracy import COVERAGE, Accuracy, Kind, accuracy_of
+from workbench.people.questions import Question, checked_question, checked_text, checked_totals
+from workbench.people.respondents import EVERYONE, Respondents
+from workbench.people.shares import around, effective_size, levels_for
+
+MAX_QUESTIONS = 200
+PREDICTION = "This is a prediction about people, and not their answers."
+_POLITICAL = re.compile(r"democrat|republican|liberal|conservative", re.IGNORECASE)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Poll:
+    """The result of `wb.ask`."""
+
+    people: Respondents
+    questions: dict[str, Question]
+    totals: dict[str, list[float]]
+    chances: dict[str, np.ndarray]
+    """For each question, over (respondent, option)."""
+    accuracy: Accuracy
+    provenance: dict[str, str]
+
+    def crosstab(self, question: str, by: str | None = "group", *, real: bool = False) -> pd.DataFrame:
+        """Weighted shares: a row for each value of the column `by`, and a column for each option.
+
+        They are predicted, or with `real` are the file's own answers. `table` has both, with intervals.
+        """
+        table = self.table(question, by)
+        if real and "real" not in table:
+            raise WorkbenchError(f"The respondents have no answers to {question!r}. Name a question after its column.")
+        shares = table["real" if real else "predicted"].to_numpy().reshape(-1, len(self.questions[question].options))
+        options = pd.Index(self.questions[question].options, name="real share" if real else "predicted share")
+        result = pd.DataFrame(shares, table.index.unique(0), options)
+        result.attrs = {} if real else table.attrs
+        return result
+
+    def table(self, question: str, by: str | None = "group") -> pd.DataFrame:
+        """Each group's `predicted` share of each option with its 90% interval, and any `real` share."""
+        check_known("question", [question], self.questions)
+        asked, groups = self.questions[question], self.people.split(by)
+        predicted = group_means(self.chances[question], self.people.weights, groups)
+        low, high = around(predicted, self._margin(question, groups.categories))
+        columns = {"predicted": predicted, "low": low, "high": high}
+        if (answered := (real := self._real(question)) >= 0).any():
+            chosen = np.eye(len(asked.options))[real]
+            columns["real"] = group_means(chosen, self.people.weights * answered, groups)
+            counts = np.bincount(groups.codes[answered], minlength=len(predicted))
+            columns["answered"] = np.repeat(counts, len(asked.options))
+        rows = pd.MultiIndex.from_product([list(groups.categories), list(asked.options)], names=["group", "option"])
+        table = pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, rows)
+        table.attrs["caveat"] = self.caveat(question, by)
+        return table
+
+    def caveat(self, question: str, by: str | None = "group") -> str:
+        """What kind of figure this is, and how wrong such figures have been."""
+        check_known("question", [question], self.questions)
+        answered, sizes = int((self._real(question) >= 0).sum()), self.accuracy.sizes
+        if question in self.totals:
+            anchor = "Its levels come from the totals that you gave."
+        elif answered:
+            anchor = f"Its levels come from {counted(answered, 'real answer')}, taken as a whole."
+        else:
+            anchor = "Its levels are the model's own guess: give totals, or a few real answers."
+        names = self.people.split(by).categories
+        kind = _kind(self.questions[question], names) if question in self.totals or answered else "level"
+        if kind not in sizes:
+            return f"{PREDICTION} {anchor} {self.accuracy.how_to_measure}"
+        size, blind = sizes[kind], "equal shares" if kind == "level" else "ignoring the group"
+        subject = {"party": "a party", "level": "a sample"}.get(kind, "a group")
+        return (
+            f"{PREDICTION} {anchor} On {size.cases} US survey questions that it was not fitted to, "
+            f"{self.accuracy.model} put {size.error:.1%} of {subject} in the wrong answer, against "
+            f"{size.blind_error:.1%} for {blind}. The 90% intervals come from those errors."
+        )
+
+    def replay(self) -> "Poll":
+        """The same poll, worked out again from the model's answers."""
+        return polled(self.people, self.questions, self.totals, reading.reader(self.accuracy.model), self.accuracy)
+
+    def __repr__(self) -> str:
+        parts = [
+            f"{name}: {question.text}\n{self.crosstab(name).round(2).to_string()}\n{self.caveat(name)}"
+            for name, question in self.questions.items()
+        ]
+        return "\n\n".join(parts)
+
+    def _real(self, name: str) -> np.ndarray:
+        return real_answers(self.people, name, self.questions[name])
+
+    def _margin(self, name: str, groups: pd.Index) -> float:
+        weights = self.people.weights[self._real(name) >= 0]
+        if name in self.totals:
+            of_level = 0.0
+        elif len(weights):
+            of_level = norm.ppf((1 + COVERAGE) / 2) / (2 * np.sqrt(effective_size(weights)))
+        else:
+            of_level = self.accuracy.margin("level")
+        is_whole = list(groups) == [EVERYONE]
+        return float(np.hypot(of_level, 0 if is_whole else self.accuracy.margin(_kind(self.questions[name], groups))))
+
+
+def ask(
+    people: Respondents,
+    questions: Mapping[str, Question],
+    *,
+    totals: Mapping[str, Sequence[float]] | None = None,
+    model: str | os.PathLike[str] = reading.DEFAULT_MODEL,
+) -> Poll:
+    """Predict how respondents would answer. The model says how groups differ, and real surveys set by how much.
+
+    Parameters
+    ----------
+    people
+        From `wb.respondents`.
+    questions
+        By name. If the respondents have a column of that name, it holds real answers: they set the overall level,
+        and stand beside the prediction. A few are enough.
+    totals
+        By name, known shares of each option among everyone. With neither these nor real answers, levels are a guess.
+    model
+        As in `model.language`.
+
+    Returns
+    -------
+    Poll
+        Its `crosstab` and `table` give weighted shares by any column.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> police = wb.Question("How much do you trust the police?", ["not at all", "a little", "a lot"])
+    >>> poll = wb.ask(wb.respondents("us-adults"), {"police": police}, totals={"police": [0.2, 0.5, 0.3]})
+    >>> poll.crosstab("police", by="group").index.tolist()
+    ['Democrat', 'Independent', 'Republican']
+    """
+    check_people(people)
+    if not isinstance(questions, Mapping) or not 1 <= len(questions) <= MAX_QUESTIONS:
+        raise WorkbenchError(f'Give 1 to {MAX_QUESTIONS} questions by name, as in {{"trust": wb.Question(...)}}.')
+    if not isinstance(totals := {} if totals is None else totals, Mapping):
+        raise WorkbenchError('Give totals by the name of their question, as in {"trust": [0.2, 0.5, 0.3]}.')
+    for name, question in questions.items():
+        checked_text(name, "A question's name", 200)
+        real_answers(people, name, checked_question(question, f"The question {name!r}"))
+    check_known("question", totals, questions)
+    known = {name: checked_totals(shares, questions[name], repr(name)).tolist() for name, shares in totals.items()}
+    loaded = reading.untaught_reader(model)
+    return polled(people, dict(questions), known, loaded, accuracy_of(loaded))
+
+
+def polled(
+    people: Respondents,
+    questions: dict[str, Question],
+    totals: dict[str, list[float]],
+    model: LanguageModel,
+    accuracy: Accuracy,
+) -> Poll:
+    asked = [(question, trait.descriptions) for question in questions.values() for trait in people.traits]
+    leans, chances = iter(reading.leans(model, asked)), {}
+    for name, question in questions.items():
+        tilts = np.zeros((len(people), len(question.options)))
+        for trait in people.traits:
+            tilts += _slope(accuracy, question, trait.values) * trait.of_each(next(leans), people.weights)
+        answered = (real := real_answers(people, name, question)) >= 0
+        if name in totals:
+            levels = levels_for(np.array(totals[name]), tilts, people.weights)
+        elif answered.any():
+            # Matched among those who answered, so that the model makes up for who they happen to be.
+            weights = people.weights[answered]
+            levels = levels_for(_smoothed(real[answered], weights, question), tilts[answered], weights)
+        else:
+            guess = softmax(accuracy.size("level").slope * reading.levels(model, question))
+            levels = levels_for(guess, tilts, people.weights)
+        chances[name] = softmax(levels + tilts, axis=1)
+    return Poll(people, questions, totals, chances, accuracy, model.provenance())
+
+
+def check_people(people: Any) -> None:
+    if not isinstance(people, Respondents):
+        raise WorkbenchError('The first argument is the people to ask, such as wb.respondents("us-adults").')
+
+
+def real_answers(people: Respondents, name: str, question: Question) -> np.ndarray:
+    return people.answers(name, question) if name and people.has(name) else np.full(len(people), -1)
+
+
+def group_means(values: np.ndarray, weights: np.ndarray, groups: pd.Categorical) -> np.ndarray:
+    """From (respondent, anything) to (group, anything). A group with no weight gets NaN."""
+    sums = pd.DataFrame(values * weights[:, None]).groupby(groups, observed=False).sum()
+    return sums.div(pd.Series(weights).groupby(groups, observed=False).sum(), axis=0).to_numpy()
+
+
+def _smoothed(answers: np.ndarray, weights: np.ndarray, question: Question) -> np.ndarray:
+    """With one more answer spread over the options, so that a few answers rule none out."""
+    counts = np.bincount(answers, weights, len(question.options)) / weights.sum() * effective_size(weights)
+    return (counts + 1 / len(counts)) / (counts.sum() + 1)
+
+
+def _kind(question: Question, groups: Iterable[str]) -> Kind:
+    return _of_groups(groups) if question.ordered else "unordered"
+
+
+def _of_groups(groups: Iterable[str]) -> Kind:
+    return "party" if any(map(_POLITICAL.search, groups)) else "other"
+
+
+def _slope(accuracy: Accuracy, question: Question, values: Iterable[str]) -> float:
+    slope = accuracy.size(_of_groups(values)).slope
+    return slope if question.ordered else min(slope, accuracy.size("unordered").slope)

@@ -1,0 +1,144 @@
+"""What a model is asked about people. It only compares; `accuracy` holds the sizes that real data give to that.
+
+These prompts were chosen on the benchmark's training part. A change to one needs a new `accuracy.RULES`.
+"""
+
+import itertools
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.language.catalogue import SERVER, approximate_bytes, lessons_in, parts_of, present_file
+from workbench.language.chatting import option_logs, reply_lines, yes_odds
+from workbench.language.model import LanguageModel, language_model
+from workbench.language.packs import SHIPPED_MODEL
+from workbench.language.scoring import shared_length
+from workbench.language.sources import NotStored, Sources, stored_only
+from workbench.machine import cpu_threads
+from workbench.people.questions import Question
+from workbench.progress import announce, caution, roughly
+
+DEFAULT_MODEL = SHIPPED_MODEL
+_SECONDS_A_TOKEN = 0.002  # On one core, for each 100 MB of weights.
+_TOKENS_OF_A_TURN, _WORTH_SAYING = 10, 5
+
+
+def reader(name: str | os.PathLike[str]) -> LanguageModel:
+    if not isinstance(name, str | os.PathLike):
+        raise WorkbenchError(f'model is a name, such as "{DEFAULT_MODEL}", and this is a {type(name).__name__}.')
+    return language_model(str(os.fspath(name)), "chat")
+
+
+def untaught_reader(name: str | os.PathLike[str]) -> LanguageModel:
+    """For a task that is not the one that `wb.learn` taught."""
+    model = reader(name)
+    if lessons_in(os.fspath(name))[1] and not parts_of(model.name)[1]:
+        caution(f"What {name} learned is for another question, so {model.name} answers this as it would untaught.")
+    return model
+
+
+def odds(model: LanguageModel, messages: Sequence[str]) -> np.ndarray:
+    """The log-odds of yes. If the model has to be asked, this says beforehand how long it may take."""
+    try:
+        with stored_only():
+            return yes_odds(model, messages)
+    except NotStored:
+        _prepare(model, messages)
+    return yes_odds(model, messages)
+
+
+def _prepare(model: LanguageModel, messages: Sequence[str]) -> None:
+    Sources.now().check_asking()
+    if model.name.startswith(SERVER):
+        announce(f"{model.name} has up to {len(set(messages)):,} messages to read.")
+        return
+    seconds = seconds_to_read(model.name, messages)
+    if model.name == SHIPPED_MODEL and Sources.now().local and not present_file(model.name):
+        raise WorkbenchError(
+            f"{model.name} is not on this machine, and no stored answers cover these words. Run `workbench fetch "
+            f"{model.name}`, which downloads 6.2 GB and keeps 1.8 GB; this should then take {roughly(seconds)}. Or "
+            'name a model on your own server, as in model="server:qwen3:8b".'
+        )
+    if seconds > _WORTH_SAYING:
+        announce(f"{model.name} has up to {len(set(messages)):,} messages to read, in {roughly(seconds)}.")
+
+
+def seconds_to_read(name: str, messages: Sequence[str]) -> float:
+    """A guess from the model's size. What messages begin with in common is read once."""
+    texts = sorted(set(messages))
+    new = sum(len(text) - shared_length(before, text) for before, text in itertools.pairwise(["", *texts]))
+    tokens = new / 4 + _TOKENS_OF_A_TURN * len(texts)
+    return tokens * _SECONDS_A_TOKEN * approximate_bytes(name) / 1e8 / min(cpu_threads(), 8)
+
+
+def leans(model: LanguageModel, asked: Sequence[tuple[Question, Sequence[str]]]) -> list[np.ndarray]:
+    """For each question and its descriptions, over (description, option): how well the answer fits such a person.
+
+    The model guesses who gave an answer. On a scale it does so for the two ends, and the rest lie on a line between.
+    """
+    read = [question.ends if question.ordered else question.options for question, _ in asked]
+    messages = [
+        f'A survey asked: {question.text}\nSomeone answered "{option}". Guess, yes or no: is this person {who}?'
+        for (question, descriptions), options in zip(asked, read, strict=True)
+        for who in descriptions
+        for option in options
+    ]
+    found, result = iter(odds(model, messages)), []
+    for (question, descriptions), options in zip(asked, read, strict=True):
+        own = np.reshape([next(found) for _ in range(len(descriptions) * len(options))], (-1, len(options)))
+        result.append(np.diff(own) * question.places if question.ordered else own)
+    return result
+
+
+def levels(model: LanguageModel, question: Question) -> np.ndarray:
+    """The model's own log-probability of each option, for people at large."""
+    asked = f"{question.text}\nWhich answer would a typical person give?"
+    return option_logs(model, [("A survey offers these answers:", asked)], question.options)[0]
+
+
+def pushes(model: LanguageModel, pages: Sequence[tuple[str, tuple[str, str]]], readers: Sequence[str]) -> np.ndarray:
+    """Over (page, reader): how much more reason it gives for its scale's high end than for the low.
+
+    A page is all that a respondent sees. The first reader is anyone, and `readers` follow.
+    """
+    endings = ["", *(f" The reader is {who}." for who in readers)]
+    messages = [
+        f'Part of a survey:\n\n{page}\n\nYes or no: does the text above give a reason to answer "{end}"?{ending}'
+        for page, ends in pages
+        for ending in endings
+        for end in ends
+    ]
+    return np.diff(odds(model, messages).reshape(len(pages), len(endings), 2))[..., 0]
+
+
+def page_of(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def camps(model: LanguageModel, statement: str) -> tuple[str, str]:
+    """What those against a statement say, and those for it. A small model loses track of a bare negation."""
+    messages = [
+        f'Statement: "{statement}"\nIn one sentence of under 25 words, what do people who {verb} it call themselves, '
+        "and what do they say?"
+        for verb in ("oppose", "support")
+    ]
+    try:
+        with stored_only():
+            against, favour = reply_lines(model, messages, [0, 0], temperature=0)
+    except NotStored:
+        _prepare(model, messages)
+        against, favour = reply_lines(model, messages, [0, 0], temperature=0)
+    return against or f"It is false that: {statement}", favour or statement
+
+
+def belonging(model: LanguageModel, texts: Sequence[str], sides: Sequence[str]) -> np.ndarray:
+    """Over (text, side): the log-odds that its author is of that camp."""
+    messages = [
+        f"One camp holds views such as these: {view}\nJudging by the post below, does its author probably belong to "
+        f'this camp? Answer yes or no.\nPost: "{text}"'
+        for text in texts
+        for view in sides
+    ]
+    return odds(model, messages).reshape(len(texts), len(sides))

@@ -1,0 +1,282 @@
+"""Agents made of a survey's own respondents."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.population import us_adults
+from workbench.errors import WorkbenchError, counted, suggest
+from workbench.files.places import locate
+from workbench.files.surveys.cells import clean, key, mapped
+from workbench.files.surveys.grids import read_table
+from workbench.files.surveys.history import TableSource, listed_values
+from workbench.files.surveys.respondents import weights_of
+from workbench.people.questions import Question, checked_text
+from workbench.progress import caution
+
+MAX_CELLS, MAX_DESCRIPTIONS, MAX_GROUPS = 10_000_000, 2000, 100
+EVERYONE, UNKNOWN = "everyone", "unknown"
+_BLANK = re.compile(r"\{([^{}]+)\}")
+_LONGEST_DESCRIPTION = 900
+_KNOTS, _MOST_NUMBERS = 4, 12
+_US_ADULT = "a {age}-year-old {party} {sex} with {education}"
+
+
+class Trait(NamedTuple):
+    """One blank of the description. The model reads it at each value, with the other blanks at their usual ones."""
+
+    values: list[str]
+    descriptions: list[str]
+    positions: np.ndarray
+    """Each respondent's index into them: a fraction between two numbers, and NaN where it is not known."""
+
+    def of_each(self, readings: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """From readings over (value, anything) to each respondent's distance from the average."""
+        known = ~np.isnan(self.positions)
+        own = np.column_stack([np.interp(self.positions[known], range(len(readings)), each) for each in readings.T])
+        distances = np.zeros((len(known), own.shape[1]))
+        distances[known] = own - np.average(own, axis=0, weights=weights[known])
+        return distances
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Respondents:
+    """The result of `wb.respondents`."""
+
+    table: pd.DataFrame
+    """A row for each respondent, by id. Every column is text, with labels in place of codes."""
+    weights: np.ndarray
+    describe: str
+    group: str | None = None
+    missing: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        groups = pd.Series(self.weights / self.weights.sum()).groupby(self.split("group"), observed=True).sum()
+        return (
+            f"{counted(len(self), 'respondent')}, such as {self.descriptions.iloc[0]}.\n"
+            f"Groups, weighted: {', '.join(f'{name} {share:.0%}' for name, share in groups.items())}.\n"
+            f"The model reads {counted(self.readings, 'description')} for each question."
+        )
+
+    def has(self, name: str) -> bool:
+        """Whether there is such a column."""
+        return key(name) in map(key, self.table.columns)
+
+    def column(self, name: str) -> pd.Series:
+        """A column by its name, blank where words stand for no answer."""
+        names = {key(column): column for column in self.table.columns}
+        if key(name) not in names:
+            raise WorkbenchError(f"The respondents have no column {name!r}. {suggest(name, self.table.columns)}")
+        # A code such as 98 means no answer to a question, but is a real age.
+        words = {key(code) for code in self.missing if not code.isdigit()}
+        return mapped(self.table[names[key(name)]], lambda cell: "" if key(cell) in words else cell)
+
+    def split(self, by: str | None) -> pd.Categorical:
+        """Each respondent's group under a column. Numbers with many values are cut into quarters."""
+        by = self.group if by == "group" and (self.group or not self.has(by)) else by
+        if by is None or (by == EVERYONE and not self.has(by)):
+            return pd.Categorical([EVERYONE] * len(self))
+        values = self.column(by)
+        numbers = _as_numbers(values)
+        if numbers is not None and numbers.nunique() > _MOST_NUMBERS:
+            quarters = numbers.groupby(pd.qcut(numbers, 4, duplicates="drop").array, observed=True)
+            numbers, highest = quarters.transform("min"), quarters.transform("max")
+            values = (numbers.map("{:g}".format) + " to " + highest.map("{:g}".format)).where(values != "", "")
+        order = np.argsort((values if numbers is None else numbers).to_numpy(), kind="stable")
+        names = sorted(dict.fromkeys(values.iloc[order]), key=lambda name: not name)
+        if len(names) > MAX_GROUPS:
+            raise WorkbenchError(f"{by!r} has {len(names):,} values, and a table takes {MAX_GROUPS}. Merge them first.")
+        return pd.Categorical(values.replace("", UNKNOWN), list(dict.fromkeys(name or UNKNOWN for name in names)))
+
+    def answers(self, name: str, question: Question) -> np.ndarray:
+        """The index of each respondent's real answer in that column, or -1."""
+        return coded_answers(self.column(name), question, self.missing)
+
+    @cached_property
+    def descriptions(self) -> pd.Series:
+        """How each respondent is described. A blank cell takes the usual value."""
+        filled = pd.DataFrame({name: self.column(name).replace("", usual) for name, usual in self._usual.items()})
+        texts = [self._described(row) for row in filled.to_dict("records")] or self.describe
+        return pd.Series(texts, self.table.index, name="description")
+
+    @cached_property
+    def traits(self) -> list[Trait]:
+        """The blanks in which respondents differ."""
+        traits = []
+        for name in self._usual:
+            cells = self.column(name)
+            numbers = _as_numbers(cells)
+            if numbers is not None and numbers.nunique() > _KNOTS:
+                knots = np.unique(numbers.quantile(np.linspace(0.05, 0.95, _KNOTS), interpolation="nearest"))
+                values = [cells[numbers == knot].iloc[0] for knot in knots]
+                positions = np.where(numbers.isna(), np.nan, np.interp(numbers, knots, range(len(knots))))
+            else:
+                values = sorted(set(cells) - {""})
+                positions = cells.map({value: row for row, value in enumerate(values)}).to_numpy(float)
+            traits.append(Trait(values, [self._described(self._usual | {name: each}) for each in values], positions))
+        return [trait for trait in traits if len(trait.values) > 1]
+
+    @property
+    def readings(self) -> int:
+        """How many descriptions the model reads. Its time grows with this, and not with the rows."""
+        return len({text for trait in self.traits for text in trait.descriptions})
+
+    def drawn(self, count: int, seed: int) -> pd.DataFrame:
+        """So many respondents' `group` and `description`, by weight, in a random order."""
+        random, groups = np.random.default_rng(seed), self.split("group")
+        order = np.argsort(groups.codes + random.random(len(self)))
+        # Evenly spaced through the groups, so that each gets its share.
+        places = (np.arange(count) + random.random()) / count * self.weights.sum()
+        rows = random.permutation(order[np.searchsorted(np.cumsum(self.weights[order]), places)])
+        return pd.DataFrame({"group": np.asarray(groups)[rows], "description": self.descriptions.to_numpy()[rows]})
+
+    @cached_property
+    def _usual(self) -> dict[str, str]:
+        usual = {}
+        for name in _BLANK.findall(self.describe):
+            cells = self.column(name)
+            known = pd.Series(self.weights, cells.to_numpy()).drop("", errors="ignore")
+            if known.empty:
+                raise WorkbenchError(f"The column {name!r} is empty. Take it out of describe=.")
+            sizes = known.groupby(level=0).sum()
+            if (numbers := _as_numbers(sizes.index.to_series())) is None:
+                usual[name] = str(sizes.idxmax())
+            else:
+                usual[name] = str((sizes.iloc[np.argsort(numbers.to_numpy())].cumsum() >= sizes.sum() / 2).idxmax())
+        return usual
+
+    def _described(self, values: dict[Any, str]) -> str:
+        return _BLANK.sub(lambda blank: values[blank[1]], self.describe)
+
+
+def coded_answers(cells: pd.Series, question: Question, missing: Sequence[str] = ()) -> np.ndarray:
+    """Answers are the options' words, or their numbers counted from 1. A blank is -1."""
+    codes = {key(option): row for row, option in enumerate(question.options)}
+    if not any(map(str.isdigit, codes)):
+        codes |= {str(row + 1): row for row in range(len(question.options))}
+    codes = dict.fromkeys(map(key, ["", *missing]), -1) | codes
+    keys = mapped(cells, key)
+    if strays := list(dict.fromkeys(cells[~keys.isin(list(codes))])):
+        raise WorkbenchError(
+            f"The column {cells.name!r} has {strays[:6]}, which are neither the options {list(question.options)} nor "
+            f"their numbers from 1 to {len(question.options)}. Correct the options, or if these mean no answer, blank "
+            "them or list them in wb.respondents(..., missing=)."
+        )
+    return keys.map(codes).to_numpy(int)
+
+
+def _as_numbers(cells: pd.Series) -> pd.Series | None:
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
+    return numbers if np.isfinite(numbers[cells != ""]).all() else None
+
+
+def respondents(
+    source: TableSource = "us-adults",
+    describe: str | None = None,
+    *,
+    group: str | None = None,
+    weight: str | None = None,
+    id: str | None = None,
+    columns: Sequence[str] | None = None,
+    missing: Any = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Respondents:
+    """Make agents of a survey's respondents, for `wb.ask`, `wb.pretest` and `wb.study(..., people=)`.
+
+    Parameters
+    ----------
+    source
+        "us-adults"; or a CSV, TSV, xlsx, SPSS or Stata file, or a DataFrame, with a row for each respondent.
+    describe
+        A description with column names as blanks, such as "a {age}-year-old {party}". The model sees nothing else.
+    group, weight, id
+        The columns of respondents' groups, weights and ids, if they have any.
+    columns
+        Other columns to keep, for tables and as known answers. By default all, up to 10 million cells.
+    missing
+        Codes or labels that are no answer.
+    sheet, encoding
+        As in `wb.history`.
+
+    Returns
+    -------
+    Respondents
+        Its `table`, `weights` and `descriptions` have a row for each.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import pandas as pd
+    >>> survey = pd.DataFrame({"party": ["Green", "Labour", "Labour"], "age": [25, 60, 60]})
+    >>> wb.respondents(survey, describe="a {age}-year-old {party} voter", group="party")
+    3 respondents, such as a 25-year-old Green voter.
+    Groups, weighted: Green 33%, Labour 67%.
+    The model reads 3 descriptions for each question.
+    """
+    if isinstance(source, str) and source == "us-adults":
+        source, describe, group, weight = us_adults(), describe or _US_ADULT, group or "party", weight or "share"
+    place = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
+    if describe is None:
+        raise WorkbenchError('Say how to describe a respondent, as in describe="a {age}-year-old {party}".')
+    describe = checked_text(describe, "describe", _LONGEST_DESCRIPTION)
+    named = [name for name in (*_BLANK.findall(describe), group, weight, id) if name is not None]
+    if not _BLANK.search(describe):
+        raise WorkbenchError('describe has no blank. Put a column in braces, as in "a {age}-year-old".')
+    others = _other_columns(place, named, sheet, encoding) if columns is None else listed_values(columns)
+    read = read_table(place, [*named, *others], sheet=sheet, encoding=encoding)
+    for name in (*named, *others):
+        read.column(name, "describe=, group=, weight=, id= or columns=")
+    weights = weights_of(read, weight, None)
+    table = pd.DataFrame({column.name: read.worded(name, "") for name, column in read.columns.items()})
+    if table.empty:
+        raise WorkbenchError("There are no respondents. The file needs a row for each, with a weight above 0.")
+    table.index = pd.Index(table.index.astype(str) if id is None else read.column(id, "id="), name="id")
+    if table.index.has_duplicates:
+        raise WorkbenchError(
+            f"The id {table.index[table.index.duplicated()][0]!r} is in two rows. Keep one wave, or leave out id=."
+        )
+    for note in read.notes:
+        caution(re.sub(r"--(weight) (\S+?)\.$", r'\1="\2".', note).replace("--encoding", "encoding="))
+    people = Respondents(table, weights.to_numpy(float), describe, group, tuple(map(clean, listed_values(missing))))
+    _check_descriptions(people)
+    return people
+
+
+def _other_columns(place: Path | pd.DataFrame, named: list[str], sheet: str | None, encoding: str | None) -> list[str]:
+    glance = read_table(place, named, sheet=sheet, encoding=encoding)
+    rows = max(map(len, glance.columns.values()), default=0)
+    if rows * len(glance.names) > MAX_CELLS:
+        raise WorkbenchError(
+            f"{rows:,} rows of {len(glance.names):,} columns are over {MAX_CELLS:,} cells. Name those that you need "
+            "in columns=."
+        )
+    times = Counter(map(key, glance.names))
+    if repeated := [name for name, count in times.items() if name and count > 1]:
+        caution(f"Columns that share a name were left out: {', '.join(repeated[:6])}. Rename them to keep them.")
+    return [name for name in glance.names if name and times[key(name)] == 1]
+
+
+def _check_descriptions(people: Respondents) -> None:
+    people.split("group")
+    if people.readings > MAX_DESCRIPTIONS:
+        raise WorkbenchError(
+            f"The model would read {people.readings:,} descriptions for each question, and the limit is "
+            f"{MAX_DESCRIPTIONS:,}. Describe people by columns with fewer values, or draw a sample."
+        )
+    checked_text(max(people.descriptions, key=len), "A respondent's description", _LONGEST_DESCRIPTION)
+    for trait in people.traits:
+        if set(trait.values) <= set("0123456789"):
+            caution(
+                f"The model will read {trait.descriptions[0]!r}. If that number is a code, put words in its column."
+            )
