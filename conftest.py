@@ -10,6 +10,8 @@ from hypothesis import settings
 
 from workbench.files.places import cache_folder
 
+collect_ignore = ["workbench/language/training.py"]  # It has no examples, and needs the train extra.
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -23,7 +23,12 @@ from .language.steering import steering_vector as steering_vector
 from .metrics.action_log import action_log as action_log
 from .metrics.narratives import narratives as narratives
 from .metrics.polarization import polarization as polarization
+from .people.learning.learn import learn as learn
 from .people.personas import personas as personas
+from .people.polls import ask as ask
+from .people.pretests import pretest as pretest
+from .people.questions import Question as Question
+from .people.respondents import respondents as respondents
 from .reports.storage import load as load
 from .reports.storage import save as save
 from .validation.audit import audit as audit

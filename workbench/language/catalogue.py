@@ -11,7 +11,7 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from workbench.errors import WorkbenchError, suggest
-from workbench.files.places import cache_folder
+from workbench.files.places import bundled, bundled_names, cache_folder
 from workbench.language import hub
 
 
@@ -70,6 +70,25 @@ class Card(NamedTuple):
     """The last that its training text can be from."""
 
 
+def lessons_in(name: str) -> tuple[str, list[Path]]:
+    """The name without the JSON files of `wb.learn`, which leave the model itself as it is; and those files.
+
+    Examples
+    --------
+    >>> model, [lesson] = lessons_in("server:qwen3:8b + clicks.json")
+    >>> model, lesson.name
+    ('server:qwen3:8b', 'clicks.json')
+    """
+    base, *added = re.split(r"\s+\+\s+", name)
+    shipped = {each: bundled("datasets", "lessons", f"{each}.json") for each in bundled_names("lessons", ".json")}
+    lessons = {
+        part: shipped.get(part, Path(part).expanduser()) for part in added if part in shipped or part.endswith(".json")
+    }
+    if not lessons:
+        return name, []
+    return " + ".join([base, *(part for part in added if part not in lessons)]), list(lessons.values())
+
+
 def parts_of(name: str) -> tuple[str, list[AddOn]]:
     """The model itself, and what is added to it.
 
@@ -79,6 +98,7 @@ def parts_of(name: str) -> tuple[str, list[AddOn]]:
     >>> base, add_on.path.name, add_on.scale
     ('smollm2-360m', 'calm.gguf', 0.5)
     """
+    name = lessons_in(name)[0]
     is_whole = name.startswith(SERVER) or os.path.isfile(name)  # noqa: PTH113 - takes overlong names
     base, *rest = [name] if is_whole else re.split(r"\s+\+\s+", name)
     matches = [_SCALED.fullmatch(part) for part in rest]

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.errors import WorkbenchError
 from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.catalogue import (
@@ -18,6 +19,7 @@ from workbench.language.catalogue import (
     approximate_bytes,
     files_of,
     is_bundled,
+    lessons_in,
     model_file,
     parts_of,
     present_file,
@@ -180,6 +182,9 @@ def _device_of(build: str) -> str:
 
 def language_model(name: str, prompting: str | None = None) -> LanguageModel:
     """The model that `model.language` names. An answer pack stands in for one that is not on this machine."""
+    name, lessons = lessons_in(name)
+    for path in (path for path in lessons if not path.is_file()):
+        raise WorkbenchError(f"There is no file at {path}. Check the path after the +.")
     sources, digest = Sources.now(), _identify(name)
     for pack in sources.recordings:
         pack.models[name] = digest

@@ -60,13 +60,17 @@ def steering_vector(model: str, *, toward: Sequence[str], away: Sequence[str], p
     add_ons = parts_of(model)[1]
     if Path(path).resolve() in [file.resolve() for file in (model_file(model), *(each.path for each in add_ons))]:
         raise WorkbenchError(f"{path} is the model itself, or a part of it. Give the vector another name.")
+    write_direction(Path(path), *contrast(model, toward, away))
+    return f"{model} + {os.fspath(path)}"
+
+
+def contrast(model: str, toward: Sequence[str], away: Sequence[str]) -> tuple[int, np.ndarray]:
+    """The middle layer's number, and the difference in its mean activation."""
     weights = Weights(model_file(model))
     layer = weights.shape.layers // 2
     with closing(weights):
-        attach(weights, add_ons)
-        direction = _mean_activation(weights, layer, toward) - _mean_activation(weights, layer, away)
-    write_direction(Path(path), layer, direction)
-    return f"{model} + {os.fspath(path)}"
+        attach(weights, parts_of(model)[1])
+        return layer, _mean_activation(weights, layer, toward) - _mean_activation(weights, layer, away)
 
 
 def _mean_activation(weights: Weights, layer: int, texts: Sequence[str]) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Teach an agent to predict what people did with a text."""
