@@ -16,6 +16,7 @@ class Part(NamedTuple):
 # Only what the workbench made is ever deleted: WORKBENCH_CACHE may name a folder that holds other things.
 PARTS = {
     "answers": Part(("answers.sqlite", "answers.sqlite-*"), "the model would be asked again"),
+    "accuracy": Part(("accuracy",), "`workbench benchmark --people` would have to be run again"),
     "banks": Part(("banks",), "calibrations would run their banks again"),
     "models": Part(("models", "downloads"), "they would be downloaded again"),
     "packs": Part(("packs",), "they would have to be unpacked again"),

@@ -26,6 +26,10 @@ from workbench.metrics.corpus import SPOKEN
 from workbench.metrics.incivility import incivility
 from workbench.metrics.language import language
 from workbench.metrics.narratives import narratives
+from workbench.people.accuracy import accuracy_of
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
+from workbench.people.reading import reader
 from workbench.reports.storage import load, runs_in
 from workbench.worlds.presets import study
 
@@ -35,21 +39,26 @@ COURSE = "labs"
 def make_pack(sources: Sequence[str], overrides: Mapping[str, Any], say: Callable[[str], None]) -> packs.Pack:
     """Run each source, and keep every answer that it used."""
     notebooks: dict[str, tuple[Any, Path | None]] = {}
-    studies = []
+    studies, predictions = [], {}
     for source in sources:
         if source == COURSE:
             notebooks |= {path.name: (lab_with_solutions(path), None) for path in labs()}
         elif source.endswith(".ipynb"):
             notebooks[source] = (read_notebook(Path(source)), Path(source).resolve().parent)
+        elif source.endswith(".nc") and isinstance(saved := load(source), Poll | Pretest):
+            predictions[source] = saved
         else:
             studies += [(source, each.replace(overrides)) for each in _studies_in(source)]
-    if notebooks and overrides:
-        raise WorkbenchError("Overrides cannot change a notebook. Edit the notebook, or pack it apart.")
+    if (notebooks or predictions) and overrides:
+        raise WorkbenchError("Overrides cannot change a notebook, a poll or a pretest. Edit it, or pack it apart.")
     pack = packs.Pack()
     with Sources.now().recording(pack).used():
         for name, each in studies:
             say(f"Running {name}")
             _use(each)
+        for name, prediction in predictions.items():
+            say(f"Replaying {name}")
+            accuracy_of(reader(prediction.replay().accuracy.model))
         for name, (notebook, folder) in notebooks.items():
             say(f"Running {name}")
             _merge(pack, _used_by(notebook, folder, name))

@@ -84,6 +84,10 @@ def benchmark(
     personas: Annotated[
         bool, typer.Option("--personas", help="Condense each person's past actions in the log.")
     ] = False,
+    people: Annotated[
+        Path | None, typer.Option(help="A folder of records, on which to measure the model's sizes and errors.")
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="With --people, use about a fifth of the records.")] = False,
 ) -> None:
-    """Score a model on held-out surveys, games, opinion dynamics and crises, and on a log of real actions."""
-    typer.echo(wb.benchmark(model, log=log, examples=examples, personas=personas))
+    """Score how well a model predicts people: on a few bundled figures, or on a folder of real records."""
+    typer.echo(wb.benchmark(model, log=log, examples=examples, personas=personas, people=people, quick=quick))

@@ -5,6 +5,7 @@ from workbench.plots.forecasts import forecast, posterior, prior_predictive, sbc
 from workbench.plots.measures import cascades, measure, opinions, sweep
 from workbench.plots.paper import save
 from workbench.plots.people import decisions, distribution, network
+from workbench.plots.predictions import prediction
 from workbench.plots.special import against_people, town
 from workbench.plots.texts import narratives, partisan_words
 
@@ -23,6 +24,7 @@ __all__ = [
     "opinions",
     "partisan_words",
     "posterior",
+    "prediction",
     "prior_predictive",
     "save",
     "sbc",

@@ -29,11 +29,11 @@ from workbench.plots.forecasts import forecast_against
 from workbench.plots.people import answer_bars
 from workbench.reports.caveats import caveats
 from workbench.reports.html import offline_page
+from workbench.reports.predictions import SMALLEST_GROUP
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
 
 MAX_BYTES = 10_000_000
-SMALLEST_GROUP = 5
 _SCORES = "Scores on the held-out waves (a ratio below 1 beats no change)"
 _TERMS = (
     "CRPS is the error of a whole forecast, bands included, and lower is better. Persistence assumes no change. "

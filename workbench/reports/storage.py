@@ -16,13 +16,17 @@ from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.experiments.fitted import FittedEffect
 from workbench.files.netcdf import ROOT, read_groups, write_groups
+from workbench.people.learning.lesson import is_lesson, learned
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
+from workbench.reports import predictions
 from workbench.validation.audit import Audit
 
 
-def save(result: xr.Dataset | Effect | Comparison | Fit | Audit, path: str | os.PathLike[str]) -> None:
-    """Write a run, an effect, a comparison, a fit, an audit or any dataset as one netCDF-4 file.
+def save(result: xr.Dataset | Effect | Comparison | Fit | Audit | Poll | Pretest, path: str | os.PathLike[str]) -> None:
+    """Write a run, an effect, a comparison, a fit, an audit, a poll, a pretest or any dataset as one netCDF-4 file.
 
-    An earlier file at `path` is replaced only once the new one is whole.
+    An earlier file at `path` is replaced only once the new one is whole. A poll or a pretest holds its respondents.
 
     Parameters
     ----------
@@ -54,12 +58,15 @@ def save(result: xr.Dataset | Effect | Comparison | Fit | Audit, path: str | os.
     elif isinstance(result, Audit):
         parts = vars(result) | {"study": result.study.model_dump(mode="json"), "table": result.table.to_dict("list")}
         groups = {ROOT: xr.Dataset(attrs={"kind": "audit", "audit": json.dumps(parts)})}
+    elif isinstance(result, Poll | Pretest):
+        groups = predictions.to_groups(result)
     elif isinstance(result, xr.Dataset):
         groups = {ROOT: result}
     else:
         raise WorkbenchError(
-            f"Cannot save a {type(result).__name__}. Write wb.save(result, path) with a run, an effect, a fit or an "
-            "audit; for a study, write study.to_yaml() to a file; for any table, use wb.export.write."
+            f"Cannot save a {type(result).__name__}. Write wb.save(result, path) with a run, an effect, a fit, an "
+            "audit, a poll or a pretest; for a study, write study.to_yaml() to a file; for any table, use "
+            "wb.export.write."
         )
     write_groups(groups, path)
 
@@ -70,11 +77,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path
-        A .nc file.
+        A .nc file; the .json file of `wb.learn`; or "attention", the read-out that comes with the workbench.
 
     Returns
     -------
-    xarray.Dataset, Effect, Comparison, Fit or Audit
+    xarray.Dataset, Effect, Comparison, Fit, Audit, Poll, Pretest or Learned
         What was saved.
 
     Examples
@@ -85,12 +92,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> wb.load("run.nc")["opinion"].equals(run["opinion"])
     True
     """
+    if is_lesson(path):
+        return learned(path)
     groups = read_groups(path)
     about = groups[ROOT].attrs
     kind = about.get("kind")
     try:
         if kind == "fit":
             return fit_from_groups(groups)
+        if kind in ("poll", "pretest") and "about" in about:
+            return predictions.from_groups(groups)
         if kind == "audit":
             parts = json.loads(about["audit"])
             parts |= {"study": validated(Study, as_stored(parts["study"])), "table": pd.DataFrame(parts["table"])}

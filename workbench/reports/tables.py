@@ -19,11 +19,15 @@ from workbench.files.atomic import replacing, write_text
 from workbench.files.histories import history_table
 from workbench.files.spreadsheet import as_csv
 from workbench.metrics.probes import probes
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
+from workbench.reports import predictions
 from workbench.reports.appendix import appendix
 from workbench.reports.pages import write_page
 from workbench.validation.audit import Audit
 from workbench.validation.audition import Audition
 from workbench.validation.benchmark import Benchmark
+from workbench.validation.records.run import PeopleBenchmark
 
 _RUN_PARTS = ("opinions", "events", "ties", "probes")
 _SUFFIXES = (".csv", ".parquet", ".dta", ".graphml", ".html")
@@ -35,11 +39,11 @@ def table(result: Any, part: str | None = None) -> pd.DataFrame:
     Parameters
     ----------
     result
-        A run, effect, comparison, fit, history, sweep, or any result of a measure.
+        A run, effect, comparison, fit, history, sweep, poll, pretest, or any result of a measure.
     part
         Of a run, effect or comparison: "opinions" (the default; in other worlds, each agent's state), "events",
-        "ties" or "probes". Of a fit: "posterior" (the default), "forecast" or "scores". Of another dataset: one
-        variable; by default those over the most dimensions.
+        "ties" or "probes". Of a fit: "posterior" (the default), "forecast" or "scores". Of a poll or a
+        pretest: the column to group by. Of another dataset: one variable; by default those over the most dimensions.
 
     Returns
     -------
@@ -57,7 +61,9 @@ def table(result: Any, part: str | None = None) -> pd.DataFrame:
         arms = {"treated": result.treated} if isinstance(result, Effect) else result.arms
         tables = [table(run, part).assign(arm=str(name)) for name, run in [("control", result.control), *arms.items()]]
         return pd.concat(tables, ignore_index=True)
-    if isinstance(result, Audit | Audition | Benchmark):
+    if isinstance(result, Poll | Pretest):
+        return predictions.tidy(result, part)
+    if isinstance(result, Audit | Audition | Benchmark | PeopleBenchmark):
         return table(result.table)
     if isinstance(result, Fit):
         return table(getattr(result, _chosen(part, ("posterior", "forecast", "scores"))))
@@ -122,7 +128,7 @@ def graph(run: xr.Dataset, *, replicate: int = 0, step: int | None = None) -> nx
 def write(result: Any, path: str | os.PathLike[str], part: str | None = None) -> None:
     """Write `table(result, part)` as .csv, .parquet or .dta, or a run's or graph's network as .graphml.
 
-    As .html, a run, effect, comparison or fit becomes one offline page, with no one's own answers.
+    As .html, a run, effect, comparison, fit, poll or pretest becomes one offline page, with no one's own answers.
     An audit becomes a paper's validation appendix, as .html or .md.
     In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
 
@@ -149,6 +155,9 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
         )
     if suffix not in _SUFFIXES:
         raise WorkbenchError(f"Cannot export to {suffix!r}. {suggest(suffix, _SUFFIXES)} For netCDF, use wb.save.")
+    if suffix == ".html" and isinstance(result, Poll | Pretest):
+        write_text(path, predictions.page(result, part))
+        return
     if suffix == ".html":
         write_page(result, path)
         return

@@ -18,10 +18,13 @@ from workbench.experiments.replay import first_difference
 from workbench.experiments.simulate import checked, run_replicate
 from workbench.language import packs
 from workbench.language.sources import Sources
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
 from workbench.progress import progress
+from workbench.reports import predictions
 from workbench.reports.storage import load, runs_in
 
-_SAME_POSTERIOR = 0.5
+_SAME_POSTERIOR, _LAST_DIGITS = 0.5, 1e-8
 _CAUSES = {
     "model_sha256": "the model's file",
     "llama_build": "the build of llama.cpp",
@@ -39,7 +42,7 @@ def verify(path: Path, pack: Path | None = None) -> Iterator[Verdict]:
     if path.suffix == packs.SUFFIX:
         raise WorkbenchError(f"Name the saved run first, as in `workbench verify run.nc --pack {path.name}`.")
     result = load(path)
-    runs = {} if isinstance(result, Fit) else runs_in(result)
+    runs = {} if isinstance(result, Fit | Poll | Pretest) else runs_in(result)
     if own := [name for run in runs.values() for name in json.loads(run.attrs["extensions"])]:
         raise WorkbenchError(
             f"{path} uses your own {own[0].replace(':', ' ')}, which a file does not hold. In Python, register it and "
@@ -47,7 +50,8 @@ def verify(path: Path, pack: Path | None = None) -> Iterator[Verdict]:
         )
     with Sources.now().only(packs.read_pack(pack)).used() if pack else nullcontext():
         try:
-            verdicts = [_verdict(arm, saved, _replay(saved)) for arm, saved in runs.items()] or list(_of_fit(result))
+            verdicts = [_verdict(arm, saved, _replay(saved)) for arm, saved in runs.items()]
+            verdicts = verdicts or list(_of_fit(result) if isinstance(result, Fit) else _of_prediction(result))
         except packs.OutsideThePack:
             if pack is None:
                 raise
@@ -55,6 +59,16 @@ def verify(path: Path, pack: Path | None = None) -> Iterator[Verdict]:
                 f"{pack} lacks an answer that this run needs. Make its own with `workbench pack {path.name}`."
             ) from None
     yield from verdicts
+
+
+def _of_prediction(saved: Poll | Pretest) -> Iterator[Verdict]:
+    kind, difference = type(saved).__name__.lower(), predictions.difference(saved)
+    if difference <= _LAST_DIGITS:
+        yield Verdict(True, f"{kind}: the same for every respondent.")
+    else:
+        yield Verdict(
+            False, f"{kind}: differs by up to {difference:.2g}. Its answer pack, with --pack, rules out the model."
+        )
 
 
 def _of_fit(fit: Fit) -> Iterator[Verdict]:

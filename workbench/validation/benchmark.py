@@ -16,6 +16,7 @@ from workbench.language.model import LanguageModel, language_model
 from workbench.validation.finding import CANNOT, Uncheckable
 from workbench.validation.next_action import GAINS, next_action
 from workbench.validation.recital import recital
+from workbench.validation.records.run import PeopleBenchmark, on_records
 from workbench.validation.tasks import TASKS, Item, evenly_spaced, figures_of
 
 MAX_EXAMPLES = 8
@@ -56,9 +57,15 @@ class Benchmark:
 
 
 def benchmark(
-    model: str | os.PathLike[str], *, log: Any = None, examples: int = 0, personas: bool = False
-) -> Benchmark:
-    """Score a model on surveys, economic games, opinion dynamics and crises, and on a log of real actions.
+    model: str | os.PathLike[str],
+    *,
+    log: Any = None,
+    examples: int = 0,
+    personas: bool = False,
+    people: str | os.PathLike[str] | None = None,
+    quick: bool = False,
+) -> Benchmark | PeopleBenchmark:
+    """Score how well a model predicts people: on a few bundled figures, or on a folder of real records.
 
     Parameters
     ----------
@@ -71,10 +78,15 @@ def benchmark(
         How many training examples each prompt holds. For a log, they are the person's own past actions.
     personas
         For a log, whether each prompt holds a persona that the model condenses from the person's past actions.
+    people
+        A folder of records, to score in place of the bundled figures. This also measures the sizes and errors that
+        `wb.ask`, `wb.pretest` and `wb.measures.stance` then use for the model.
+    quick
+        With `people`, use about a fifth of the records.
 
     Returns
     -------
-    Benchmark
+    Benchmark or PeopleBenchmark
         Its `table` has each task's error beside that of a baseline which ignores the text.
 
     Examples
@@ -83,6 +95,12 @@ def benchmark(
     >>> wb.benchmark("smollm2-135m").table.index.tolist()
     ['survey prediction', 'economic games', 'opinion dynamics', 'crisis behaviour']
     """
+    if people is not None:
+        if examples or personas:
+            raise WorkbenchError("examples and personas are for the bundled figures. With people, use wb.learn.")
+        return on_records(os.fspath(model), people, log, quick=quick)
+    if quick:
+        raise WorkbenchError("quick takes part of a folder of records. Name the folder with people, or leave it out.")
     if not isinstance(examples, int) or not 0 <= examples <= MAX_EXAMPLES:
         raise WorkbenchError(f"examples={examples} is outside 0 to {MAX_EXAMPLES}. Small models need short prompts.")
     if personas and log is None:

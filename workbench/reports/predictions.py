@@ -1,0 +1,114 @@
+"""Polls and pretests as stored groups, tables and pages."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.errors import WorkbenchError, counted
+from workbench.files.netcdf import ROOT
+from workbench.people.accuracy import Accuracy
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
+from workbench.people.questions import Question
+from workbench.people.respondents import Respondents
+from workbench.plots.predictions import prediction
+from workbench.reports.html import offline_page
+
+SMALLEST_GROUP = 5
+
+
+def to_groups(result: Poll | Pretest) -> dict[str, xr.Dataset]:
+    poll = result.baseline if isinstance(result, Pretest) else result
+    people = poll.people
+    about: dict[str, Any] = {
+        "people": {"describe": people.describe, "group": people.group, "missing": people.missing},
+        "columns": list(people.table.columns),
+        "questions": {name: asdict(question) for name, question in poll.questions.items()},
+        "totals": poll.totals,
+        "accuracy": poll.accuracy.model_dump(),
+        "provenance": poll.provenance,
+    }
+    data = xr.Dataset(
+        {
+            "id": ("respondent", people.table.index.to_numpy(object)),
+            "weight": ("respondent", people.weights),
+            "cell": (("respondent", "column"), people.table.to_numpy(object)),
+        }
+    )
+    for number, chances in enumerate(poll.chances.values()):
+        data[f"chance_{number}"] = ("respondent", f"option_{number}"), chances
+    if isinstance(result, Pretest):
+        about |= {"conditions": result.conditions, "pilot": None if result.pilot is None else result.pilot.tolist()}
+        data["effect"] = ("respondent", "condition"), result.effects
+    return {ROOT: data.assign_attrs(kind=type(result).__name__.lower(), about=json.dumps(about))}
+
+
+def from_groups(groups: dict[str, xr.Dataset]) -> Poll | Pretest:
+    data = groups[ROOT]
+    about = json.loads(data.attrs["about"])
+    table = pd.DataFrame(data["cell"].values, pd.Index(data["id"].values, name="id"), about["columns"], object)
+    people = Respondents(
+        table, data["weight"].values, **about["people"] | {"missing": tuple(about["people"]["missing"])}
+    )
+    questions = {name: Question(**parts) for name, parts in about["questions"].items()}
+    chances = {name: data[f"chance_{number}"].values for number, name in enumerate(questions)}
+    poll = Poll(people, questions, about["totals"], chances, Accuracy(**about["accuracy"]), about["provenance"])
+    if data.attrs["kind"] == "poll":
+        return poll
+    pilot = None if about["pilot"] is None else np.array(about["pilot"])
+    return Pretest(about["conditions"], poll, data["effect"].values, pilot)
+
+
+def tidy(result: Poll | Pretest, by: str | None) -> pd.DataFrame:
+    """Each row carries the caveat, so that it stays with any part that is copied."""
+    if isinstance(result, Pretest):
+        return result.summary(by).reset_index().assign(caveat=result.caveat(by))
+    by = by or "group"
+    tables = {name: result.table(name, by).assign(caveat=result.caveat(name, by)) for name in result.questions}
+    return pd.concat(tables, names=["question"]).reset_index()
+
+
+def page(result: Poll | Pretest, by: str | None) -> str:
+    poll = result.baseline if isinstance(result, Pretest) else result
+    if isinstance(result, Pretest):
+        figures, tables, notes = (
+            [prediction(result, by=by)],
+            {result.question.text: result.summary(by)},
+            [result.caveat(by)],
+        )
+        settings = result.conditions
+    else:
+        by, settings = by or "group", {}
+        figures = [prediction(result, name, by=by) for name in poll.questions]
+        tables = {f"{name}: {question.text}": poll.table(name, by) for name, question in poll.questions.items()}
+        notes = [f"{name}: {poll.caveat(name, by)}" for name in poll.questions]
+        if any(table["answered"].between(1, SMALLEST_GROUP - 1).any() for table in tables.values() if "real" in table):
+            raise WorkbenchError(
+                f"A group has under {SMALLEST_GROUP} real answers, which a page would give away. Name another column "
+                "as the part, or export a table."
+            )
+    return offline_page(
+        "outcomes.html",
+        {str(index): hv.render(figure, backend="bokeh") for index, figure in enumerate(figures)},
+        title=f"A predicted {'experiment' if isinstance(result, Pretest) else 'poll'}",
+        summary=f"What {poll.accuracy.model} predicts for {counted(len(poll.people), 'respondent')}. No one was asked.",
+        tables={title: _flat(table) for title, table in tables.items()},
+        notes=notes,
+        settings={"model": poll.accuracy.model, "describe": poll.people.describe, **settings},
+    )
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    names = [": ".join(name) if isinstance(name, tuple) else name for name in table.index]
+    return table.astype(object).where(table.notna(), "").set_axis(names)
+
+
+def difference(saved: Poll | Pretest) -> float:
+    """The most by which a replay's chances or effects differ from the saved ones."""
+    ours, theirs = (to_groups(each)[ROOT].drop_vars(["id", "cell"]) for each in (saved, saved.replay()))
+    return max(float(values.max()) for values in abs(ours - theirs).data_vars.values())
