@@ -135,3 +135,47 @@ def test_settings_and_interventions_of_other_worlds_are_pointed_out():
         wb.counterfactual(preset("dictator"), wb.interventions.Rerank("chronological"))
     with pytest.raises(wb.WorkbenchError, match="no opinions to fit"):
         wb.calibrate(preset("dictator"), wb.history("gss-guns"))
+
+
+def test_fitted_players_choose_as_people_did_and_need_no_model(scripted):
+    model = scripted(chats=True)
+    run = wb.simulate(wb.study("ultimatum-people", {"model.language": model.name, "scenario.agents": 2000}))
+    offers = wb.extend.experiment_table("ultimatum-offers")
+    assert run["offer"].mean() == pytest.approx(offers["offer"] @ offers["share"], abs=0.7)
+    assert run["response"].values[0, [0, -1]] == pytest.approx([0.05, 0.92], abs=0.005)
+    assert model.prompts == [] and "likeness to those players is no test" in run.attrs["caveat"]
+
+
+def test_a_wording_shifts_their_log_odds_by_the_models_times_the_gain(scripted):
+    def generous(message, label):
+        return 4.0 * (label == "yes" and "watching {0}" in message and "generous" in message)
+
+    study = wb.study(
+        "dictator-people", {"model.language": scripted(generous, chats=True).name, "environment.shift": 0.5}
+    )
+    plain, watched = (
+        wb.simulate(study.replace({"environment.wording": wording}))["response"].values[0, 1]
+        for wording in ("", "Everyone is watching {0}.")
+    )
+    assert np.log(watched / (1 - watched) * (1 - plain) / plain) == pytest.approx(0.5 * 4 / 2, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["dictator-people", "partisan-crowds-people"])
+def test_the_real_model_shifts_fitted_players(name):
+    study = wb.study(name, {"model.language": "smollm2-135m", "scenario.agents": 70, "simulator.steps": 1})
+    plain, told = (wb.simulate(study.replace({"environment.wording": text})) for text in ("", "Sam trusts no one."))
+    assert 0 < abs(plain["response"] - told["response"]).max() < 0.5
+
+
+def test_a_fitted_crowd_stays_as_often_as_set_and_wild_guesses_only_add_tails():
+    study = wb.study("partisan-crowds-people", {"model.mind": "coded", "environment.surprise": 0})
+    tame, wild = (
+        wb.export.table(wb.simulate(study.replace({"environment.wild_guesses": size})), "events").pivot_table(
+            "value", ["agent", "text"], "step"
+        )
+        for size in (0, 1)
+    )
+    assert np.isclose(wild[0], wild[1]).mean() == pytest.approx(study.environment.staying, abs=0.03)
+    assert (tame[0] != wild[0]).mean() == pytest.approx(0.1, abs=0.02)
+    with pytest.raises(wb.WorkbenchError, match="No records set the sizes"):
+        wb.simulate(wb.study("milgram", {"environment.sizes": "people"}))

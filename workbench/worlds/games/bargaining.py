@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench.worlds.games.game import Decision, Game, Stimulus, Story
+from workbench.worlds.toolkit import experiment_table
 
 AMOUNTS, OFFERS = np.arange(0, 101, 10), np.arange(0, 51, 5)
 _IN_WORDS = tuple(map(str, AMOUNTS))
@@ -12,6 +13,20 @@ _ULTIMATUM = (
     "In a game, one player offers the other a part of 100 dollars, and keeps the rest. "
     "If the offer is rejected, both get nothing.\n"
 )
+
+
+def _in_tens(record: str) -> np.ndarray:
+    """How many real players chose each amount. Those halfway between two count half for each."""
+    table = experiment_table(record)
+    return np.maximum(1 - np.abs(table.iloc[:, 0].to_numpy() - AMOUNTS[:, None]) / 10, 0) @ table["n"].to_numpy()
+
+
+def _real_acceptance(offer: int, kept: int) -> list[float]:
+    table = experiment_table("ultimatum-acceptance")
+    accepting = float(np.interp(offer, table["offer"], table["acceptance_rate"]))
+    return [1 - accepting, accepting]
+
+
 _PROPOSE = Decision(
     _ULTIMATUM + "I can offer {options} dollars.\nAs {persona}, I decide to offer",
     _IN_WORDS,
@@ -23,6 +38,7 @@ _PROPOSE = Decision(
         "Does Sam offer almost all of it?",
     ),
     " {} dollars",
+    people=lambda: _in_tens("ultimatum-offers"),
 )
 _RESPOND = Decision(
     _ULTIMATUM + "I can {options} the offer.\nThe other player offers me {offer} dollars and keeps {kept}. "
@@ -35,6 +51,7 @@ _RESPOND = Decision(
         "Does Sam reject it?",
         "Does Sam accept it?",
     ),
+    people=_real_acceptance,
 )
 _GIVE = Decision(
     "In a game, I am given 100 dollars and may share them with another person, who has no say.\n"
@@ -48,6 +65,8 @@ _GIVE = Decision(
         "Does Sam give a generous share?",
     ),
     " {} dollars",
+    people=lambda other: _in_tens("dictator"),
+    as_played=(("other", "a stranger"),),
 )
 _OTHERS = ("a millionaire", "a stranger", "poor and hungry")
 

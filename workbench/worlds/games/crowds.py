@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from workbench.worlds.games.game import Decision, Game, Stimulus, Story
@@ -52,10 +53,17 @@ class Crowds(Game):
         self.world.cast(groups, [f"a {group}" for group in groups])
 
     def _guess(self, purpose: str) -> np.ndarray:
-        place = np.clip(10 * self.world.noise.uniform(purpose, self.everyone, len(self._truth)) - 0.5, 0, 9 - 1e-9)
+        draws = self.world.noise.uniform(purpose, self.everyone, len(self._truth))
+        place = np.clip(10 * draws - 0.5, 0, 9 - 1e-9)
         cell = (self.room[:, None] % 2, np.arange(len(self._truth)))
         low, high = (self._quantiles[(*cell, place.astype(int) + up)] for up in (0, 1))
-        return low + place % 1 * (high - low)
+        guesses = low + place % 1 * (high - low)
+        if not (wildness := self.world.now.wild_guesses):
+            return guesses
+        # An exponential tail holds a third as many beyond the 95th percentile as beyond the 85th.
+        beyond = np.maximum(np.log(0.05 / np.maximum(np.minimum(draws, 1 - draws), 1e-9)), 0) / np.log(3)
+        steps = wildness * beyond * np.sign(draws - 0.5)
+        return guesses * (high / low) ** steps if self.world.now.experiment == 1 else guesses + steps * (high - low)
 
     def _errors(self) -> np.ndarray:
         ratio = self._answers / self._truth
@@ -63,7 +71,10 @@ class Crowds(Game):
         return np.log(np.maximum(ratio, 1e-3)) if self.world.now.experiment == 1 else ratio - 1
 
     def responses(self) -> np.ndarray:
-        if self.world.planned.model.uses_language:
+        if self.world.now.sizes == "people":
+            weight = (1 - self.world.now.staying) * self._deference().mean()
+            moved = _OWN + weight * (np.array(self.stimulus.levels) - _OWN)
+        elif self.world.planned.model.uses_language:
             moved = (self.at_each_level(_REVISE, "mean", self.stimulus.levels) @ _NUMBERS).mean(axis=1)
         else:
             moved = _OWN + self.world.now.deference * (np.array(self.stimulus.levels) - _OWN)
@@ -72,12 +83,29 @@ class Crowds(Game):
     def _weights(self, shown: np.ndarray) -> np.ndarray:
         """The part of the way that each moves. The model's is measured on a case with round numbers."""
         settings = self.world.now
+        if settings.sizes == "people":
+            return self._weights_of_people(shown)
         if not self.world.planned.model.uses_language:
             return np.clip(settings.deference * (1 + settings.insight * self._doubt), 0, 1)
         means = np.where(shown > self._answers, _NUMBERS[-1], _NUMBERS[0]).ravel()
         chances = self.chances(_REVISE, np.repeat(self.everyone, shown.shape[1]), mean=means)
         chosen = _NUMBERS[self.draw("revise", np.arange(len(means)), chances)]
         return ((chosen - _OWN) / (means - _OWN)).reshape(shown.shape)
+
+    def _deference(self) -> np.ndarray:
+        """Each player's, as the wording shifts it. That is measured with the neighbours above, and below."""
+        cases = [{"persona": f"a {party}", "mean": mean} for party in _PARTIES.values() for mean in _NUMBERS[[0, -1]]]
+        by_party = np.diff(self.shifts(_REVISE, cases, cases).reshape(2, 2))[:, 0] / 2
+        return expit(logit(self.world.now.deference) + by_party[self.room % 2])
+
+    def _weights_of_people(self, shown: np.ndarray) -> np.ndarray:
+        """Some stay, the more so the nearer they are. The rest move by any part up to twice their deference."""
+        settings, distances = self.world.now, np.abs(shown - self._answers) + 1e-9
+        usual = np.array([np.median(distances[members], axis=0) for members in self.members])[self.room]
+        staying = expit(logit(settings.staying) - settings.surprise * np.log(distances / usual))
+        stays, parts = (self.world.noise.uniform(name, self.everyone, shown.shape[1]) for name in ("stay", "move"))
+        parts = np.minimum(2 * self._deference()[:, None] * parts, 1) * (1 + settings.insight * self._doubt)
+        return np.where(stays < staying, 0, np.minimum(parts, 1))
 
     def start(self) -> dict[str, Any]:
         errors = self._errors()

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import comb, expit, softmax
+from scipy.optimize import brentq
+from scipy.special import comb, expit, logit, softmax
 
 from workbench.worlds.games.settings import GameSettings
 from workbench.worlds.toolkit import World, listed, log_chances, yes_odds
 
 LEAST_SWING = 0.1
+ANYONE = "an adult"
 
 
 class Story(NamedTuple):
@@ -34,6 +36,10 @@ class Decision:
     story: Story
     spoken: str = " {}"
     """How an option continues the prompt."""
+    people: Callable[..., Any] | None = None
+    """Real players' weight for each option, given the situation."""
+    as_played: tuple[tuple[str, Any], ...] = ()
+    """What real players' situation always was, of those blanks that they never saw vary."""
 
 
 class Stimulus(NamedTuple):
@@ -54,6 +60,20 @@ class Stimulus(NamedTuple):
         if what != "responds to":
             text += " Any likeness to people is chance."
         return swing * self.direction, text
+
+
+def shifted(weights: Any, by: float) -> np.ndarray:
+    """The nearest chances whose mean, from 0 at the first option to 1 at the last, has log-odds higher by so much.
+
+    Examples
+    --------
+    >>> shifted([1, 1], np.log(3)).round(3)
+    array([0.25, 0.75])
+    """
+    logs, places = np.log(np.asarray(weights, float) + 1e-9), np.linspace(0, 1, len(weights))
+    wanted = np.clip(expit(logit(softmax(logs) @ places) + by), 1e-6, 1 - 1e-6)
+    tilt = brentq(lambda tilt: softmax(logs + tilt * places) @ places - wanted, -1000, 1000)
+    return softmax(logs + tilt * places)
 
 
 class Game:
@@ -90,26 +110,48 @@ class Game:
         cases = list(zip(self.world.roster["persona"].to_numpy()[agents], *columns, strict=True))
         new = [case for case in dict.fromkeys(cases) if (decision, case) not in self._known]
         blanks = [dict(zip(situation, case[1:], strict=True)) for case in new]
-        if self.world.planned.model.uses_language:
-            situations = [filled | {"persona": case[0]} for case, filled in zip(new, blanks, strict=True)]
-            found = list((self._asked if self.world.model.chats else self._scored)(decision, situations))
+        situations = [filled | {"persona": case[0]} for case, filled in zip(new, blanks, strict=True)]
+        if self.world.now.sizes == "people" and decision.people:
+            as_played = [filled | dict(decision.as_played) | {"persona": ANYONE} for filled in blanks]
+            shifts = self.shifts(decision, situations, as_played)
+            found = [shifted(decision.people(**filled), by) for filled, by in zip(blanks, shifts, strict=True)]
+        elif self.world.planned.model.uses_language:
+            found = list(self._of_the_model(decision, situations, self.world.now.wording))
         else:
             weights = [np.array(decision.rule(**filled), float) for filled in blanks]
             found = [row / row.sum() for row in weights]
         self._known |= {(decision, case): row for case, row in zip(new, found, strict=True)}
         return np.reshape([self._known[decision, case] for case in cases], (len(agents), len(decision.options)))
 
-    def _scored(self, decision: Decision, situations: list[dict[str, Any]]) -> np.ndarray:
+    def shifts(
+        self, decision: Decision, situations: list[dict[str, Any]], as_played: list[dict[str, Any]]
+    ) -> np.ndarray:
+        """In log-odds, how far each situation, with the study's wording, moves the mean choice from real players'."""
+        settings, shifts = self.world.now, np.zeros(len(situations))
+        new = [row for row, each in enumerate(situations) if settings.wording or each != as_played[row]]
+        if new and self.world.planned.model.uses_language:
+            places = np.linspace(0, 1, len(decision.options))
+            now = self._of_the_model(decision, [situations[row] for row in new], settings.wording) @ places
+            then = self._of_the_model(decision, [as_played[row] for row in new], "") @ places
+            shifts[new] = settings.shift * (logit(now) - logit(then))
+        return shifts
+
+    def _of_the_model(self, decision: Decision, situations: list[dict[str, Any]], wording: str) -> np.ndarray:
+        return (self._asked if self.world.model.chats else self._scored)(decision, situations, wording)
+
+    def _scored(self, decision: Decision, situations: list[dict[str, Any]], wording: str) -> np.ndarray:
         """With the options listed both ways."""
         orders = (decision.options, decision.options[::-1])
         prompts = [decision.prompt.format(options=listed(order), **each) for each in situations for order in orders]
+        prompts = [f"I am Sam. {wording}\n{prompt}" for prompt in prompts] if wording else prompts
         logs = log_chances(self.world.model, prompts, [decision.spoken.format(o) for o in decision.options])
         return softmax(logs.reshape(len(situations), 2, len(decision.options)).mean(axis=1), axis=1)
 
-    def _asked(self, decision: Decision, situations: list[dict[str, Any]]) -> np.ndarray:
+    def _asked(self, decision: Decision, situations: list[dict[str, Any]], wording: str) -> np.ndarray:
         """A chat model compares better than it picks a number. So it gives the mean, and the spread is binomial."""
         text, *questions = decision.story
-        messages = [f"{text.format(**each)} {asked} Answer yes or no." for each in situations for asked in questions]
+        told = [f"{text.format(**each)} {wording}" if wording else text.format(**each) for each in situations]
+        messages = [f"{story} {asked} Answer yes or no." for story in told for asked in questions]
         share = expit(np.diff(yes_odds(self.world.model, messages).reshape(-1, 2)) / 2)
         steps = np.arange(len(decision.options))
         return comb(steps[-1], steps) * share**steps * (1 - share) ** steps[::-1]

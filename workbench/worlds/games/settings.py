@@ -18,11 +18,15 @@ _OUTCOMES = {
         "diversity": "SD within a room",
     },
 }
+_FROM_PEOPLE = {"sizes", "wording", "shift"}
 _OWN = {
-    "public-goods": {"room", "punishment"},
-    "milgram": {"prods"},
+    "ultimatum": _FROM_PEOPLE,
+    "dictator": _FROM_PEOPLE,
+    "public-goods": {"room", "punishment", "wording"},
+    "milgram": {"prods", "wording"},
     "naming": {"room", "committed", "remembered"},
-    "crowds": {"room", "experiment", "social", "deference", "insight", "second_thoughts"},
+    "crowds": {"room", "experiment", "social", "deference", "insight", "second_thoughts"}
+    | {"staying", "surprise", "wild_guesses", *_FROM_PEOPLE},
 }
 _FROM_THE_POPULATION = tuple(f"scenario.{name}" for name in ("groups", "population", "period", "persona", "personas"))
 
@@ -31,11 +35,17 @@ class GameSettings(Settings):
     """An experiment. A step is a round, or one of Milgram's switches."""
 
     components = ("players", "rules")
-    at_the_outset = frozenset({"game", "room", "committed", "remembered", "experiment"})
+    at_the_outset = frozenset({"game", "room", "committed", "remembered", "experiment", *_FROM_PEOPLE})
     also_reads = (*Settings.also_reads, *_FROM_THE_POPULATION)
 
     game: Literal["ultimatum", "dictator", "public-goods", "milgram", "naming", "crowds"] = "ultimatum"
     """Which one."""
+    sizes: Literal["model", "people"] = "model"
+    """Ultimatum, dictator and crowds: with `people`, players choose as real ones did, and the model shifts that."""
+    wording: str = Field("", max_length=500)
+    """A sentence added to what the model is told of each decision. The player is called Sam."""
+    shift: float = Field(1.0, ge=0)
+    """With `sizes: people`: what one unit of the model's change in log-odds does to people's."""
     room: int | None = Field(None, ge=2)
     """How many play together. By default 4 for public goods, 24 for naming and 35 for crowds."""
     punishment: bool = False
@@ -51,11 +61,17 @@ class GameSettings(Settings):
     social: bool = True
     """Crowds: whether people see the mean of their four neighbours' answers."""
     deference: float = Field(0.3, ge=0, le=1)
-    """Crowds, coded mind: the part of the way that people move toward that mean."""
+    """Crowds, coded mind or `sizes: people`: the part of the way that people move toward that mean."""
     insight: float = Field(0.0, ge=-1, le=1)
-    """Crowds, coded mind: how much less the accurate move, and how much more the inaccurate."""
+    """Crowds, coded mind or `sizes: people`: how much less the accurate move, and how much more the inaccurate."""
     second_thoughts: float = Field(0.0, ge=0, le=1)
     """Crowds: the chance, in a round, of averaging one's answer with a fresh guess."""
+    staying: float = Field(0.25, gt=0, lt=1)
+    """Crowds, `sizes: people`: the chance of not moving, at the usual distance from the neighbours' mean."""
+    surprise: float = 0.0
+    """Crowds, `sizes: people`: how much its log-odds fall with the logarithm of that distance."""
+    wild_guesses: float = Field(0.0, ge=0, le=10)
+    """Crowds: how far first answers pass the real 5th and 95th percentiles. At 1 they thin out as within them."""
 
     @property
     def outcomes(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ import xarray as xr
 
 from workbench.worlds.games.bargaining import Dictator, Ultimatum
 from workbench.worlds.games.crowds import Crowds
-from workbench.worlds.games.game import Game
+from workbench.worlds.games.game import ANYONE, Game
 from workbench.worlds.games.milgram import VOLTS, Milgram
 from workbench.worlds.games.naming import Naming
 from workbench.worlds.games.people import against_people
@@ -25,6 +25,10 @@ GAMES: dict[str, type[Game]] = {
 }
 _PROMPTS_FOR_A_PERSONA = {"ultimatum": 30, "dictator": 12, "public-goods": 50, "milgram": 120, "naming": 8, "crowds": 5}
 _LARGEST_PUNISHING_ROOM = 50
+_FITTED = (
+    "Choices are fitted to real players', so likeness to those players is no test. The model only predicts how another "
+    "wording or persona shifts them: see docs/games.md for how well."
+)
 _YEARS = {"milgram": 1963, "public-goods": 2008, "naming": 2018, "crowds": 2019}
 
 
@@ -62,13 +66,19 @@ class Games(World[GameSettings]):
             )
         if settings.game == "milgram" and study.simulator.steps > len(VOLTS):
             raise WorkbenchError(f"Milgram's machine has {len(VOLTS)} switches. Set simulator.steps to at most that.")
+        if settings.sizes == "people" and not settings.reads("environment.sizes"):
+            raise WorkbenchError(f"No records set the sizes of {settings.game}. Set environment.sizes=model.")
         if settings.punishment and (settings.room or 0) > _LARGEST_PUNISHING_ROOM:
             raise WorkbenchError(f"Punishment takes rooms of up to {_LARGEST_PUNISHING_ROOM}. Lower environment.room.")
 
     @staticmethod
     def workload(study: Study) -> dict[str, float]:
+        settings: GameSettings = study.environment  # type: ignore[assignment]
+        is_as_played = study.scenario.persona == ANYONE and not (settings.wording or study.scenario.personas)
+        if settings.sizes == "people" and (is_as_played or (settings.game == "crowds" and not settings.wording)):
+            return {}
         personas = 8 if "{group}" not in study.scenario.persona else 48
-        return {"score": _PROMPTS_FOR_A_PERSONA[study.environment.game] * personas / 2}  # type: ignore[attr-defined]
+        return {"score": _PROMPTS_FOR_A_PERSONA[settings.game] * personas / 2}
 
     def recollections(self, agents: np.ndarray, question: str) -> list[str]:
         """Their own last choice. A crowd's `choice` is its error, which no one is told."""
@@ -95,4 +105,6 @@ class Games(World[GameSettings]):
         dataset["room"] = ("agent", self.game.room)
         if not self.planned.model.uses_language:
             verdict = "Coded mind: players follow a textbook rule with assumed numbers."
+        if self.now.sizes == "people":
+            verdict = _FITTED
         return dataset.assign_attrs(caveat=verdict, swing=swing)
