@@ -12,6 +12,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench.cli.packing import make_pack
+from workbench.files.course import labs
 from workbench.language import packs
 from workbench.language.sources import Sources
 from workbench.worlds.feed.language_minds import rescored
@@ -126,12 +127,18 @@ def games(model: str) -> None:
 
 
 def pack(model: str) -> None:
-    """Make the answers that come with the package. The placebo is there for anyone's first broadcast."""
+    """Make the answers that come with the package. Beside the presets', they serve a first placebo and the examples."""
     made = make_pack(packs.SHIPPED_PRESETS, {"model.language": model}, print)
     with Sources.now().recording(made).used():
         placebo = wb.interventions.Broadcast(PLACEBO, at=1)
         effect = wb.counterfactual(wb.study("echo-chamber", {"model.language": model}), placebo, replicates=2)
         wb.narratives(effect.treated)
+        wb.simulate(wb.study("dictator-people"))
+        posts = ["Every unborn child deserves to live.", "Her body, her choice.", "Lovely weather today."]
+        wb.measures.stance(posts, "Abortion should be legal")
+        police = wb.Question("How much do you trust the police?", ["not at all", "a little", "a lot"])
+        wb.ask(wb.respondents(), {"police": police})
+    made.answers |= make_pack([str(labs()[8])], {}, print).answers
     packs.write_pack(made, Path(__file__).parents[1] / "datasets" / "packs" / f"{model}{packs.SUFFIX}")
 
 

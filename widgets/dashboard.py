@@ -14,10 +14,12 @@ from widgets.intervention_lab import InterventionLab
 from widgets.launcher import Launcher
 from widgets.parts import text, visit
 from widgets.parts.source import Source
+from widgets.pollster import Pollster
 from widgets.view import View
 from workbench.calibration.fit import Fit
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
+from workbench.language.catalogue import SERVER
 from workbench.reports.caveats import caveats
 from workbench.worlds.base import described
 
@@ -27,6 +29,7 @@ TABS = {
     "intervene": "What if?",
     "calibrate": "Test against history",
     "audit": "Audit",
+    "ask": "Ask people",
 }
 
 
@@ -88,6 +91,9 @@ class Dashboard:
             launcher = Launcher(self._served)
             launcher._on_run = self._take_run
             return launcher
+        if name == "ask":
+            model = self._served.recipe.study().model.language
+            return Pollster(model=model) if model.startswith(SERVER) else Pollster()
         if name == "audit":
             return Auditor(self._shown)
         if name == "calibrate":

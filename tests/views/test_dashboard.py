@@ -215,3 +215,29 @@ def test_an_upload_stays_in_its_own_folder_and_within_its_limits():
             send(name, size)
     uploading.discard()
     assert not path.exists()
+
+
+def test_a_visitor_asks_and_pretests(address, page, tmp_path):
+    page.goto(f"{address}?view=ask")
+    press(page, "Ask")
+    expect(page.get_by_text("This is a prediction about people")).to_be_visible()
+    police = wb.Question("How much do you trust the police?", ["not at all", "a little", "a lot"])
+    poll = wb.ask(wb.respondents(), {"q": police}, totals={"q": [0.2, 0.5, 0.3]})
+    assert drawn(page, "Predicted: How much", "x")[0] == pytest.approx(100 * poll.crosstab("q").iloc[0].to_numpy())
+    fill(page, "Known totals", "0.2 0.5 0.9")
+    expect(page.get_by_text("The form has changed since")).to_be_visible()
+    press(page, "Pretest")
+    expect(page.get_by_text("sum to 1.6")).to_be_visible()
+    fill(page, "Known totals", "")
+    fill(page, "Conditions", f"control:\n{SCRIPT}: Police officers pulled a family from a burning house last night.")
+    fill(page, "Pilot", f"control: 1 2 2\n{SCRIPT}: 3 2 3")
+    press(page, "Pretest")
+    expect(page.get_by_text("from the pilot's 6 people")).to_be_visible()
+    expect(page.get_by_role("cell", name=SCRIPT).first).to_be_visible()
+    with page.expect_download() as download:
+        press(page, "Table as CSV")
+    assert "prediction about people" in download.value.path().read_text("utf-8-sig")
+    press(page, "Show code")
+    found = {}
+    exec(page.locator("pre").inner_text(), found)
+    assert found["test"].pilot.tolist() == [[1, 2, 0], [0, 1, 2]]

@@ -27,6 +27,10 @@ def _growth(history: Any, measure: str) -> float:
     return float(last / first)
 
 
+def _party_gap(shares: Any) -> float:
+    return float((shares.loc["Democrat"] - shares.loc["Republican"]).iloc[0])
+
+
 def _only_changes(answer: Any, study: Any, changes: dict[str, Any]) -> bool:
     return bool(answer.replace({}) == study.replace(changes))
 
@@ -179,5 +183,15 @@ EXERCISES = {
         ),
         'Give commons.replace({"evaluation.claim.target": "..."}), with something that could be measured.',
         "Not one number has changed. The level says what is claimed, and so what a reviewer may hold you to.",
+    ),
+    "9.1": Exercise(
+        lambda answer, poll, real: _near(answer, _party_gap(poll.crosstab("legal")) / _party_gap(real), 0.08),
+        "Take one option. Divide the predicted difference between the two parties by the real one.",
+        "One question proves little either way. The note under the poll says how it did on many.",
+    ),
+    "9.2": Exercise(
+        lambda answer, test: _near(answer, test.people_needed(0.9, effect=0.2)["people"].iloc[0], 1),
+        "Give power=0.9 and effect=0.2, and read the column `people`.",
+        "This plan rests on the pilot's spread and on what matters to you, and not on the model's guess.",
     ),
 }

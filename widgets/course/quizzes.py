@@ -154,4 +154,22 @@ QUIZZES = {
             "Not on its fit alone": "An intervention acts on a mechanism, so you must say what the parts stand for.",
         },
     ),
+    "9.a": Quiz(
+        "The predicted share for everyone matches the newspaper's exactly. That shows",
+        1,
+        {
+            "that the model knows public opinion": "You gave it that share.",
+            "nothing, since the totals were an input": "Only the differences between groups are predicted.",
+            "that the groups are right too": "Many splits add up to the same total.",
+        },
+    ),
+    "9.b": Quiz(
+        "What would narrow a pretest's intervals?",
+        2,
+        {
+            "Ten times as many agents": "They would all repeat the same model's mistake.",
+            "Running it again with other seeds": "Nothing in it is drawn at random.",
+            "Answers from real people, or a model with a smaller measured error": "The doubt is about the model.",
+        },
+    ),
 }
