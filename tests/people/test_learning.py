@@ -11,6 +11,7 @@ import workbench as wb
 from workbench.language.catalogue import model_file
 from workbench.people import reading
 from workbench.people.learning import features
+from workbench.people.learning.examples import read_examples
 
 THINGS = ["bus", "park", "school", "clinic", "library", "market", "pool", "museum"]
 REVIEWS = pd.DataFrame(
@@ -140,6 +141,12 @@ def test_the_trainer_computes_what_llama_cpp_does_before_and_after_training(tmp_
 def test_bad_examples_say_what_to_do(examples, options, message):
     with pytest.raises(wb.WorkbenchError, match=message):
         wb.learn(SMALL, examples, **options)
+
+
+def test_outcomes_are_read_as_spreadsheets_write_them(tmp_path):
+    (tmp_path / "de.csv").write_text("text;outcome;group\na;\u22120,25;1\nb;1.200,5;1\nc;NA;1\nd;Yes;2\n", "utf-8")
+    with pytest.warns(wb.WorkbenchWarning, match="Dropped 1 row"):
+        assert read_examples(tmp_path / "de.csv")["outcome"].tolist() == [-0.25, 1200.5, 1]
 
 
 def test_the_shipped_read_out_and_the_stored_sample_open(tmp_path):

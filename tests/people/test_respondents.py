@@ -55,6 +55,13 @@ def test_model_time_grows_with_traits_and_not_with_rows(measured, trust):
     assert len(by_age) == 4 and by_age.is_monotonic_increasing and by_age.index[0].startswith("18 to ")
 
 
+def test_rs_missing_values_and_a_last_row_of_totals_are_no_ones_answers(tmp_path, trust):
+    (tmp_path / "r.csv").write_text("id,age,trust\n1,30,NA\n2,NA,2\n3,30,3\nTotal,60,5\n")
+    with pytest.warns(wb.WorkbenchWarning, match="a total"):
+        people = wb.respondents(tmp_path / "r.csv", "aged {age}")
+    assert people.answers("trust", trust).tolist() == [-1, 1, 2] and set(people.descriptions) == {"aged 30"}
+
+
 def test_braces_in_a_cell_stay_text():
     people = wb.respondents(pd.DataFrame({"a": ["{b}", "x"], "b": ["{0.__class__}", "y"]}), "{a} and {b}")
     assert people.descriptions.iloc[0] == "{b} and {0.__class__}"

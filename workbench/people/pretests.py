@@ -115,7 +115,9 @@ class Pretest:
         ]
         if not answers and not self.baseline.totals:
             sentences.append("The first condition's mean is the model's own guess: give totals, or a pilot.")
-        if by is not None and (gaps := accuracy.sizes.get("subgroup")):
+        if by is not None and not accuracy.size("subgroup").slope:
+            sentences.append("It could not tell how effects differ between groups, so each gets the same.")
+        elif by is not None and (gaps := accuracy.sizes.get("subgroup")):
             sentences.append(
                 f"It missed how each party's effect differed from the whole by {span * gaps.error:.2f}, against "
                 f"{span * gaps.blind_error:.2f} for guessing no difference."
@@ -243,10 +245,12 @@ def _effects(
     model: LanguageModel, people: Respondents, conditions: dict[str, str], question: Question, accuracy: Accuracy
 ) -> np.ndarray:
     pages = [(reading.page_of(text, question.text), question.ends) for text in conditions.values()]
-    pushes = reading.pushes(model, pages, [text for trait in people.traits for text in trait.descriptions])
+    # Where real experiments gave the readers' differences no weight, reading them would only cost time.
+    traits = people.traits if accuracy.size("subgroup").slope else []
+    pushes = reading.pushes(model, pages, [text for trait in traits for text in trait.descriptions])
     anyone, *readers = (pushes - pushes[0]).T
     effects = np.tile(accuracy.size("effect").slope * anyone, (len(people), 1))
-    for trait in people.traits:
+    for trait in traits:
         own, readers = readers[: len(trait.values)], readers[len(trait.values) :]
         effects += accuracy.size("subgroup").slope * trait.of_each(np.array(own), people.weights)
     return effects

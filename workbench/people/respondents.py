@@ -14,10 +14,11 @@ import pandas as pd
 from workbench.engine.population import us_adults
 from workbench.errors import WorkbenchError, counted, suggest
 from workbench.files.places import locate
-from workbench.files.surveys.cells import clean, key, mapped
+from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.history import TableSource, listed_values
 from workbench.files.surveys.respondents import weights_of
+from workbench.files.surveys.shares import TOTALS
 from workbench.people.questions import Question, checked_text
 from workbench.progress import caution
 
@@ -78,7 +79,7 @@ class Respondents:
         if key(name) not in names:
             raise WorkbenchError(f"The respondents have no column {name!r}. {suggest(name, self.table.columns)}")
         # A code such as 98 means no answer to a question, but is a real age.
-        words = {key(code) for code in self.missing if not code.isdigit()}
+        words = {key(code) for code in self.missing if not code.isdigit()} | NO_VALUE
         return mapped(self.table[names[key(name)]], lambda cell: "" if key(cell) in words else cell)
 
     def split(self, by: str | None) -> pd.Categorical:
@@ -164,7 +165,7 @@ def coded_answers(cells: pd.Series, question: Question, missing: Sequence[str] =
     codes = {key(option): row for row, option in enumerate(question.options)}
     if not any(map(str.isdigit, codes)):
         codes |= {str(row + 1): row for row in range(len(question.options))}
-    codes = dict.fromkeys(map(key, ["", *missing]), -1) | codes
+    codes = dict.fromkeys(map(key, [*NO_VALUE, *missing]), -1) | codes
     keys = mapped(cells, key)
     if strays := list(dict.fromkeys(cells[~keys.isin(list(codes))])):
         raise WorkbenchError(
@@ -237,6 +238,10 @@ def respondents(
     read = read_table(place, [*named, *others], sheet=sheet, encoding=encoding)
     for name in (*named, *others):
         read.column(name, "describe=, group=, weight=, id= or columns=")
+    first = next(iter(read.columns.values()))
+    is_total = mapped(first, key).isin(TOTALS - {"all"})
+    if is_total.sum() == 1:
+        read.drop(is_total & (first.index == first.index[-1]), "a total")
     weights = weights_of(read, weight, None)
     table = pd.DataFrame({column.name: read.worded(name, "") for name, column in read.columns.items()})
     if table.empty:

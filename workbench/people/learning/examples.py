@@ -7,13 +7,14 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.files.places import locate
-from workbench.files.surveys.cells import at, decimal_mark
+from workbench.files.surveys.cells import decimal_mark, mapped, numbers
 from workbench.files.surveys.grids import read_table
 from workbench.people.stance import texts_in
 from workbench.progress import caution
 
 MAX_EXAMPLES, FEWEST_GROUPS = 20_000, 8
 HELD_OUT = 0.25
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def read_examples(source: Any) -> pd.DataFrame:
@@ -24,12 +25,7 @@ def read_examples(source: Any) -> pd.DataFrame:
     cells = table.column("outcome", "the heading 'outcome'")
     if len(rows) > MAX_EXAMPLES:
         raise WorkbenchError(f"That is {len(rows):,} examples, and the limit is {MAX_EXAMPLES:,}. Draw some groups.")
-    plain = cells.str.lower().replace({"true": "1", "yes": "1", "false": "0", "no": "0"})
-    if decimal_mark([cells]) == ",":
-        plain = plain.str.replace(".", "").str.replace(",", ".")
-    rows["outcome"] = pd.to_numeric(plain, errors="coerce").astype(float)
-    if (wrong := ~np.isfinite(rows["outcome"]) & (cells != "")).any():
-        raise WorkbenchError(f"{at(cells, cells[wrong].iloc[0])}. An outcome is a plain number, or yes or no.")
+    rows["outcome"] = _outcomes(cells)
     rows["person"] = table.worded("person", "") if "person" in table else ""
     rows["text"] = texts_in(rows["text"])
     complete = (rows["text"] != "") & (rows["group"] != "") & rows["outcome"].notna()
@@ -37,6 +33,15 @@ def read_examples(source: Any) -> pd.DataFrame:
     for note in table.notes:
         caution(f"The examples: {note}")
     return rows[complete].reset_index(drop=True)
+
+
+def _outcomes(cells: pd.Series) -> pd.Series:
+    cells = mapped(cells, lambda cell: _TRUTHS.get(cell.casefold(), cell))
+    sizes = cells.str.replace(r"^[-\u2212](?=.)", "", regex=True)
+    try:
+        return numbers(sizes, decimal_mark([sizes])) * np.where(sizes == cells, 1, -1)
+    except WorkbenchError as error:
+        raise WorkbenchError(str(error).replace("a number of 0 or more", "a plain number, or yes or no")) from None
 
 
 def split(rows: pd.DataFrame, held_out: Any, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
