@@ -2,4 +2,4 @@
 preset: dictator
 model: {language: smollm3-3b}
 scenario: {persona: an adult}
-environment: {sizes: people, shift: 1.0}
+environment: {sizes: people, shift: 1.4}

@@ -217,3 +217,12 @@ def test_the_time_is_said_before_the_model_reads(parties, monkeypatch, capsys):
     for said in ("up to 4 messages to read, in ", ""):
         wb.ask(parties, {"q": question}, totals={"q": [0.5, 0.5]}, model="smollm2-135m")
         assert said in (found := capsys.readouterr().err) and bool(said) == ("messages" in found)
+
+
+def test_what_real_data_gave_no_weight_is_not_read_and_the_result_says_so(measured, trust):
+    nothing = dict.fromkeys(["other", "level", "subgroup"], accuracy.Size(slope=0))
+    accuracy.keep(reading.reader(measured.name), nothing, quick=False)
+    people = wb.respondents(pd.DataFrame({"age": [20, 80]}), "a {age}-year-old", group="age")
+    test = wb.pretest(people, NEWS, trust, model=measured.name)
+    assert len(measured.prompts) == 2 * len(NEWS) and "each gets the same" in test.caveat("age")
+    assert "just equal shares" in test.baseline.caveat("") and "Only US party" in test.baseline.caveat("")

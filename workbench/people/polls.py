@@ -76,9 +76,17 @@ class Poll:
         elif answered:
             anchor = f"Its levels come from {counted(answered, 'real answer')}, taken as a whole."
         else:
-            anchor = "Its levels are the model's own guess: give totals, or a few real answers."
+            guess = "the model's own guess" if self.accuracy.size("level").slope else "just equal shares"
+            anchor = f"Its levels are {guess}: give totals, or a few real answers."
         names = self.people.split(by).categories
+        if len(names) > 1 and _of_groups(names) == "other" and not self.accuracy.size("other").slope:
+            anchor += (
+                " Only US party or ideology in the description makes groups differ here, since the model's other "
+                "differences did not hold in real surveys."
+            )
         kind = _kind(self.questions[question], names) if question in self.totals or answered else "level"
+        if len(names) == 1 and kind != "level":
+            return f"{PREDICTION} {anchor}"
         if kind not in sizes:
             return f"{PREDICTION} {anchor} {self.accuracy.how_to_measure}"
         size, blind = sizes[kind], "equal shares" if kind == "level" else "ignoring the group"
@@ -170,11 +178,13 @@ def polled(
     model: LanguageModel,
     accuracy: Accuracy,
 ) -> Poll:
-    asked = [(question, trait.descriptions) for question in questions.values() for trait in people.traits]
+    # Where real surveys gave a kind of trait no weight, reading it would only cost time.
+    traits = [trait for trait in people.traits if accuracy.size(_of_groups(trait.values)).slope]
+    asked = [(question, trait.descriptions) for question in questions.values() for trait in traits]
     leans, chances = iter(reading.leans(model, asked)), {}
     for name, question in questions.items():
         tilts = np.zeros((len(people), len(question.options)))
-        for trait in people.traits:
+        for trait in traits:
             tilts += _slope(accuracy, question, trait.values) * trait.of_each(next(leans), people.weights)
         answered = (real := real_answers(people, name, question)) >= 0
         if name in totals:
@@ -184,7 +194,8 @@ def polled(
             weights = people.weights[answered]
             levels = levels_for(_smoothed(real[answered], weights, question), tilts[answered], weights)
         else:
-            guess = softmax(accuracy.size("level").slope * reading.levels(model, question))
+            slope = accuracy.size("level").slope
+            guess = softmax(slope * reading.levels(model, question) if slope else np.zeros(len(question.options)))
             levels = levels_for(guess, tilts, people.weights)
         chances[name] = softmax(levels + tilts, axis=1)
     return Poll(people, questions, totals, chances, accuracy, model.provenance())

@@ -114,7 +114,7 @@ class Pretest:
             + (f", and from the pilot's {answers} people." if answers else "."),
         ]
         if not answers and not self.baseline.totals:
-            sentences.append("The first condition's mean is the model's own guess: give totals, or a pilot.")
+            sentences.append("The first condition's mean is only a guess: give totals, or a pilot.")
         if by is not None and not accuracy.size("subgroup").slope:
             sentences.append("It could not tell how effects differ between groups, so each gets the same.")
         elif by is not None and (gaps := accuracy.sizes.get("subgroup")):

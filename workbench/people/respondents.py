@@ -66,7 +66,7 @@ class Respondents:
         return (
             f"{counted(len(self), 'respondent')}, such as {self.descriptions.iloc[0]}.\n"
             f"Groups, weighted: {', '.join(f'{name} {share:.0%}' for name, share in groups.items())}.\n"
-            f"The model reads {counted(self.readings, 'description')} for each question."
+            f"The model reads up to {counted(self.readings, 'description')} for each question."
         )
 
     def has(self, name: str) -> bool:
@@ -129,7 +129,7 @@ class Respondents:
 
     @property
     def readings(self) -> int:
-        """How many descriptions the model reads. Its time grows with this, and not with the rows."""
+        """How many descriptions the model may read. Its time grows with this, and not with the rows."""
         return len({text for trait in self.traits for text in trait.descriptions})
 
     def drawn(self, count: int, seed: int) -> pd.DataFrame:
@@ -223,7 +223,7 @@ def respondents(
     >>> wb.respondents(survey, describe="a {age}-year-old {party} voter", group="party")
     3 respondents, such as a 25-year-old Green voter.
     Groups, weighted: Green 33%, Labour 67%.
-    The model reads 3 descriptions for each question.
+    The model reads up to 3 descriptions for each question.
     """
     if isinstance(source, str) and source == "us-adults":
         source, describe, group, weight = us_adults(), describe or _US_ADULT, group or "party", weight or "share"

@@ -44,8 +44,8 @@ class GameSettings(Settings):
     """Ultimatum, dictator and crowds: with `people`, players choose as real ones did, and the model shifts that."""
     wording: str = Field("", max_length=500)
     """A sentence added to what the model is told of each decision. The player is called Sam."""
-    shift: float = Field(1.0, ge=0)
-    """With `sizes: people`: what one unit of the model's change in log-odds does to people's."""
+    shift: float = Field(1.4, ge=0)
+    """With `sizes: people`: people's change in log-odds for each unit of the model's. Fitted to the 3B model."""
     room: int | None = Field(None, ge=2)
     """How many play together. By default 4 for public goods, 24 for naming and 35 for crowds."""
     punishment: bool = False
