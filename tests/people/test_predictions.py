@@ -30,6 +30,14 @@ def test_a_gap_is_the_models_lean_times_the_measured_slope(measured, parties):
     assert "prediction about people" in repr(poll) and "8.0% of a party" in repr(poll)
 
 
+def test_a_party_is_read_by_its_bare_name_and_those_of_none_lie_between(measured, trust):
+    table = pd.DataFrame({"pid": ["Democrat", "Independent", "Republican"], "job": "nurse"})
+    people = wb.respondents(table, "a {job} who is {pid}", group="pid")
+    shares = wb.ask(people, {"q": trust}, totals={"q": TOTALS}, model=measured.name).crosstab("q")
+    assert {prompt.rpartition("person ")[2] for prompt in measured.prompts} == {"a Democrat?", "a Republican?"}
+    assert np.diff(np.log(shares["a lot"] / shares["not at all"])) == pytest.approx([0.5, 0.5])
+
+
 def test_an_unordered_question_reads_every_option(measured, parties):
     question = wb.Question("Which?", ["some", "a lot", "other"], ordered=False)
     shares = wb.ask(parties, {"q": question}, totals={"q": TOTALS}, model=measured.name).crosstab("q")
@@ -225,4 +233,4 @@ def test_what_real_data_gave_no_weight_is_not_read_and_the_result_says_so(measur
     people = wb.respondents(pd.DataFrame({"age": [20, 80]}), "a {age}-year-old", group="age")
     test = wb.pretest(people, NEWS, trust, model=measured.name)
     assert len(measured.prompts) == 2 * len(NEWS) and "each gets the same" in test.caveat("age")
-    assert "just equal shares" in test.baseline.caveat("") and "Only US party" in test.baseline.caveat("")
+    assert "just equal shares" in test.baseline.caveat("") and "Only party" in test.baseline.caveat("")

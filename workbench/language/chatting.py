@@ -18,11 +18,13 @@ _SELDOM = 0.05
 _TRIES = 3
 
 
-def label_logs(model: LanguageModel, messages: Sequence[str], labels: Sequence[str]) -> np.ndarray:
+def label_logs(
+    model: LanguageModel, messages: Sequence[str], labels: Sequence[str], *, warn: bool = True
+) -> np.ndarray:
     """Over (message, label): the log-probability that the reply begins with it, given that it begins with one."""
     found = model.choose([Choosing(message, tuple(labels)) for message in messages])
     found = np.nan_to_num(np.reshape(found, (len(messages), len(labels))), nan=-np.inf)  # type: ignore[assignment]
-    if len(messages) and np.median(np.exp(found).sum(axis=1)) < _SELDOM:
+    if warn and len(messages) and np.median(np.exp(found).sum(axis=1)) < _SELDOM:
         caution(
             f"{model.name} seldom begins its reply with one of the answers offered, so its choices may mean little. "
             "Use a larger model, or model.prompting=plain."

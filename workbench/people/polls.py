@@ -1,8 +1,7 @@
 """Put a questionnaire to respondents."""
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,12 +15,12 @@ from workbench.language.model import LanguageModel
 from workbench.people import reading
 from workbench.people.accuracy import COVERAGE, Accuracy, Kind, accuracy_of
 from workbench.people.questions import Question, checked_question, checked_text, checked_totals
-from workbench.people.respondents import EVERYONE, Respondents
+from workbench.people.respondents import Respondents
 from workbench.people.shares import around, effective_size, levels_for
+from workbench.people.traits import Trait, is_political
 
 MAX_QUESTIONS = 200
 PREDICTION = "This is a prediction about people, and not their answers."
-_POLITICAL = re.compile(r"democrat|republican|liberal|conservative", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,7 +54,7 @@ class Poll:
         check_known("question", [question], self.questions)
         asked, groups = self.questions[question], self.people.split(by)
         predicted = group_means(self.chances[question], self.people.weights, groups)
-        low, high = around(predicted, self._margin(question, groups.categories))
+        low, high = around(predicted, self._margin(question, by))
         columns = {"predicted": predicted, "low": low, "high": high}
         if (answered := (real := self._real(question)) >= 0).any():
             chosen = np.eye(len(asked.options))[real]
@@ -79,12 +78,14 @@ class Poll:
             guess = "the model's own guess" if self.accuracy.size("level").slope else "just equal shares"
             anchor = f"Its levels are {guess}: give totals, or a few real answers."
         names = self.people.split(by).categories
-        if len(names) > 1 and _of_groups(names) == "other" and not self.accuracy.size("other").slope:
+        if len(names) > 1 and not self._is_political(by) and not self.accuracy.size("other").slope:
             anchor += (
-                " Only US party or ideology in the description makes groups differ here, since the model's other "
+                " Only party or ideology in the description makes groups differ here, since the model's other "
                 "differences did not hold in real surveys."
             )
-        kind = _kind(self.questions[question], names) if question in self.totals or answered else "level"
+        if self._is_political(by) and not any(trait.is_political for trait in self.people.traits):
+            anchor += " The description names no party, so these groups hardly differ: add it to describe=."
+        kind = self._kind(question, by) if question in self.totals or answered else "level"
         if len(names) == 1 and kind != "level":
             return f"{PREDICTION} {anchor}"
         if kind not in sizes:
@@ -111,7 +112,15 @@ class Poll:
     def _real(self, name: str) -> np.ndarray:
         return real_answers(self.people, name, self.questions[name])
 
-    def _margin(self, name: str, groups: pd.Index) -> float:
+    def _is_political(self, by: str | None) -> bool:
+        return is_political((self.people.group if by == "group" else by) or "", self.people.split(by).categories)
+
+    def _kind(self, name: str, by: str | None) -> Kind:
+        if not self._is_political(by):
+            return "other"
+        return "party" if self.questions[name].ordered else "unordered"
+
+    def _margin(self, name: str, by: str | None) -> float:
         weights = self.people.weights[self._real(name) >= 0]
         if name in self.totals:
             of_level = 0.0
@@ -119,8 +128,8 @@ class Poll:
             of_level = norm.ppf((1 + COVERAGE) / 2) / (2 * np.sqrt(effective_size(weights)))
         else:
             of_level = self.accuracy.margin("level")
-        is_whole = list(groups) == [EVERYONE]
-        return float(np.hypot(of_level, 0 if is_whole else self.accuracy.margin(_kind(self.questions[name], groups))))
+        is_whole = len(self.people.split(by).categories) == 1
+        return float(np.hypot(of_level, 0 if is_whole else self.accuracy.margin(self._kind(name, by))))
 
 
 def ask(
@@ -179,13 +188,13 @@ def polled(
     accuracy: Accuracy,
 ) -> Poll:
     # Where real surveys gave a kind of trait no weight, reading it would only cost time.
-    traits = [trait for trait in people.traits if accuracy.size(_of_groups(trait.values)).slope]
+    traits = [trait.as_measured() for trait in people.traits if _slope(accuracy, trait)]
     asked = [(question, trait.descriptions) for question in questions.values() for trait in traits]
     leans, chances = iter(reading.leans(model, asked)), {}
     for name, question in questions.items():
         tilts = np.zeros((len(people), len(question.options)))
         for trait in traits:
-            tilts += _slope(accuracy, question, trait.values) * trait.of_each(next(leans), people.weights)
+            tilts += _slope(accuracy, trait, ordered=question.ordered) * trait.of_each(next(leans), people.weights)
         answered = (real := real_answers(people, name, question)) >= 0
         if name in totals:
             levels = levels_for(np.array(totals[name]), tilts, people.weights)
@@ -222,14 +231,6 @@ def _smoothed(answers: np.ndarray, weights: np.ndarray, question: Question) -> n
     return (counts + 1 / len(counts)) / (counts.sum() + 1)
 
 
-def _kind(question: Question, groups: Iterable[str]) -> Kind:
-    return _of_groups(groups) if question.ordered else "unordered"
-
-
-def _of_groups(groups: Iterable[str]) -> Kind:
-    return "party" if any(map(_POLITICAL.search, groups)) else "other"
-
-
-def _slope(accuracy: Accuracy, question: Question, values: Iterable[str]) -> float:
-    slope = accuracy.size(_of_groups(values)).slope
-    return slope if question.ordered else min(slope, accuracy.size("unordered").slope)
+def _slope(accuracy: Accuracy, trait: Trait, *, ordered: bool = True) -> float:
+    slope = accuracy.size("party" if trait.is_political else "other").slope
+    return slope if ordered else min(slope, accuracy.size("unordered").slope)

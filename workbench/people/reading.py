@@ -5,13 +5,14 @@ These prompts were chosen on the benchmark's training part. A change to one need
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.language.catalogue import SERVER, approximate_bytes, lessons_in, parts_of, present_file
-from workbench.language.chatting import option_logs, reply_lines, yes_odds
+from workbench.language.chatting import label_logs, option_logs, reply_lines
 from workbench.language.model import LanguageModel, language_model
 from workbench.language.packs import SHIPPED_MODEL
 from workbench.language.scoring import shared_length
@@ -41,12 +42,18 @@ def untaught_reader(name: str | os.PathLike[str]) -> LanguageModel:
 
 def odds(model: LanguageModel, messages: Sequence[str]) -> np.ndarray:
     """The log-odds of yes. If the model has to be asked, this says beforehand how long it may take."""
+    # A model often hedges before it guesses who someone is. What its odds are worth is measured, so that is no alarm.
+    logs = _announced(model, messages, lambda: label_logs(model, messages, ("no", "yes"), warn=False))
+    return np.diff(logs)[:, 0]
+
+
+def _announced(model: LanguageModel, messages: Sequence[str], ask: Callable[[], Any]) -> Any:
     try:
         with stored_only():
-            return yes_odds(model, messages)
+            return ask()
     except NotStored:
         _prepare(model, messages)
-    return yes_odds(model, messages)
+    return ask()
 
 
 def _prepare(model: LanguageModel, messages: Sequence[str]) -> None:
@@ -124,12 +131,7 @@ def camps(model: LanguageModel, statement: str) -> tuple[str, str]:
         "and what do they say?"
         for verb in ("oppose", "support")
     ]
-    try:
-        with stored_only():
-            against, favour = reply_lines(model, messages, [0, 0], temperature=0)
-    except NotStored:
-        _prepare(model, messages)
-        against, favour = reply_lines(model, messages, [0, 0], temperature=0)
+    against, favour = _announced(model, messages, lambda: reply_lines(model, messages, [0, 0], temperature=0))
     return against or f"It is false that: {statement}", favour or statement
 
 

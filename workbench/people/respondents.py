@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from workbench.files.surveys.history import TableSource, listed_values
 from workbench.files.surveys.respondents import weights_of
 from workbench.files.surveys.shares import TOTALS
 from workbench.people.questions import Question, checked_text
+from workbench.people.traits import Trait
 from workbench.progress import caution
 
 MAX_CELLS, MAX_DESCRIPTIONS, MAX_GROUPS = 10_000_000, 2000, 100
@@ -28,23 +29,6 @@ _BLANK = re.compile(r"\{([^{}]+)\}")
 _LONGEST_DESCRIPTION = 900
 _KNOTS, _MOST_NUMBERS = 4, 12
 _US_ADULT = "a {age}-year-old {party} {sex} with {education}"
-
-
-class Trait(NamedTuple):
-    """One blank of the description. The model reads it at each value, with the other blanks at their usual ones."""
-
-    values: list[str]
-    descriptions: list[str]
-    positions: np.ndarray
-    """Each respondent's index into them: a fraction between two numbers, and NaN where it is not known."""
-
-    def of_each(self, readings: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """From readings over (value, anything) to each respondent's distance from the average."""
-        known = ~np.isnan(self.positions)
-        own = np.column_stack([np.interp(self.positions[known], range(len(readings)), each) for each in readings.T])
-        distances = np.zeros((len(known), own.shape[1]))
-        distances[known] = own - np.average(own, axis=0, weights=weights[known])
-        return distances
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -124,7 +108,8 @@ class Respondents:
             else:
                 values = sorted(set(cells) - {""})
                 positions = cells.map({value: row for row, value in enumerate(values)}).to_numpy(float)
-            traits.append(Trait(values, [self._described(self._usual | {name: each}) for each in values], positions))
+            descriptions = [self._described(self._usual | {name: each}) for each in values]
+            traits.append(Trait(name, values, descriptions, positions))
         return [trait for trait in traits if len(trait.values) > 1]
 
     @property
