@@ -215,5 +215,8 @@ def test_a_real_server_gives_the_answers_of_the_same_file_here(program, started,
             yes_odds(language_model("server:absent"), asked)
         study = wb.study("forum", {"model.language": f"server:{name}"} | SMALL_FORUM)
         run = wb.simulate(study)
+        question = wb.Question("Is it a fine day?", ["no", "yes"])
+        test = wb.pretest(wb.respondents(), {"control": "", "sun": "The sun shines."}, question, model=f"server:{name}")
+    assert test.effects[:, 1].all() and f"workbench benchmark server:{name} --people" in repr(test)
     assert len(set(wb.measures.threads(run)["text"])) == 3
     assert wb.simulate(study).equals(run)

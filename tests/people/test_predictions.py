@@ -76,6 +76,11 @@ def test_effects_are_shrunk_and_their_intervals_ignore_the_number_of_agents(meas
     assert few.summary().loc["dull", "effect"] == 0
 
 
+def test_an_effect_stops_at_the_end_of_the_scale(measured, parties, trust):
+    row = wb.pretest(parties, NEWS, trust, totals=[0, 0.02, 0.98], model=measured.name).summary().loc["good"]
+    assert row[["mean", "effect", "high"]].tolist() == pytest.approx([3, 0.02, 0.02], abs=1e-6)
+
+
 def test_an_unmeasured_model_gets_no_interval_but_the_command(unmeasured, parties, trust):
     test = wb.pretest(parties, NEWS, trust, model=unmeasured.name)
     assert test.summary()[["low", "high"]].isna().all(axis=None) and test.summary().loc["good", "effect"] > 0
@@ -127,6 +132,7 @@ def test_the_planned_sample_has_its_power_by_the_noncentral_t(measured, parties,
         (lambda ask, pretest, q: wb.Question("?", ["a"]), "2 to 20 options"),
         (lambda ask, pretest, q: wb.Question("?", "ab"), "2 to 20 options"),
         (lambda ask, pretest, q: wb.Question("?", ["a", "A "]), "are the same"),
+        (lambda ask, pretest, q: wb.respondents().split(["party", "sex"]), "one column's name"),
         (lambda ask, pretest, q: ask({"q": "Trust?"}), "needs its options"),
         (lambda ask, pretest, q: ask({"party": q}), "neither the options"),
         (lambda ask, pretest, q: ask({"q": q}, totals={"q": [20, 50, 30]}), "sum to 100"),

@@ -73,6 +73,7 @@ def test_braces_in_a_cell_stay_text():
         ({"describe": None}, "Say how to describe"),
         ({"describe": "a voter"}, "no blank"),
         ({"describe": "a {partie}"}, "Did you mean 'party'"),
+        ({"missing": {"view": [98]}}, "one list"),
         ({"id": "w"}, "in two rows"),
         ({"columns": ["veiw"]}, "Did you mean 'view'"),
     ],
@@ -111,6 +112,13 @@ def test_they_populate_the_other_worlds(world, voters, scripted):
     small = {"model.language": scripted().name, "scenario.agents": 6, "simulator.steps": 1}
     run = wb.simulate(wb.study(world, small, people=voters))
     assert set(run["persona"].values) == set(voters.descriptions)
+
+
+def test_a_shorter_scale_than_the_topics_is_noticed():
+    people = wb.respondents(pd.DataFrame({"age": ["30.0", "40.0"], "view": [1, 5]}), "aged {age}")
+    with pytest.warns(wb.WorkbenchWarning, match="If your scale is shorter"):
+        study = wb.study(coded(), people=people, opinion="view")
+    assert {persona.description for persona in study.scenario.personas} == {"aged 30", "aged 40"}
 
 
 def test_a_world_of_fixed_roles_says_so(voters):

@@ -57,8 +57,9 @@ class Accuracy(BaseModel):
     @property
     def how_to_measure(self) -> str:
         return (
-            f"The error of {self.model} has not been measured, so its sizes are borrowed from {SHIPPED_MODEL} and it "
-            f"gets no interval. To measure it: workbench benchmark {shlex.quote(self.model)} --people FOLDER"
+            f"The error of {self.model} has not been measured, so its sizes are borrowed from {SHIPPED_MODEL} and its "
+            "own predictions get no interval. To measure it: "
+            f"workbench benchmark {shlex.quote(self.model)} --people FOLDER"
         )
 
 

@@ -83,7 +83,7 @@ def needed(effect: np.ndarray, sd: float, power: float, alpha: float) -> np.ndar
 
 
 def chance_of_success(effect: np.ndarray, doubt: Any, sd: float, people: np.ndarray, alpha: float) -> np.ndarray:
-    """That a study of this size is significant in the predicted direction, if the true effect is that much in doubt."""
+    """That a study of this size finds a significant rise, if the true effect is that much in doubt."""
     se = sd * np.sqrt(2 / people)
     with np.errstate(invalid="ignore"):
-        return stats.norm.cdf((np.abs(effect) - stats.norm.ppf(1 - alpha / 2) * se) / np.hypot(doubt, se))
+        return stats.norm.cdf((effect - stats.norm.ppf(1 - alpha / 2) * se) / np.hypot(doubt, se))

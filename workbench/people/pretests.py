@@ -58,11 +58,13 @@ class Pretest:
             margin = np.hypot(margin, self.accuracy.margin("subgroup"))
         margin = np.where(np.arange(len(overall)) > 0, margin, np.nan)
         start = group_means(self.baseline.chances[_UNNAMED], people.weights, groups) @ places
+        is_known = self.baseline.totals and self.pilot is None
+        possible = (-start[:, None], 1 - start[:, None]) if is_known else (-1, 1)
         columns = {
             "mean": self.question.points.min() + span * np.clip(start[:, None] + effects, 0, 1),
-            "effect": span * effects,
-            "low": span * (effects - margin),
-            "high": span * (effects + margin),
+            "effect": span * np.clip(effects, *possible),
+            "low": span * np.clip(effects - margin, *possible),
+            "high": span * np.clip(effects + margin, *possible),
         }
         names = [list(groups.categories), list(self.conditions)]
         rows = pd.MultiIndex.from_product(names, names=["group", "condition"])
@@ -75,7 +77,7 @@ class Pretest:
         """Plan the real study: `people` in each condition, for a two-sided test of each against the first.
 
         It plans for the predicted effects, or for `effect`, the least that matters to you, in points of the scale.
-        `chance` is that of a significant result in the predicted direction, given how wrong predictions have been.
+        `chance` is that of a significant result in that effect's direction, given the prediction and its error.
         """
         if not 0 < alpha < power < 1:
             raise WorkbenchError(f"power={power} and alpha={alpha} must be shares, with alpha the less: 0.8 and 0.05.")
@@ -90,7 +92,7 @@ class Pretest:
         expected, _, doubt = self._overall()
         planned = expected if effect is None else np.full(len(expected), effect / span)
         people = pilots.needed(planned, sd, power, alpha)
-        chance = pilots.chance_of_success(expected, doubt, sd, people, alpha)
+        chance = pilots.chance_of_success(expected * np.sign(planned), doubt, sd, people, alpha)
         columns = {"effect": span * planned, "sd": span * sd, "people": people, "chance": chance}
         table = pd.DataFrame(columns, pd.Index(list(self.conditions), name="condition")).iloc[1:]
         table.attrs["caveat"] = self.caveat()
@@ -169,7 +171,7 @@ def pretest(
         Real people's answers, as options or their numbers from 1: a list for each condition; or a file or DataFrame
         with `condition` and `answer`. They must have been assigned at random, and are not weighted.
     totals
-        Known shares of each option in the first condition. They set the means, and not the effects.
+        Known shares of each option in the first condition. They set the means, and how far an effect can go.
     model
         As in `model.language`. One that `wb.learn` taught this very question brings its own sizes and errors.
 

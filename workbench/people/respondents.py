@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -68,6 +68,8 @@ class Respondents:
 
     def split(self, by: str | None) -> pd.Categorical:
         """Each respondent's group under a column. Numbers with many values are cut into quarters."""
+        if not isinstance(by, str | None):
+            raise WorkbenchError("Group by one column's name. To cross two, join them in a new column of your file.")
         by = self.group if by == "group" and (self.group or not self.has(by)) else by
         if by is None or (by == EVERYONE and not self.has(by)):
             return pd.Categorical([EVERYONE] * len(self))
@@ -156,7 +158,7 @@ def coded_answers(cells: pd.Series, question: Question, missing: Sequence[str] =
         raise WorkbenchError(
             f"The column {cells.name!r} has {strays[:6]}, which are neither the options {list(question.options)} nor "
             f"their numbers from 1 to {len(question.options)}. Correct the options, or if these mean no answer, blank "
-            "them or list them in wb.respondents(..., missing=)."
+            "them or list them, as shown here, in wb.respondents(..., missing=)."
         )
     return keys.map(codes).to_numpy(int)
 
@@ -215,6 +217,8 @@ def respondents(
     place = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
     if describe is None:
         raise WorkbenchError('Say how to describe a respondent, as in describe="a {age}-year-old {party}".')
+    if isinstance(missing, Mapping):
+        raise WorkbenchError('missing is one list for all columns, such as [98, "Refused"].')
     describe = checked_text(describe, "describe", _LONGEST_DESCRIPTION)
     named = [name for name in (*_BLANK.findall(describe), group, weight, id) if name is not None]
     if not _BLANK.search(describe):
@@ -229,6 +233,7 @@ def respondents(
         read.drop(is_total & (first.index == first.index[-1]), "a total")
     weights = weights_of(read, weight, None)
     table = pd.DataFrame({column.name: read.worded(name, "") for name, column in read.columns.items()})
+    table = table.replace(r"^(-?\d+)\.0$", r"\1", regex=True)  # As pandas writes whole numbers beside a blank.
     if table.empty:
         raise WorkbenchError("There are no respondents. The file needs a row for each, with a weight above 0.")
     table.index = pd.Index(table.index.astype(str) if id is None else read.column(id, "id="), name="id")

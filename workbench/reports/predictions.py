@@ -87,16 +87,17 @@ def page(result: Poll | Pretest, by: str | None) -> str:
         figures = [prediction(result, name, by=by) for name in poll.questions]
         tables = {f"{name}: {question.text}": poll.table(name, by) for name, question in poll.questions.items()}
         notes = [f"{name}: {poll.caveat(name, by)}" for name in poll.questions]
-        if any(table["answered"].between(1, SMALLEST_GROUP - 1).any() for table in tables.values() if "real" in table):
-            raise WorkbenchError(
-                f"A group has under {SMALLEST_GROUP} real answers, which a page would give away. Name another column "
-                "as the part, or export a table."
-            )
+        for table in (table for table in tables.values() if "real" in table):
+            if len(small := table[table["answered"].between(1, SMALLEST_GROUP - 1)]):
+                raise WorkbenchError(
+                    f"The group {small.index[0][0]!r} has under {SMALLEST_GROUP} real answers, which a page would give "
+                    'away. Group by another column, as in wb.export.write(poll, path, "everyone"), or export a table.'
+                )
     return offline_page(
         "outcomes.html",
         {str(index): hv.render(figure, backend="bokeh") for index, figure in enumerate(figures)},
         title=f"A predicted {'experiment' if isinstance(result, Pretest) else 'poll'}",
-        summary=f"What {poll.accuracy.model} predicts for {counted(len(poll.people), 'respondent')}. No one was asked.",
+        summary=f"What {poll.accuracy.model} predicts for {counted(len(poll.people), 'respondent')}.",
         tables={title: _flat(table) for title, table in tables.items()},
         notes=notes,
         settings={"model": poll.accuracy.model, "describe": poll.people.describe, **settings},

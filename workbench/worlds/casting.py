@@ -8,6 +8,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.people.questions import Question
 from workbench.people.respondents import Respondents
+from workbench.progress import caution
 from workbench.worlds.base import described
 
 _MOST_DRAWN = 2000
@@ -31,6 +32,11 @@ def peopled(study: Study, people: Respondents | None, opinion: str | None) -> St
     if opinion is not None:
         labels = study.scenario.topic.labels
         answers, membership = people.answers(opinion, Question(opinion, labels)), people.split("group")
+        if 0 <= answers.max() < len(labels) - 1:
+            caution(
+                f"No one in {opinion!r} gave the topic's last answer, {labels[-1]!r}, which is number {len(labels)}. "
+                "If your scale is shorter, give scenario.topic your own question and labels."
+            )
         for name, group in groups.items():
             own = (answers >= 0) & (membership == name)
             if not own.any():

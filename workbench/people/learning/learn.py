@@ -56,7 +56,8 @@ def learn(
     within
         True to compare texts only within their group, as in A/B tests. Predictions then mean only their differences.
     path
-        The .json file to write; by default a new one named after the method. Weights go in a .gguf file beside it.
+        The .json file to write or replace; by default a new one named after the method.
+        Any weights go in a .gguf file beside it.
     held_out
         The groups to test on, in place of a random quarter.
     embedder
@@ -173,7 +174,8 @@ def _judged(found: pd.DataFrame, groups: np.ndarray) -> dict[str, Any]:
         f"On {len(real):,} examples from {len(gains):,} held-out groups, its error was {scores['after']['error']:.3g}"
     )
     if unbeaten:
-        verdict = f"It did not help. {tested}, which is not clearly better than {' or '.join(map(str, unbeaten))}."
+        rivals = " or ".join(map(str, unbeaten))
+        verdict = f"It did not help, or the groups are too few to tell. {tested}: not clearly better than {rivals}."
     else:
         verdict = f"It helped. {tested}, against {scores[_BLIND]['error']:.3g} when {_BLIND}."
     if "before" not in found:
