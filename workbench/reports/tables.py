@@ -27,7 +27,6 @@ from workbench.reports.pages import write_page
 from workbench.validation.audit import Audit
 from workbench.validation.audition import Audition
 from workbench.validation.benchmark import Benchmark
-from workbench.validation.records.run import PeopleBenchmark
 
 _RUN_PARTS = ("opinions", "events", "ties", "probes")
 _SUFFIXES = (".csv", ".parquet", ".dta", ".graphml", ".html")
@@ -63,7 +62,7 @@ def table(result: Any, part: str | None = None) -> pd.DataFrame:
         return pd.concat(tables, ignore_index=True)
     if isinstance(result, Poll | Pretest):
         return predictions.tidy(result, part)
-    if isinstance(result, Audit | Audition | Benchmark | PeopleBenchmark):
+    if isinstance(result, Audit | Audition | Benchmark):
         return table(result.table)
     if isinstance(result, Fit):
         return table(getattr(result, _chosen(part, ("posterior", "forecast", "scores"))))

@@ -13,10 +13,11 @@ from workbench.errors import WorkbenchError
 from workbench.files.actions import read_actions
 from workbench.language.asking import pair_leans
 from workbench.language.model import LanguageModel, language_model
+from workbench.people.accuracy import Accuracy
 from workbench.validation.finding import CANNOT, Uncheckable
 from workbench.validation.next_action import GAINS, next_action
 from workbench.validation.recital import recital
-from workbench.validation.records.run import PeopleBenchmark, on_records
+from workbench.validation.records.run import on_records
 from workbench.validation.tasks import TASKS, Item, evenly_spaced, figures_of
 
 MAX_EXAMPLES = 8
@@ -29,20 +30,33 @@ class Benchmark:
 
     model: str
     table: pd.DataFrame
-    """For each task, the held-out `error` beside the `baseline`'s, their `ratio` with a 95% interval, and a flag."""
+    """For each task, the held-out `error` beside the `baseline`'s, their `ratio` with a 95% interval, and a flag.
+
+    On records of people, each task's `score`, with a 95% interval that resamples whole studies, beside a `baseline`.
+    """
     actions: pd.DataFrame | None
     """For a log, each measure of next-action prediction, for the model and the baselines."""
     errors: pd.DataFrame
     """Every held-out item's error. Items of one `cluster` are resampled together."""
+    accuracy: Accuracy | None = None
+    """On records of people: the sizes and errors that `wb.ask`, `wb.pretest` and `wb.measures.stance` now use."""
+    skipped: Sequence[str] = ()
+    """The records that were not in the folder."""
 
     def against(self, other: "Benchmark") -> pd.DataFrame:
         """This one's error as a ratio of another's, item by item, with 95% intervals. Below 1 is better."""
+        if self.accuracy or other.accuracy:
+            raise WorkbenchError("Benchmarks on records of people keep no items. Compare their tables.")
         if not self.errors[["task", "item"]].equals(other.errors[["task", "item"]]):
             raise WorkbenchError("These benchmarks are of different items. Give both the same log.")
         tasks = self.errors.assign(baseline=other.errors["error"]).groupby("task", sort=False)
         return pd.DataFrame({task: _ratio(rows) for task, rows in tasks}).T.rename_axis("task")
 
     def __repr__(self) -> str:
+        if self.accuracy:
+            lines = [f"{self.model} on held-out records of people", self.table.round(3).to_string(na_rep="")]
+            lines += [f"Not run, for want of a file: {name}." for name in self.skipped]
+            return "\n".join([*lines, "Its sizes and errors are kept in the cache, for later predictions."])
         parts = [
             f"Benchmark of {self.model}. Error is the share of people misplaced; a ratio below 1 beats the baseline."
         ]
@@ -64,7 +78,7 @@ def benchmark(
     personas: bool = False,
     people: str | os.PathLike[str] | None = None,
     quick: bool = False,
-) -> Benchmark | PeopleBenchmark:
+) -> Benchmark:
     """Score how well a model predicts people: on a few bundled figures, or on a folder of real records.
 
     Parameters
@@ -86,7 +100,7 @@ def benchmark(
 
     Returns
     -------
-    Benchmark or PeopleBenchmark
+    Benchmark
         Its `table` has each task's error beside that of a baseline which ignores the text.
 
     Examples
@@ -98,7 +112,8 @@ def benchmark(
     if people is not None:
         if examples or personas:
             raise WorkbenchError("examples and personas are for the bundled figures. With people, use wb.learn.")
-        return on_records(os.fspath(model), people, log, quick=quick)
+        table, accuracy, skipped = on_records(os.fspath(model), people, log, quick=quick)
+        return Benchmark(os.fspath(model), table, None, pd.DataFrame(), accuracy, skipped)
     if quick:
         raise WorkbenchError("quick takes part of a folder of records. Name the folder with people, or leave it out.")
     if not isinstance(examples, int) or not 0 <= examples <= MAX_EXAMPLES:

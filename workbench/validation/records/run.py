@@ -1,7 +1,6 @@
 """Run every task whose file is in a folder, and keep the model's sizes and errors for later calls."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,27 +21,10 @@ TASKS: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class PeopleBenchmark:
-    """The scores of `wb.benchmark` on records of people."""
-
-    model: str
-    table: pd.DataFrame
-    """Each task's held-out `score`, with a 95% interval that resamples whole studies, beside a `baseline`."""
-    accuracy: accuracy.Accuracy
-    """The sizes and errors that `wb.ask`, `wb.pretest` and `wb.measures.stance` now use for this model."""
-    skipped: list[str]
-
-    def __repr__(self) -> str:
-        lines = [f"{self.model} on held-out records of people", self.table.round(3).to_string(na_rep="")]
-        if self.skipped:
-            lines.append(f"Not run, for want of a file: {', '.join(self.skipped)}.")
-        if self.accuracy.sizes:
-            lines.append("Its sizes and errors are kept in the cache, for wb.ask, wb.pretest and wb.measures.stance.")
-        return "\n".join(lines)
-
-
-def on_records(name: str, folder: str | os.PathLike[str], log: Any, *, quick: bool) -> PeopleBenchmark:
+def on_records(
+    name: str, folder: str | os.PathLike[str], log: Any, *, quick: bool
+) -> tuple[pd.DataFrame, accuracy.Accuracy, list[str]]:
+    """The scores, what was kept, and the records that were not there."""
     folder = Path(folder).expanduser()
     files = {
         stem: path for stem in TASKS for path in (folder / f"{stem}.csv.gz", folder / f"{stem}.csv") if path.is_file()
@@ -61,4 +43,4 @@ def on_records(name: str, folder: str | os.PathLike[str], log: Any, *, quick: bo
         task.score(model, records, findings)
         kept = accuracy.keep(model, findings.sizes, quick=quick)
     table = pd.DataFrame.from_dict(findings.rows, orient="index").rename_axis("task")
-    return PeopleBenchmark(name, table, kept, [stem for stem in TASKS if stem not in files])
+    return table, kept, [stem for stem in TASKS if stem not in files]
