@@ -114,12 +114,12 @@ def test_the_trainer_computes_what_llama_cpp_does_before_and_after_training(tmp_
     assert network.odds(*tokens).tolist() == pytest.approx(plain, abs=0.03)
     torch.manual_seed(0)
     for _, up in network.adapter.values():
-        up.data.normal_(0, 0.1)
+        up.data.normal_(0, 0.5)
     network.write(tmp_path / "random.gguf")
     adapted = reading.odds(reading.reader(f"{model} + {tmp_path / 'random.gguf'}"), messages)
     assert network.odds(*tokens).tolist() == pytest.approx(adapted, abs=0.03)
     assert np.abs(adapted - plain).max() > 0.3
-    training.train_adapter(model, messages * 4, np.array([1, 0] * 12), tmp_path / "contrary.gguf", 0)
+    training.train_adapter(model, messages * 10, np.array([1, 0] * 30), tmp_path / "contrary.gguf", 0)
     contrary = reading.odds(reading.reader(f"{model} + {tmp_path / 'contrary.gguf'}"), messages)
     assert contrary[::2].min() > contrary[1::2].max()
 
