@@ -118,7 +118,7 @@ def test_the_trainer_computes_what_llama_cpp_does_before_and_after_training(tmp_
     network.write(tmp_path / "random.gguf")
     adapted = reading.odds(reading.reader(f"{model} + {tmp_path / 'random.gguf'}"), messages)
     assert network.odds(*tokens).tolist() == pytest.approx(adapted, abs=0.03)
-    assert np.abs(adapted - plain).max() > 0.3
+    assert np.abs(adapted - plain).max() > 5 * 0.03  # So an adapter that was ignored would be noticed.
     training.train_adapter(model, messages * 10, np.array([1, 0] * 30), tmp_path / "contrary.gguf", 0)
     contrary = reading.odds(reading.reader(f"{model} + {tmp_path / 'contrary.gguf'}"), messages)
     assert contrary[::2].min() > contrary[1::2].max()
