@@ -80,6 +80,8 @@ def lessons_in(name: str) -> tuple[str, list[Path]]:
     ('server:qwen3:8b', 'clicks.json')
     """
     base, *added = re.split(r"\s+\+\s+", name)
+    if not added:
+        return name, []
     shipped = {each: bundled("datasets", "lessons", f"{each}.json") for each in bundled_names("lessons", ".json")}
     lessons = {
         part: shipped.get(part, Path(part).expanduser()) for part in added if part in shipped or part.endswith(".json")

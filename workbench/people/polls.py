@@ -16,7 +16,7 @@ from workbench.people import reading
 from workbench.people.accuracy import COVERAGE, Accuracy, Kind, accuracy_of
 from workbench.people.questions import Question, checked_question, checked_text, checked_totals
 from workbench.people.respondents import Respondents
-from workbench.people.shares import around, effective_size, levels_for
+from workbench.people.shares import around, effective_size, levels_for, smoothed
 from workbench.people.traits import Trait, is_political
 
 MAX_QUESTIONS = 200
@@ -201,7 +201,8 @@ def polled(
         elif answered.any():
             # Matched among those who answered, so that the model makes up for who they happen to be.
             weights = people.weights[answered]
-            levels = levels_for(_smoothed(real[answered], weights, question), tilts[answered], weights)
+            shares = np.bincount(real[answered], weights, len(question.options)) / weights.sum()
+            levels = levels_for(smoothed(shares * effective_size(weights)), tilts[answered], weights)
         else:
             slope = accuracy.size("level").slope
             guess = softmax(slope * reading.levels(model, question) if slope else np.zeros(len(question.options)))
@@ -223,12 +224,6 @@ def group_means(values: np.ndarray, weights: np.ndarray, groups: pd.Categorical)
     """From (respondent, anything) to (group, anything). A group with no weight gets NaN."""
     sums = pd.DataFrame(values * weights[:, None]).groupby(groups, observed=False).sum()
     return sums.div(pd.Series(weights).groupby(groups, observed=False).sum(), axis=0).to_numpy()
-
-
-def _smoothed(answers: np.ndarray, weights: np.ndarray, question: Question) -> np.ndarray:
-    """With one more answer spread over the options, so that a few answers rule none out."""
-    counts = np.bincount(answers, weights, len(question.options)) / weights.sum() * effective_size(weights)
-    return (counts + 1 / len(counts)) / (counts.sum() + 1)
 
 
 def _slope(accuracy: Accuracy, trait: Trait, *, ordered: bool = True) -> float:

@@ -18,6 +18,7 @@ from workbench.people.learning.lesson import Learned
 from workbench.people.polls import PREDICTION, Poll, check_people, group_means, polled
 from workbench.people.questions import LONGEST_TEXT, Question, checked_question, checked_text, checked_totals
 from workbench.people.respondents import Respondents
+from workbench.people.shares import smoothed
 
 MAX_CONDITIONS = 50
 _UNNAMED = ""  # No column has this name, so none is taken for real answers.
@@ -195,7 +196,7 @@ def pretest(
     texts = _checked_conditions(conditions)
     counts = None if pilot is None else pilots.read_pilot(pilot, list(texts), question, people.missing)
     if totals is None and counts is not None:
-        totals = (counts[0] + 1 / len(counts[0])) / (counts[0].sum() + 1)
+        totals = smoothed(counts[0]).tolist()
     known = {} if totals is None else {_UNNAMED: checked_totals(totals, question, "the first condition").tolist()}
     if (taught := _taught(model, question)) is None:
         return _pretested(people, texts, question, known, counts, accuracy_of(reading.untaught_reader(model)))
@@ -210,9 +211,10 @@ def pretest(
 
 def _taught(model: Any, question: Question) -> Learned | None:
     """What `wb.learn` found, if that was for this very question. Its outcome is then taken for the options' scores."""
-    if isinstance(model, str) and lessons_in(model)[1] and Learned(model).lesson.question == question.text:
-        return Learned(model)
-    return None
+    if not (isinstance(model, str) and lessons_in(model)[1]):
+        return None
+    taught = Learned(model)
+    return taught if taught.lesson.question == question.text else None
 
 
 def _checked_conditions(conditions: Any) -> dict[str, str]:
