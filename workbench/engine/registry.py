@@ -1,7 +1,9 @@
 """Worlds, minds, rankers, interventions, predicates and metrics, by name."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Number
 from typing import Any, NamedTuple, TypeVar
 
 from workbench.engine.fingerprint import fingerprint
@@ -98,7 +100,24 @@ def lookup(kind: str, name: str) -> Entry:
 
 
 def check_options(kind: str, name: str, options: Mapping[str, Any], *, arguments: int = 1) -> None:
+    signature = inspect.signature(lookup(kind, name).target)
     try:
-        inspect.signature(lookup(kind, name).target).bind(*[None] * arguments, **options)
+        signature.bind(*[None] * arguments, **options)
     except TypeError as error:
         raise WorkbenchError(f"The options of the {kind} {name!r} do not fit its function: {error}.") from None
+    for option, value in options.items():
+        if option in signature.parameters and _lacks_its_number(signature.parameters[option], value):
+            raise WorkbenchError(
+                f"The option {option} of the {kind} {name!r} is {value!r:.60}, which is not a number. Write one "
+                "such as 0.2, with a point and without quotes."
+            )
+
+
+def _lacks_its_number(parameter: inspect.Parameter, value: Any) -> bool:
+    if isinstance(value, Number) or value == parameter.default:
+        return False
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation in (float, int, "float", "int")
+    # With no annotation, a word such as "auto" may be meant. Text such as "0,2" or "20%" is not.
+    is_mistyped = isinstance(value, str) and re.fullmatch(r"[-+.,]*\d[-+\d.,%eE ]*", value) is not None
+    return is_mistyped and isinstance(parameter.default, Number)

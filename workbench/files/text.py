@@ -1,81 +1,134 @@
 """Text and YAML files as people save them."""
 
-import codecs
-from contextlib import suppress
+import io
+import itertools
+import re
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from workbench.errors import WorkbenchError
 
 MAX_YAML_BYTES = 5_000_000
-_SAMPLE_BYTES = 1 << 20
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_8", "cp1252", "cp1250", "mac_roman", "cp1251", "cp932", "gb18030"]
-
-
-class _StrictLoader(yaml.SafeLoader):
-    """Refuses repeated keys, and keeps "yes", "no" and dates as the text they are."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"{key.value!r} is set twice; keep one"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-_StrictLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-_StrictLoader.add_constructor(
-    "tag:yaml.org,2002:bool",
-    lambda loader, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
-)
+_MAX_DIGITS, _MAX_DEPTH = 100, 100
+_SAMPLE_LINES, _MAX_CHAOS = 2000, 0.5
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1250", "mac_roman", "cp1251", "cp932", "gb18030"]
+_TEXT, _DATE, _INTEGER, _FLOAT = (f"tag:yaml.org,2002:{name}" for name in ("str", "timestamp", "int", "float"))
+# Such as 08, 0o17, -.5, 1e3 and 1.0e3: numbers in YAML 1.2, and text in 1.1.
+_NEW_NUMBER = re.compile(r"[-+]?(0o.*|0[\d_]*[89][\d_]*|[\d_]+[eE].*|[\d_.]+[eE]\d+)|([-+]?_|[-+]\.[\d_]|\._).*")
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    """YAML 1.2, in which 0123 is decimal, 5e-2 is a number, and yes, 17:30 and dates are text."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = _MAX_DEPTH
     try:
-        return yaml.load(text, _StrictLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
+        if (root := yaml.compose(text)) is None:
+            return None
+        keys = [key.value for key, _ in root.value] if isinstance(root, MappingNode) else []
+        # `Study.to_yaml` once wrote YAML 1.1, with no line to say so.
+        _prepare(root, {}, saved_as_1_1="format_version" in keys and yaml.version is None)
+        return yaml.constructor.construct_document(root)
+    except DuplicateKeyError as error:
+        name = re.search(r'"(.*?)"', str(error.problem), re.DOTALL)
         raise WorkbenchError(
-            f"{source}{where} is not valid YAML: {getattr(error, 'problem', error)}. "
+            f"{source}{_line(error)}: {name[0] if name else 'a key'} is set twice. Keep one."
+        ) from None
+    except _TooLargeError as error:
+        raise WorkbenchError(f"{source}{_line(error)}: {error.problem}") from None
+    except (YAMLError, RecursionError, ValueError, TypeError, KeyError, AssertionError) as error:
+        raise WorkbenchError(
+            f"{source}{_line(error)} is not valid YAML: {getattr(error, 'problem', error)}. "
             "Indent with spaces, and put quotes around text that holds a colon."
-        ) from error
+        ) from None
+
+
+class _TooLargeError(MarkedYAMLError):
+    pass
+
+
+def _line(error: Exception) -> str:
+    mark = getattr(error, "problem_mark", None)
+    return f", line {mark.line + 1}" if mark else ""
+
+
+def _prepare(node: Node, sizes: dict[int, int], *, saved_as_1_1: bool) -> int:
+    """Mark what stays text, and return the node's size with its aliases written out."""
+    if id(node) in sizes:
+        return sizes[id(node)]
+    if isinstance(node, ScalarNode):
+        is_number = node.tag in (_INTEGER, _FLOAT)
+        if node.tag == _DATE or (saved_as_1_1 and is_number and _NEW_NUMBER.fullmatch(node.value)):
+            node.tag = _TEXT
+        elif node.tag == _INTEGER and len(node.value) > _MAX_DIGITS:
+            problem = f"a number has {len(node.value):,} digits. Shorten it, or put quotes around it if it is text."
+            raise _TooLargeError(problem=problem, problem_mark=node.start_mark)
+        size = max(1, len(node.value))
+    else:
+        children = itertools.chain(*node.value) if isinstance(node, MappingNode) else node.value
+        size = 1 + sum(_prepare(child, sizes, saved_as_1_1=saved_as_1_1) for child in children)
+    if size > MAX_YAML_BYTES:
+        problem = f"its aliases (*name) repeat to over {MAX_YAML_BYTES // 10**6} MB of settings. Use fewer of them."
+        raise _TooLargeError(problem=problem, problem_mark=node.start_mark)
+    sizes[id(node)] = size
+    return size
+
+
+class _Representer(SafeRepresenter):
+    def quoted_unless_plain(self, text: str) -> ScalarNode:
+        # Left to itself, ruamel.yaml writes "?a" in a list, and some line breaks, in ways that read back otherwise.
+        is_plain = text[:1].isalnum() and text.isprintable()
+        return self.represent_scalar(_TEXT, text, style=None if is_plain else '"')
+
+
+_Representer.add_representer(str, _Representer.quoted_unless_plain)
+
+
+def dump_yaml(settings: dict[str, Any]) -> str:
+    """Text that `parse_yaml` reads back the same, with keys in their order."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.version, yaml.Representer = (1, 2), _Representer
+    yaml.width = MAX_YAML_BYTES  # Folding a long line can change the spaces in it.
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(settings, text)
+    return text.getvalue()
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise WorkbenchError(f"{path} is over {MAX_YAML_BYTES // 10**6} MB, too large for a settings file.")
-    content = parse_yaml(path.read_text(encoding_of(path)), str(path))
+    try:
+        content = parse_yaml(path.read_text(encoding_of(path)), str(path))
+    except UnicodeError as error:
+        raise WorkbenchError(f"{path} mixes encodings ({error}). Save it as UTF-8.") from None
     if not isinstance(content, dict):
         raise WorkbenchError(f"{path} holds no settings. Write them as `name: value` lines.")
     return content
 
 
 def encoding_of(path: Path) -> str:
-    """The likeliest of the usual encodings, judged from the first stretch of the file that is not plain ASCII."""
-    from charset_normalizer import from_bytes
+    """The encoding that charset-normalizer finds in the file's first lines that are not plain ASCII."""
+    from charset_normalizer import CharsetMatch, from_bytes
 
     with path.open("rb") as file:
-        chunks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-        sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
-    if b"\0" in sample:
-        sample = sample[: len(sample) // 2 * 2]
-    else:
-        sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-        with suppress(UnicodeDecodeError):  # Other encodings are almost never valid UTF-8 by chance.
-            codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < _SAMPLE_BYTES)
-            return "utf_8"
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
-    if not matches:
+        sample = b"".join(itertools.islice((line for line in file if not line.isascii() or 0 in line), _SAMPLE_LINES))
+    sample += b"\n" * (len(sample) % 2)  # UTF-16 comes in pairs of bytes.
+
+    def rank(match: CharsetMatch) -> tuple[float, int]:
+        # A few names fit many encodings about equally well, and almost never fit UTF-8 by chance.
+        commonest = min(_ENCODINGS.index(name) for name in match.could_be_from_charset)
+        return 0 if commonest == 0 and 0 not in sample else round(match.chaos, 1), commonest
+
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    chaos, commonest = min(map(rank, matches), default=(1, 0))
+    if chaos > _MAX_CHAOS:
         raise WorkbenchError(
-            f"{path.name} is not text in any usual encoding. Save it as UTF-8, or name its --encoding."
+            f"{path.name} is damaged, or is not text in any usual encoding. Save it as UTF-8 (a table as CSV or xlsx), "
+            "or name its --encoding."
         )
-    # A few words fit many encodings about equally well; the commonest of those is then the best bet.
-    cleanest = min(match.chaos for match in matches)
-    fitting = {name for match in matches if match.chaos <= cleanest + 0.05 for name in match.could_be_from_charset}
-    return next(name for name in _ENCODINGS if name in fitting)
+    return _ENCODINGS[commonest]
