@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from workbench.errors import WorkbenchError
 NO_VALUE = {"", "na", "n/a", "nan", "null", "#n/a", "#null!", ".", "-", "\u2013", "\u2014"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\0"))
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_WHOLE = re.compile(r"'?([+-]?\d+)(?:[.,]0{1,2}|\.0{4,})?")
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE]\+(\d\d)")
 
 
 def clean(value: Any) -> str:
@@ -30,6 +33,8 @@ def clean(value: Any) -> str:
         if isinstance(value, datetime | date):
             return value.isoformat()[:10]
         if isinstance(value, float | np.floating):
+            if float(value).is_integer() and abs(float(value)) < 1e20:  # It may be an id, which needs every digit.
+                return str(int(value))
             # An exponent marks it as a true number, whose point no later step can take for a thousands mark.
             text = f"{value:.12g}"
             return f"{text}e0" if _THOUSANDS.fullmatch(text) else text
@@ -50,6 +55,42 @@ def key(value: Any) -> str:
     return str(int(whole[1])) if whole else text
 
 
+def without_point(cell: str) -> str:
+    """34.0 as 34: pandas writes whole numbers so in a column that has a blank."""
+    return cell[:-2] if re.fullmatch(r"-?\d+\.0", cell) else cell
+
+
+def identifiers(column: pd.Series) -> pd.Series:
+    """Ids with every whole number in one spelling, however long it is.
+
+    Examples
+    --------
+    >>> identifiers(pd.Series(["007", "7.0", "1e+05", "Ada"])).tolist()
+    ['7', '7', '100000', 'Ada']
+    """
+
+    def identifier(cell: str) -> str:
+        if whole := _WHOLE.fullmatch(cell):
+            return f"{Decimal(whole[1]):f}"
+        if not (scientific := _SCIENTIFIC.fullmatch(cell)):
+            return cell
+        if scientific[1] and int(scientific[2]) > 10:
+            raise WorkbenchError(
+                f"{at(column, cell)}, an id whose last digits were lost in saving. Export that column as text."
+            )
+        return f"{Decimal(cell.replace(',', '.')):f}"
+
+    return mapped(column, identifier)
+
+
+def spelled_alike(column: pd.Series) -> tuple[pd.Series, list[list[str]]]:
+    """The column with each name in its commonest spelling, and the spellings of each name."""
+    spellings: dict[str, list[str]] = {}
+    for name in column.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
+        spellings.setdefault(key(name), []).append(name)
+    return mapped(column, lambda name: spellings[key(name)][0]), list(spellings.values())
+
+
 def mapped(column: pd.Series, function: Any) -> pd.Series:
     """Apply a function once to each distinct value."""
     return column.map({value: function(value) for value in column.unique()}).astype(object)
@@ -62,18 +103,33 @@ def at(column: pd.Series, value: str) -> str:
 
 def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     """The mark that these columns show to be the decimal one, if any do."""
-    marks = {}
+    marks, by_thousands = {}, None
     for column in columns:
         for cell in column.unique():
             text = _digits(cell)
             found = re.fullmatch(r"[+-]?[\d.,]*([.,])\d+", text)
-            if found and not _THOUSANDS.fullmatch(text):
+            grouped = _THOUSANDS.fullmatch(text)
+            if found and not grouped:
                 marks[found[1]] = (column, cell)
+            elif grouped and grouped[2]:  # As in 1,200,000.
+                by_thousands = "," if grouped[1] == "." else "."
     if len(marks) > 1:
         raise WorkbenchError(
             f"{at(*marks[','])}, but {at(*marks['.']).replace('Row', 'row', 1)}. Use one decimal mark throughout."
         )
-    return next(iter(marks), None)
+    return next(iter(marks), by_thousands)
+
+
+def check_marks_are_decimal(column: pd.Series) -> None:
+    """For a column that shows no decimal mark. Beside 2, "1,500" is one and a half. Beside 600, it may not be."""
+    texts = {cell: _digits(cell) for cell in column.unique()}
+    unclear = [cell for cell, text in texts.items() if _THOUSANDS.fullmatch(text)]
+    large = [cell for cell, text in texts.items() if re.fullmatch(r"[1-9]\d+", text)]
+    if unclear and large:
+        raise WorkbenchError(
+            f"{at(column, unclear[0])}, beside {large[0]}. Does that mark thousands or decimals? Name the decimal mark "
+            "with --decimal . or --decimal ,"
+        )
 
 
 def numbers(column: pd.Series, decimal: str | None, *, counts: bool = False) -> pd.Series:

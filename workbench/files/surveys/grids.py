@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,19 +13,19 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import WorkbenchError, check_known
-from workbench.files.surveys import labelled
+from workbench.files.surveys import archives, labelled
 from workbench.files.surveys.cells import clean, key
-from workbench.files.surveys.table import MAX_ROWS, Table, positions, table_from
+from workbench.files.surveys.exports import Row, drop_previews, header_at, status_column
+from workbench.files.surveys.table import MAX_ROWS, Table, check_rows, positions, table_from
 from workbench.files.text import encoding_of
 
 _HEAD = 40
 _DELIMITERS = ",;\t|"
-_QUALTRICS_WORDING = {"responseid", "response id", "start date", "recorded date"}
-_SURVEYMONKEY_PLAIN = {"", "response", "open-ended response"}
-Row = Sequence[Any]
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]?")
+_NOT_READ = (".parquet", ".feather", ".pdf", ".rds", ".rdata", ".sas7bdat", ".png", ".jpg", ".7z", ".bz2", ".xz")
 
 
-def read_text(path: Path, wanted: set[str], encoding: str | None) -> Table:
+def read_text(path: Path, wanted: set[str], encoding: str | None, limit: int) -> Table:
     used = encoding or encoding_of(path)
 
     def rows(delimiter: str, *, strict: bool = False) -> Iterator[Row]:
@@ -42,12 +43,21 @@ def read_text(path: Path, wanted: set[str], encoding: str | None) -> Table:
     try:
         heads = {delimiter: list(itertools.islice(rows(delimiter), _HEAD)) for delimiter in _DELIMITERS}
         delimiter = max(heads, key=lambda delimiter: _header(heads[delimiter], wanted)[1])
-        table = _table(rows(delimiter, strict=True), wanted, ragged_is_error=True)
+        if _line_ends(path) > limit:  # Counting is far quicker than keeping, so a refusal comes at once.
+            start = _header(heads[delimiter], wanted)[0]
+            body = itertools.islice(rows(delimiter), start + header_at(heads[delimiter], start).depth, None)
+            check_rows(sum(1 for _ in itertools.islice(filter(any, body), limit + 1)), limit)
+        table = _table(rows(delimiter, strict=True), wanted, limit, ragged_is_error=True)
     except (UnicodeError, LookupError) as error:
         raise WorkbenchError(f"{path.name} is not {used} text ({error}). Name its encoding with --encoding.") from None
     if encoding is None and not used.startswith(("utf", "ascii")):
         table.notes.append(f"Read the text as {used}. If letters look wrong, name the encoding with --encoding.")
     return table
+
+
+def _line_ends(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(max(piece.count(b"\n"), piece.count(b"\r")) for piece in iter(lambda: file.read(1 << 20), b""))
 
 
 def _lines(file: Iterable[str]) -> Iterator[str]:
@@ -57,7 +67,7 @@ def _lines(file: Iterable[str]) -> Iterator[str]:
         yield line.rstrip() + "\n" if line.rstrip(" \r\n").endswith('"') else line
 
 
-def read_workbook(path: Path, wanted: set[str], sheet: str | None) -> Table:
+def read_workbook(path: Path, wanted: set[str], sheet: str | None, limit: int) -> Table:
     import openpyxl
 
     try:
@@ -67,7 +77,7 @@ def read_workbook(path: Path, wanted: set[str], sheet: str | None) -> Table:
             for page in sheets.values():
                 page.reset_dimensions()  # Some programs record a wrong size.
             chosen = sheets[_choose_sheet(sheets, wanted, sheet)]
-            return _table(chosen.iter_rows(values_only=True), wanted, ragged_is_error=False)
+            return _table(chosen.iter_rows(values_only=True), wanted, limit, ragged_is_error=False)
     except (zipfile.BadZipFile, KeyError, SyntaxError, OSError) as error:
         raise WorkbenchError(
             f"{path.name} is not a whole xlsx workbook ({error}). Save it again as xlsx or CSV."
@@ -95,38 +105,22 @@ def _header(head: Sequence[Row], wanted: set[str]) -> tuple[int, tuple[int, int]
     """The first row that names the most wanted columns, or else the fullest, with how well it fits."""
     fits = []
     for index in range(len(head)):
-        names = _names(head, index)[0]
+        names = header_at(head, index).names
         matches = len(wanted & {key(name) for name in names})
-        fits.append((matches, 0 if matches else sum(map(bool, names))))
+        filled = sum(map(bool, names))
+        if filled > 1 and all(names[1:]):  # R and pandas leave the column of row names without a heading.
+            filled = len(names)
+        fits.append((matches, 0 if matches else filled))
     return (fits.index(max(fits)), max(fits)) if fits else (0, (0, 0))
 
 
-def _names(head: Sequence[Row], index: int) -> tuple[list[str], int, str | None]:
-    """Column names if the header starts at this row, how many rows it takes, and which program wrote it."""
-    names = [clean(cell) for cell in head[index]]
-    second, third = ([clean(cell) for cell in row] for row in [*head[index + 1 : index + 3], (), ()][:2])
-    if any(cell.startswith('{"ImportId"') for cell in third) and any(names):
-        return names, 3, "Qualtrics"
-    if any(cell.startswith('{"ImportId"') for cell in second):
-        return names, 2, "Qualtrics"
-    if _QUALTRICS_WORDING & {cell.casefold() for cell in second} and {"v1", "startdate", "responseid"} & set(
-        map(key, names)
-    ):
-        return names, 2, "Qualtrics"
-    if names and key(names[0]).replace(" ", "") == "respondentid" and second and not second[0] and any(second):
-        questions = pd.Series(names).replace("", None).ffill().tolist()
-        pairs = itertools.zip_longest(questions, second, fillvalue="")
-        return [q if key(part) in _SURVEYMONKEY_PLAIN else f"{q} - {part}" for q, part in pairs], 2, "SurveyMonkey"
-    return names, 1, None
-
-
-def _table(rows: Iterator[Row], wanted: set[str], *, ragged_is_error: bool) -> Table:
+def _table(rows: Iterator[Row], wanted: set[str], limit: int, *, ragged_is_error: bool) -> Table:
     head = list(itertools.islice(rows, _HEAD))
     if not any(clean(cell) for row in head for cell in row):
         raise WorkbenchError("The file is empty. It needs a row of column names, and rows of data below.")
     start = _header(head, wanted)[0]
-    names, depth, program = _names(head, start)
-    places = positions(names, wanted | ({"status"} if program == "Qualtrics" else set()))
+    names, depth, program, status = header_at(head, start)
+    places = positions(names, {*wanted, status})
     width = max((index + 1 for index, name in enumerate(names) if name), default=0)
     kept: list[list[Any]] = []
     numbers = []
@@ -141,59 +135,72 @@ def _table(rows: Iterator[Row], wanted: set[str], *, ragged_is_error: bool) -> T
         if cells == header and len(header) > 1:
             repeats += 1
             continue
-        is_note = width > 1 and (len(filled) == 1 or str(filled[0]).startswith("#")) and _is_prose(filled[0])
+        is_note = width > 1 and (_is_prose(filled[0]) if len(filled) == 1 else _is_comment(row, width, len(names)))
         if ragged_is_error and not is_note and len(row) > len(names) and any(map(clean, row[len(names) :])):
             raise WorkbenchError(
                 f"Row {number} has {len(row)} cells and the header has {len(names)}. Put quotation marks around any "
                 "value that holds the separator."
             )
-        if len(kept) == MAX_ROWS:
-            raise WorkbenchError(f"The file has over {MAX_ROWS:,} rows. Aggregate it to shares first.")
         kept.append(cells)
         numbers.append(number)
         lone.append(is_note)
+        check_rows(len(kept), limit)
     table = table_from(names, {name: [cells[i] for cells in kept] for i, name in enumerate(places)}, numbers)
     if program:
         table.notes.append(f"Read {depth} header rows, as {program} writes them.")
     if repeats:
         table.notes.append(f"Skipped {repeats} repeats of the header.")
-    _drop_asides(table, lone, program)
+    if table.columns:
+        table.drop(pd.Series(lone, numbers, dtype=bool), "a note, not data")
+    drop_previews(table, status, wanted)
     return table
 
 
 def _is_prose(cell: Any) -> bool:
     return (
         isinstance(cell, str)
-        and re.search(r"[^\W\d]\S* +\S|\S +[^\W\d]|:$|^[#*]|^[Nn]otes?$", cell.strip()) is not None
+        and re.search(r"[^\W\d]\S* +\S|\S +[^\W\d]|:$|^[#*`]|^[Nn]otes?$", cell.strip()) is not None
     )
 
 
-def _drop_asides(table: Table, lone: list[bool], program: str | None) -> None:
-    if not table.columns:
-        return
-    table.drop(pd.Series(lone, next(iter(table.columns.values())).index, dtype=bool), "a note, not data")
-    if program == "Qualtrics" and "status" in table:
-        table.drop(table.columns["status"].isin(["Survey Preview", "Survey Test", "Spam"]), "previews, tests and spam")
+def _is_comment(row: Row, width: int, most_cells: int) -> bool:
+    """A line that starts with #, unless it is a row of data, whose first cell may be #N/A or a hashtag."""
+    first = row[0].strip() if isinstance(row[0], str) else ""
+    if not first.startswith("#") or _SPREADSHEET_ERROR.fullmatch(first):
+        return False
+    if not width <= len(row) <= most_cells:
+        return any(map(clean, row[most_cells:])) or " " in first or len(row) < width - 1
+    return first.startswith("# ") and not all(map(clean, row[:width]))
 
 
 def read_table(
-    source: Path | pd.DataFrame, wanted: Iterable[Any], *, sheet: str | None = None, encoding: str | None = None
+    source: Path | pd.DataFrame,
+    wanted: Iterable[Any],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    limit: int | None = None,
 ) -> Table:
-    keys = {key(name) for name in wanted if name is not None}
+    """`limit` is the most rows, where that is fewer than a survey may have."""
+    keys, limit = {key(name) for name in wanted if name is not None}, limit or MAX_ROWS
     if isinstance(source, pd.DataFrame):
-        names = [clean(name) for name in source.columns]
-        found = {name: source.iloc[:, index] for name, index in positions(names, keys).items()}
-        return table_from(names, dict(found), range(1, len(source) + 1))
-    with source.open("rb") as file:
-        start = file.read(16)
-    if start.startswith((b"$FL2", b"$FL3")):
-        return labelled.read(source, "sav", keys, encoding)
-    if start.startswith(b"<stata_dta>") or source.suffix.lower() == ".dta":
-        return labelled.read(source, "dta", keys, encoding)
-    if start.startswith(b"PK\x03\x04"):
-        return read_workbook(source, keys, sheet)
-    if start.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89")):
-        raise WorkbenchError(
-            f"{source.name} is in a format that is not read here. Unpack it, or save it as xlsx or CSV."
-        )
-    return read_text(source, keys, encoding)
+        return _read_frame(source, keys, limit)
+    if source.suffix.lower() in _NOT_READ:
+        raise WorkbenchError(f"{source.name} is in a format that is not read here. Save it as xlsx or CSV.")
+    with tempfile.TemporaryDirectory() as folder:
+        path = archives.unpacked(source, Path(folder))
+        if archives.is_workbook(path):
+            return read_workbook(path, keys, sheet, limit)
+        if kind := labelled.kind_of(path, encoding):
+            return labelled.read(path, kind, keys, encoding, limit)
+        return read_text(path, keys, encoding, limit)
+
+
+def _read_frame(frame: pd.DataFrame, wanted: set[str], limit: int) -> Table:
+    check_rows(len(frame), limit)
+    names = [clean(name) for name in frame.columns]
+    status = status_column(names)
+    found = {name: frame.iloc[:, index] for name, index in positions(names, {*wanted, status}).items()}
+    table = table_from(names, dict(found), range(1, len(frame) + 1))
+    drop_previews(table, status, wanted)
+    return table

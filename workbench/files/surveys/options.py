@@ -1,17 +1,29 @@
 """What the user says about a survey file."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from workbench.errors import WorkbenchError, suggest
 
 CHOICES = {
-    "unit": ("share", "percent", "count"),
+    "unit": ("share", "percent", "count", "respondent"),
     "decimal": (".", ","),
     "dates": ("day-first", "month-first", "excel", "number"),
     "period": ("day", "week", "month", "quarter", "year"),
 }
+
+
+@contextmanager
+def in_python() -> Iterator[None]:
+    """For functions that have no command: an error's `--decimal ,` becomes `decimal=","`."""
+    try:
+        yield
+    except WorkbenchError as error:
+        message = re.sub(r"--decimal ([.,])", r'decimal="\1"', str(error))
+        raise WorkbenchError(re.sub(r"--(decimal|weight)", r"\1=", message)) from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +37,9 @@ class Options:
     n: Any = None
     weight: str | None = None
     id: str | None = None
+    birth_year: str | None = None
+    ideology: str | None = None
+    ideology_scale: Sequence[Any] = ()
     scale: Sequence[Any] = ()
     missing: Sequence[Any] = ()
     unit: str | None = None
@@ -35,9 +50,11 @@ class Options:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("time", "group", "answer", "share", "n", "weight", "id"):
+        for name in ("time", "group", "answer", "share", "n", "weight", "id", "birth_year", "ideology"):
             if isinstance(getattr(self, name), list | tuple | set):
                 raise WorkbenchError(f"`{name}` takes one column. To combine several, join them in a new column first.")
+        if self.ideology_scale and self.ideology is None:
+            raise WorkbenchError("--ideology-scale lists the values of a column. Name that column with --ideology.")
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise WorkbenchError(f"--{name} cannot be {value!r}. {suggest(value, choices)}")

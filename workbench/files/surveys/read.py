@@ -9,11 +9,13 @@ import xarray as xr
 from workbench.errors import WorkbenchError
 from workbench.files.histories import as_history
 from workbench.files.surveys import respondents, shares
-from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped
+from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped, spelled_alike
 from workbench.files.surveys.grids import read_table
+from workbench.files.surveys.missing import sounds_missing
 from workbench.files.surveys.options import Options
+from workbench.files.surveys.scale import Scale
 from workbench.files.surveys.table import Table
-from workbench.files.surveys.times import times
+from workbench.files.surveys.times import stray_codes, times
 
 MAX_GROUPS = 50
 MAX_CELLS = 2_000_000
@@ -22,6 +24,7 @@ _USUAL_COLUMNS = ("time", "group", "answer", "share", "n", "n_eff", "label", "co
 
 def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     named = [options.time, options.group, options.answer, options.share, options.n, options.weight, options.id]
+    named += [options.birth_year, options.ideology]
     maybe_wide = [*options.scale, *options.missing] if options.answer is None else []
     table = read_table(source, [*_USUAL_COLUMNS, *named, *maybe_wide], sheet=options.sheet, encoding=options.encoding)
     wide = options.answer is None and "answer" not in table and bool(options.scale)
@@ -31,7 +34,8 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
             "if each answer has a column, list those in order with --scale."
         )
     first = table.column(options.scale[0], "--scale") if wide else table.column(options.answer or "answer", "--answer")
-    by_person = options.weight is not None or options.id is not None
+    personal = (options.weight, options.id, options.birth_year, options.ideology)
+    by_person = options.unit == "respondent" or any(name is not None for name in personal)
     summarised = (
         wide
         or options.share
@@ -39,7 +43,10 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
         or (not by_person and any(c in table for c in ("share", "n", "count")))
     )
     if summarised and by_person:
-        raise WorkbenchError("--weight and --id are for files with a row for each respondent. Leave them out here.")
+        raise WorkbenchError(
+            "--weight and --id are for files with a row for each respondent, as are --birth-year, --ideology and "
+            "--unit respondent. Leave them out here."
+        )
     if first.empty:
         raise WorkbenchError("The file has column names but no rows of data.")
 
@@ -55,6 +62,11 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
         raise WorkbenchError(
             f"There are {rows['time'].nunique():,} waves, too many. Check --time, or pool with --period."
         )
+    if not options.scale and (unchosen := _unchosen(rows, scale)):
+        table.notes.append(
+            f"No one chose {', '.join(unchosen[:8])}{' and more' if unchosen[8:] else ''}, kept on the scale. If that "
+            "was never offered, list the answers with --scale."
+        )
     history = as_history(
         rows,
         answers=scale.codes,
@@ -65,6 +77,13 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
         notes="\n".join(table.notes),
     )
     return history.assign(extra)
+
+
+def _unchosen(rows: pd.DataFrame, scale: Scale) -> list[str]:
+    """Codes that fill a gap, and that the file has no label for."""
+    chosen = set(rows["answer"].unique())
+    pairs = zip(scale.codes, scale.labels, strict=True)
+    return [label for code, label in pairs if code not in chosen and label == str(code)]
 
 
 def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
@@ -85,6 +104,7 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
         return mapped(table.columns[name], key).isin(shares.TOTALS)
 
     table.drop(is_total("\0time"), "a total")
+    table.drop(table.columns["\0time"].isin(_missing_times(table, options)), "no time")
     if summarised:
         for name in ("\0time", "\0group"):  # Merged cells leave a label in their first row only.
             column = table.columns[name]
@@ -99,19 +119,31 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
         table.notes.append(f"Kept the group {name!r}: --missing applies to answers only. Select groups with .sel().")
     if table.columns["\0time"].empty:
         raise WorkbenchError(f"No rows are left. {' '.join(table.notes)} Check --time and --group.")
-    return pd.DataFrame({"time": times(table.columns["\0time"], options), "group": _groups(table)})
+    return pd.DataFrame({"time": times(table.columns["\0time"], options, table.notes), "group": _groups(table)})
+
+
+def _missing_times(table: Table, options: Options) -> list[str]:
+    """Codes in the time column that stand for no time."""
+    column = table.columns["\0time"]
+    labels = table.labels.get(key(column.name), {})
+    codes = [*table.declared_missing.get(key(column.name), ()), *(c for c in labels if sounds_missing(labels[c]))]
+    strays = stray_codes(column[~column.isin(codes) & ~mapped(column, key).isin(NO_VALUE)])
+    for stray in strays:
+        if key(stray) in map(key, options.missing):
+            codes.append(stray)
+        elif options.dates != "number":
+            raise WorkbenchError(
+                f"{at(column, stray)}, among years. If it is a missing code, add it to --missing. If it is a time, "
+                "pass --dates number."
+            )
+    return codes
 
 
 def _groups(table: Table) -> pd.Series:
-    column = table.columns["\0group"]
-    spellings: dict[str, list[str]] = {}
-    for name in column.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        spellings.setdefault(key(name), []).append(name)
+    column, spellings = spelled_alike(table.columns["\0group"])
     if len(spellings) > MAX_GROUPS:
         raise WorkbenchError(
             f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check --group."
         )
-    table.notes += [
-        f"Took {' and '.join(map(repr, names))} for one group." for names in spellings.values() if names[1:]
-    ]
-    return mapped(column, lambda name: spellings[key(name)][0])
+    table.notes += [f"Took {' and '.join(map(repr, names))} for one group." for names in spellings if names[1:]]
+    return column

@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from workbench.errors import WorkbenchError
-from workbench.files.surveys.cells import decimal_mark, key, mapped, numbers
+from workbench.files.surveys.breakdowns import by_cohort, by_ideology
+from workbench.files.surveys.cells import check_marks_are_decimal, decimal_mark, identifiers, key, mapped, numbers
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.scale import Scale, code_answers
 from workbench.files.surveys.table import Table
@@ -20,7 +21,9 @@ def weights_of(table: Table, name: str | None, decimal: str | None) -> pd.Series
             table.notes.append(f"The column {unused!r} was not used. To weight by it, pass --weight {unused}.")
         return pd.Series(1.0, next(iter(table.columns.values())).index)
     column = table.worded(name, "--weight") if table.declared_missing.get(key(name)) else table.column(name, "--weight")
-    weights = numbers(column, decimal or decimal_mark([column]))
+    if (decimal := decimal or decimal_mark([column])) is None:
+        check_marks_are_decimal(column)
+    weights = numbers(column, decimal)
     table.drop(~(weights > 0), "no weight, or a weight of 0")
     return weights[weights > 0]
 
@@ -50,13 +53,17 @@ def read(table: Table, cells: pd.DataFrame, options: Options) -> tuple[pd.DataFr
         table.notes.append(
             f"Each of {len(per_wave)} days is a wave of its own. To pool them, pass --period month or year."
         )
-    panel = _panel(table, people, options.id, scale) if options.id is not None and len(people) else {}
-    return rows.join(sizes, ["time", "group"]), scale, panel
+    extra = _panel(table, people, options.id, scale) if options.id is not None and len(people) else {}
+    if options.birth_year is not None and len(people):
+        extra |= by_cohort(table, people, options.birth_year, scale.codes)
+    if options.ideology is not None and len(people):
+        extra |= by_ideology(table, people, options, scale.codes)
+    return rows.join(sizes, ["time", "group"]), scale, extra
 
 
 def _panel(table: Table, people: pd.DataFrame, name: str, scale: Scale) -> dict[str, xr.DataArray]:
     """Transitions from each wave to the next, and who was lost on the way."""
-    people = people.assign(id=mapped(table.column(name, "--id"), key))
+    people = people.assign(id=mapped(identifiers(table.column(name, "--id")), key))
     if (anonymous := people["id"] == "").any():
         table.notes.append(f"{anonymous.sum():,} rows have no id: they count in the shares but not in the transitions.")
     people = people[~anonymous]

@@ -9,14 +9,15 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped
+from workbench.files.surveys.missing import likely_missing, sounds_like_no_answer
 from workbench.files.surveys.options import Options
 
 MAX_ANSWERS = 101
-_USUAL_MISSING = {7, 8, 9, 66, 77, 88, 95, 96, 97, 98, 99, 666, 777, 888, 997, 998, 999, 9997, 9998, 9999, 99999}
-_SOUNDS_MISSING = re.compile(
-    r"don'?t know|do not know|refus|no answer|not applicable|inapplicable|^(dk|iap|na)$|keine angabe|weiss nicht"
-)
 _LOOKS_LIKE_A_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,2}-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+
+
+class LikelyMissingError(WorkbenchError):
+    codes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def code_answers(
                 raise _off_scale(column, column[keys == code].iloc[0], options.scale)
     else:
         listed = _inferred(column, keys, valid, labels)
-        scale, place = scale_of(listed, labels), {code: code for code in valid}
+        scale, place = scale_of(listed, labels), {code: code if code in listed else None for code in valid}
     codes = keys.map({code: scale.codes[listed.index(name)] for code, name in place.items() if name is not None})
     kinds = {
         f"{labels[code]} ({code})" if code in labels else code or "blank": keys == code
@@ -95,7 +96,9 @@ def _off_scale(column: pd.Series, cell: str, scale: Sequence[Any]) -> WorkbenchE
 
 
 def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict[str, str]) -> list[str]:
-    words = [column[keys == code].iloc[0] for code in valid[:200] if not _is_whole(code) and (keys == code).any()]
+    is_first = ~keys.duplicated()
+    seen = dict(zip(keys[is_first], column[is_first], strict=True))
+    words = [seen[code] for code in valid[:200] if not _is_whole(code) and code in seen]
     odd = [word for word in words if _LOOKS_LIKE_A_DATE.fullmatch(key(word)) or re.fullmatch(r"\d+([,;] ?\d+)+", word)]
     if odd or (words and any(map(_is_whole, valid))):
         raise _off_scale(column, (odd or words)[0], ())
@@ -104,33 +107,44 @@ def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict
             f"The answers in {column.name!r} have no order that can be told: {', '.join(words[:12])}. "
             "List them from low to high with --scale, and any that are no answer with --missing."
         )
-    seen = set(keys.unique())
-    sounds = {code for code in valid if _SOUNDS_MISSING.search(key(labels.get(code, "")))}
+    sounds = {code for code in valid if code in labels and sounds_like_no_answer(labels[code])}
     codes = sorted(int(code) for code in valid if _is_whole(code) and code not in sounds)
-    suspects = sorted({*_likely_missing(codes), *(int(code) for code in sounds if _is_whole(code))})
+    suspects = sorted({*likely_missing(codes), *(int(code) for code in sounds if _is_whole(code))})
     if used := [str(code) for code in suspects if str(code) in seen]:
         described = [f"{code} ({labels[code]})" if code in labels else code for code in used]
-        raise WorkbenchError(
+        error = LikelyMissingError(
             f"The column {column.name!r} has {' and '.join(described)}: likely missing codes. If so, pass "
             f"--missing={','.join(used)}. If they are real answers, list the whole scale with --scale."
         )
+        error.codes = used
+        raise error
     codes = [code for code in codes if code not in suspects]
     if codes and codes[-1] - codes[0] >= MAX_ANSWERS:
         raise WorkbenchError(
             f"The answers in {column.name!r} run from {codes[0]} to {codes[-1]}, and a scale can have {MAX_ANSWERS} "
             "points. Put them in bins first, or name stray codes with --missing."
         )
-    return [str(code) for code in range(codes[0], codes[-1] + 1)] if codes else []
+    if not codes:
+        return []
+    if _skips_codes(codes, labels, answered=keys.isin(list(map(str, codes))).sum()):
+        raise WorkbenchError(
+            f"The codes in {column.name!r} have gaps. If these are all the answers, pass "
+            f"--scale={','.join(map(str, codes))}. If no one chose those between, list them there too."
+        )
+    return [str(code) for code in range(codes[0], codes[-1] + 1)]
 
 
-def _likely_missing(codes: list[int]) -> list[int]:
-    """Customary codes that stand apart at the top, and negative ones that no positive ones mirror."""
-    high: list[int] = []
-    for index in range(len(codes) - 1, 0, -1):
-        if codes[index] not in _USUAL_MISSING:
-            break
-        if codes[index] - codes[index - 1] > (1 if codes[index] < 10 else 15):
-            high = codes[index:]
-    rest = codes[: len(codes) - len(high)]
-    mirrored = bool(rest) and rest[0] == -rest[-1]
-    return [code for code in rest if code < 0 and not mirrored] + high
+def _skips_codes(codes: list[int], labels: dict[str, str], answered: int) -> bool:
+    """Whether the gaps between these codes may be answers that were never offered."""
+    points = codes[-1] - codes[0] + 1
+    if points == len(codes):
+        return False
+    if len(codes) > 2 and all(str(code) in labels for code in codes):
+        return True
+    if len(codes) > 10:
+        return False
+    # A few people leave gaps on any scale, and above all on a thermometer.
+    if points > 50:
+        return answered >= 30
+    is_sparse = points > 11 and len(codes) < points / 2
+    return is_sparse or (len(codes) <= points * 2 / 3 and answered >= 20 * points)

@@ -16,8 +16,15 @@ _CELL = ["time", "group"]
 
 
 def read(table: Table, cells: pd.DataFrame, options: Options, *, wide: bool) -> tuple[pd.DataFrame, Scale]:
+    doubt = ""
     if not wide and options.share is None and "share" not in table:
         counts = next((name for name in ("count", options.n, "n") if name in table), "share")
+        if counts in table and options.unit is None and options.n is None:
+            doubt = (
+                f"The column {table.column(counts, '').name!r} was taken for counts. If each row is one person, pass "
+                "--unit respondent."
+            )
+            table.notes.append(doubt)
         options = replace(options, share=counts, unit="count")
     if wide:
         names = [*options.scale, *(name for name in options.missing if name in table)]
@@ -45,7 +52,7 @@ def read(table: Table, cells: pd.DataFrame, options: Options, *, wide: bool) -> 
         labels = {**labels, **table.labels.get(key(column.name), {})}
         answer, scale, _ = code_answers(column, options, labels, table.declared_missing.get(key(column.name), set()))
         rows = cells.assign(answer=answer, share=values[0])
-    _refuse_repeats(rows)
+    _refuse_repeats(rows, doubt)
     return _normalised(table, rows, options.unit, len(scale.codes)), scale
 
 
@@ -56,14 +63,14 @@ def _size_columns(table: Table, options: Options, index: pd.Index) -> dict[str, 
     return sizes | ({"n_eff": table.columns["n_eff"]} if "n_eff" in table else {})
 
 
-def _refuse_repeats(rows: pd.DataFrame) -> None:
+def _refuse_repeats(rows: pd.DataFrame, doubt: str) -> None:
     valid = rows.dropna(subset="answer")
     repeated = valid[valid.duplicated([*_CELL, "answer"], keep=False)].sort_values([*_CELL, "answer", "row"])
     if not repeated.empty:
         first, second = repeated.iloc[0], repeated.iloc[1]
         raise WorkbenchError(
-            f"Rows {first['row']} and {second['row']} both give {_named(first)}. Remove one, or name the column that "
-            "tells them apart with --group or --time."
+            f"{doubt} Rows {first['row']} and {second['row']} both give {_named(first)}. Remove one, or name the "
+            "column that tells them apart with --group or --time.".lstrip()
         )
 
 

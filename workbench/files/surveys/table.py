@@ -47,9 +47,16 @@ class Table:
             self.columns = {name: column[~rows] for name, column in self.columns.items()}
 
 
-def positions(names: Sequence[str], wanted: Collection[str]) -> dict[str, int]:
+def check_rows(count: int, limit: int) -> None:
+    if count > limit:
+        raise WorkbenchError(
+            f"The table has over {limit:,} rows, which is the limit. Use a part of it, or aggregate it first."
+        )
+
+
+def positions(names: Sequence[str], wanted: Collection[str | None]) -> dict[str, int]:
     keys = [key(name) for name in names]
-    for name in wanted:
+    for name in filter(None, wanted):
         if keys.count(name) > 1:
             raise WorkbenchError(
                 f"There are {keys.count(name)} columns named {names[keys.index(name)]!r}. Rename all but one."
