@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Any
 
-import pandas as pd
-
 from workbench.engine import loop
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, suggest
 from workbench.files.edges import read_network
+from workbench.files.surveys.cells import key
+from workbench.progress import caution
 
 
 def on_network(study: Study, edges: Any, nodes: Any = None, *, directed: bool | None = None) -> Study:
@@ -20,13 +20,13 @@ def on_network(study: Study, edges: Any, nodes: Any = None, *, directed: bool | 
     study
         A study of the feed world.
     edges
-        A networkx graph, or a file or DataFrame with the columns `source` and `target`: the source follows
-        the target.
+        A networkx graph; a GraphML, GEXF or GML file; or a file or DataFrame with the columns `source` and `target`
+        (or `from` and `to`). The source follows the target.
     nodes
         A file or DataFrame with the column `node`, and `group` or `opinion` (in the topic's units) or both.
         A graph's nodes carry these as attributes.
     directed
-        Whether ties go one way. By default a graph's own choice, and True for a table.
+        Whether ties go one way. By default a graph's own choice. A table's do, unless its `type` says Undirected.
 
     Returns
     -------
@@ -40,18 +40,21 @@ def on_network(study: Study, edges: Any, nodes: Any = None, *, directed: bool | 
     >>> wb.on_network(wb.study("echo-chamber"), nx.karate_club_graph()).scenario.agents
     34
     """
-    if hasattr(edges, "edges"):
-        directed = edges.is_directed() if directed is None else directed
-        if nodes is None:
-            rows = [{**attributes, "node": str(node)} for node, attributes in edges.nodes(data=True)]
-            nodes = pd.DataFrame(rows)
-        edges = pd.DataFrame([(str(a), str(b)) for a, b in edges.edges()], columns=["source", "target"])
-    graph = read_network(edges, nodes, directed=directed is not False)
+    graph = read_network(edges, nodes, directed=directed)
     if len(graph["names"]) < 2:
         raise WorkbenchError("The network has fewer than two nodes. Check the columns `source` and `target`.")
     overrides: dict[str, Any] = {"environment.graph": graph, "scenario.agents": len(graph["names"])}
     if graph["groups"] is not None:
         known = resolved_groups(study.scenario)
+        spelling = {key(name): name for name in known}
+        renamed = {name: name if name in known else spelling.get(key(name), name) for name in set(graph["groups"])}
+        graph["groups"] = [renamed[name] for name in graph["groups"]]
+        strangers = sorted(set(renamed.values()) - set(known))
+        if strangers and graph["opinions"] is None and any(group.start for group in known.values()):
+            caution(
+                f"The study has no group {strangers[0]!r}, so its nodes start with every answer equally likely. "
+                f"{suggest(strangers[0], known)} Or give the nodes an `opinion`."
+            )
         overrides["scenario.groups"] = {
             name: (known[name].model_dump() if name in known else {}) | {"size": size}
             for name, size in Counter(graph["groups"]).items()
