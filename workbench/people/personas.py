@@ -5,12 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.topic import blanks_in
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.files.places import locate
+from workbench.files.surveys.cells import key, mapped, spelled_alike, without_point
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.history import TableSource
+from workbench.files.surveys.missing import as_trait
+from workbench.files.surveys.options import Options, in_python
 from workbench.files.surveys.respondents import weights_of
+from workbench.files.templates import BLANK, check_template
+from workbench.progress import caution
 
 
 def personas(
@@ -23,6 +27,7 @@ def personas(
     seed: int = 0,
     sheet: str | None = None,
     encoding: str | None = None,
+    decimal: str | None = None,
 ) -> list[dict[str, Any]]:
     """Draw personas from a file of respondents, by weight, for `scenario.personas`.
 
@@ -38,7 +43,7 @@ def personas(
         How many respondents to draw. Each distinct description costs the model about a fifth of a second.
     seed
         Change it for other random draws.
-    sheet, encoding
+    sheet, encoding, decimal
         As in `wb.history`.
 
     Returns
@@ -57,20 +62,31 @@ def personas(
     """
     if not 1 <= count <= 2000:
         raise WorkbenchError(f"count={count} is outside 1-2000.")
-    blanks = sorted(blanks_in(template))
+    check_template(template)
+    blanks = sorted(set(BLANK.findall(template)))
     path = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
     table = read_table(path, [*blanks, group, weight], sheet=sheet, encoding=encoding)
-    groups = table.worded(group, "group=")
+    groups = spelled_alike(mapped(table.worded(group, "group="), without_point))[0]
+    traits = {blank: mapped(table.worded(blank, "the template"), as_trait) for blank in blanks}
+    if named := [blank for blank in blanks if key(blank) == key(group)]:
+        traits |= dict.fromkeys(named, groups.where(traits[named[0]] != "", ""))
     description = pd.Series(template, groups.index, dtype=object)
     complete = groups != ""
-    for blank in blanks:
-        values = table.worded(blank, "the template")
+    for blank, values in traits.items():
         description[:] = [text.replace(f"{{{blank}}}", value) for text, value in zip(description, values, strict=True)]
         complete &= values != ""
-    people = pd.DataFrame({"group": groups, "description": description, "weight": weights_of(table, weight, None)})
-    people = people[complete].dropna()
+    with in_python():
+        weights = weights_of(table, weight, Options(decimal=decimal).decimal)
+    people = pd.DataFrame({"group": groups, "description": description, "weight": weights})[complete].dropna()
     if people.empty:
         raise WorkbenchError("No respondent has a group, a weight and every blank of the template. Check the columns.")
+    if weightless := len(groups) - len(weights):
+        caution(f"Left out {counted(weightless, 'respondent')} with no weight, or a weight of 0.")
+    if not complete.all():
+        caution(
+            f"Left out {counted((~complete).sum(), 'respondent')} of {len(complete):,}, from row {complete.idxmin()}: "
+            "a group or a trait is blank, NA or a refusal."
+        )
     drawn = []
     for name, members in people.groupby("group", sort=False):  # Group by group, so that a small one is not missed.
         share = float(members["weight"].sum() / people["weight"].sum())

@@ -14,18 +14,20 @@ import pandas as pd
 from workbench.engine.population import us_adults
 from workbench.errors import WorkbenchError, counted, suggest
 from workbench.files.places import locate
-from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped
+from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped, spelled_alike, without_point
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.history import TableSource, listed_values
+from workbench.files.surveys.missing import as_trait
+from workbench.files.surveys.options import Options, in_python
 from workbench.files.surveys.respondents import weights_of
 from workbench.files.surveys.shares import TOTALS
+from workbench.files.templates import BLANK, check_template
 from workbench.people.questions import Question, checked_text
 from workbench.people.traits import Trait
 from workbench.progress import caution
 
 MAX_CELLS, MAX_DESCRIPTIONS, MAX_GROUPS = 10_000_000, 2000, 100
 EVERYONE, UNKNOWN = "everyone", "unknown"
-_BLANK = re.compile(r"\{([^{}]+)\}")
 _LONGEST_DESCRIPTION = 900
 _KNOTS, _MOST_NUMBERS = 4, 12
 _US_ADULT = "a {age}-year-old {party} {sex} with {education}"
@@ -92,7 +94,7 @@ class Respondents:
     @cached_property
     def descriptions(self) -> pd.Series:
         """How each respondent is described. A blank cell takes the usual value."""
-        filled = pd.DataFrame({name: self.column(name).replace("", usual) for name, usual in self._usual.items()})
+        filled = pd.DataFrame({name: self._trait(name).replace("", usual) for name, usual in self._usual.items()})
         texts = [self._described(row) for row in filled.to_dict("records")] or self.describe
         return pd.Series(texts, self.table.index, name="description")
 
@@ -101,7 +103,7 @@ class Respondents:
         """The blanks in which respondents differ."""
         traits = []
         for name in self._usual:
-            cells = self.column(name)
+            cells = self._trait(name)
             numbers = _as_numbers(cells)
             if numbers is not None and numbers.nunique() > _KNOTS:
                 knots = np.unique(numbers.quantile(np.linspace(0.05, 0.95, _KNOTS), interpolation="nearest"))
@@ -131,8 +133,8 @@ class Respondents:
     @cached_property
     def _usual(self) -> dict[str, str]:
         usual = {}
-        for name in _BLANK.findall(self.describe):
-            cells = self.column(name)
+        for name in BLANK.findall(self.describe):
+            cells = self._trait(name)
             known = pd.Series(self.weights, cells.to_numpy()).drop("", errors="ignore")
             if known.empty:
                 raise WorkbenchError(f"The column {name!r} is empty. Take it out of describe=.")
@@ -143,8 +145,11 @@ class Respondents:
                 usual[name] = str((sizes.iloc[np.argsort(numbers.to_numpy())].cumsum() >= sizes.sum() / 2).idxmax())
         return usual
 
+    def _trait(self, name: str) -> pd.Series:
+        return mapped(self.column(name), as_trait)
+
     def _described(self, values: dict[Any, str]) -> str:
-        return _BLANK.sub(lambda blank: values[blank[1]], self.describe)
+        return BLANK.sub(lambda blank: values[blank[1]], self.describe)
 
 
 def coded_answers(cells: pd.Series, question: Question, missing: Sequence[str] = ()) -> np.ndarray:
@@ -179,6 +184,7 @@ def respondents(
     missing: Any = (),
     sheet: str | None = None,
     encoding: str | None = None,
+    decimal: str | None = None,
 ) -> Respondents:
     """Make agents of a survey's respondents, for `wb.ask`, `wb.pretest` and `wb.study(..., people=)`.
 
@@ -194,7 +200,7 @@ def respondents(
         Other columns to keep, for tables and as known answers. By default all, up to 10 million cells.
     missing
         Codes or labels that are no answer.
-    sheet, encoding
+    sheet, encoding, decimal
         As in `wb.history`.
 
     Returns
@@ -220,8 +226,9 @@ def respondents(
     if isinstance(missing, Mapping):
         raise WorkbenchError('missing is one list for all columns, such as [98, "Refused"].')
     describe = checked_text(describe, "describe", _LONGEST_DESCRIPTION)
-    named = [name for name in (*_BLANK.findall(describe), group, weight, id) if name is not None]
-    if not _BLANK.search(describe):
+    check_template(describe)
+    named = [name for name in (*BLANK.findall(describe), group, weight, id) if name is not None]
+    if not BLANK.search(describe):
         raise WorkbenchError('describe has no blank. Put a column in braces, as in "a {age}-year-old".')
     others = _other_columns(place, named, sheet, encoding) if columns is None else listed_values(columns)
     read = read_table(place, [*named, *others], sheet=sheet, encoding=encoding)
@@ -231,9 +238,14 @@ def respondents(
     is_total = mapped(first, key).isin(TOTALS - {"all"})
     if is_total.sum() == 1:
         read.drop(is_total & (first.index == first.index[-1]), "a total")
-    weights = weights_of(read, weight, None)
-    table = pd.DataFrame({column.name: read.worded(name, "") for name, column in read.columns.items()})
-    table = table.replace(r"^(-?\d+)\.0$", r"\1", regex=True)  # As pandas writes whole numbers beside a blank.
+    with in_python():
+        weights = weights_of(read, weight, Options(decimal=decimal).decimal)
+    table = pd.DataFrame(
+        {each.name: mapped(read.worded(name, ""), without_point) for name, each in read.columns.items()}
+    )
+    if group is not None:
+        heading = read.column(group, "group=").name
+        table[heading] = spelled_alike(table[heading])[0]
     if table.empty:
         raise WorkbenchError("There are no respondents. The file needs a row for each, with a weight above 0.")
     table.index = pd.Index(table.index.astype(str) if id is None else read.column(id, "id="), name="id")
