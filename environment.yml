@@ -7,6 +7,7 @@ dependencies:
   - python=3.12
   - llama-cpp-python>=0.3.16
   - llama.cpp=*=cpu*
+  - numba>=0.61  # Its wheels leave out Intel Macs.
   - pip
   - pip:
       - .

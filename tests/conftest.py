@@ -22,6 +22,11 @@ def fit(small_study, early_ideology):
     return wb.calibrate(small_study, early_ideology, train_until=1984)
 
 
+@pytest.fixture(scope="session")
+def learned_fit():
+    return wb.calibrate(wb.study("opinion-change"), wb.history("gss-abany"), train_until=2004)
+
+
 @pytest.fixture
 def page(new_page):
     return new_page()

@@ -194,25 +194,10 @@ def test_files_from_a_newer_version_are_refused_and_left_as_they_are(empty, tmp_
     assert AnswerStore().path.read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    ("own", "files"),
-    [
-        ("0::/job/step", {"job/cpu.max": "150000 100000", "job/step/cpu.max": "max 100000", "memory.max": str(2**30)}),
-        (
-            "4:memory:/job\n3:cpu,cpuacct:/job",
-            {"cpu/job/cpu.cfs_quota_us": "100000", "cpu/job/cpu.cfs_period_us": "100000"}
-            | {"memory/job/memory.limit_in_bytes": str(2**30)},
-        ),
-    ],
-    ids=["version 2", "version 1"],
-)
-def test_a_containers_limits_set_the_threads_and_refuse_a_study_too_large(own, files, tmp_path, monkeypatch):
-    for name, text in {"own": own, **files}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+def test_a_containers_limits_set_the_threads_and_refuse_a_study_too_large(monkeypatch):
     monkeypatch.delenv("WORKBENCH_THREADS", raising=False)
-    monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr("distributed.system.memory_limit", lambda: 2**30)
     assert machine.cpu_threads() == 1
     with pytest.raises(wb.WorkbenchError, match=r"needs about [\d.]+ GiB.*spare 0\.8"):
         wb.simulate(coded(scenario__agents=1_000_000))

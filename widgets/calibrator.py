@@ -12,17 +12,21 @@ import xarray as xr
 import workbench as wb
 from widgets.parts import text
 from widgets.parts.chart import Chart
+from widgets.parts.forecast_controls import ForecastControls
 from widgets.parts.form import Grid, from_json, to_json
 from widgets.parts.job import Job
 from widgets.parts.prior_sliders import PriorSliders
 from widgets.parts.source import call, literal, script, source_of
+from widgets.parts.statements import Statements
 from widgets.parts.survey_picker import SurveyPicker
 from widgets.parts.visit import BANK_AGENT_STEPS
 from widgets.view import View
 from workbench import plots
 from workbench.calibration.calibrate import sources_for
+from workbench.calibration.explanation import explain
 from workbench.calibration.fit import Fit, observed_of, reweighted_at_once
 from workbench.calibration.observed import Observed
+from workbench.calibration.prediction import study_until
 from workbench.engine.clock import as_moment
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.section import validated
@@ -31,6 +35,7 @@ from workbench.errors import WorkbenchError, counted
 from workbench.experiments.estimate import estimate, roughly
 
 _SAMPLING_SECONDS = 15
+_FORECASTER = "opinion-change"
 
 
 class Calibrator(View):
@@ -83,31 +88,45 @@ class Calibrator(View):
         self._mind = pn.widgets.Select(
             label="Mind", options=minds, width=110, margin=(4, 10), visible=bool(self._survey)
         )
+        self._learned = pn.widgets.Checkbox(
+            label=f"Use {_FORECASTER}, which has learned from the catalogue",
+            margin=(4, 10),
+            visible=bool(self._survey) and not self._source.recipe.study().evaluation.learned,
+        )
         metrics = [] if self._survey else history.table["metric"].unique().tolist()
         self._metric = pn.widgets.Select(
             label="Show", options=metrics, width=170, margin=(4, 10), visible=len(metrics) > 1
         )
         fit_button = self._console.button("Fit", self.start, color="primary", align="end")
-        self._console.starters = [fit_button, self._survey.read_button] if self._survey else [fit_button]
+        self._statements = Statements(self._console, self._subject)
+        self._future = ForecastControls(self._console, self._check_forecast)
+        self._console.starters = [fit_button, self._statements.button, self._future.button]
+        self._console.starters += [self._survey.read_button] if self._survey else []
         self._console.stop_button.align = "end"
         self._reveal = self._console.button(
             "Reveal the held-out waves", self.reveal, width=210, align="start", visible=False
         )
         self._charts = [Chart("Forecast", 340)]
+        self._explanation = text.pane()
         self._priors, self._scores, self._cautions = Grid(), text.pane(), text.pane()
         self._console.watch(self._cut, self._preview)
         self._console.watch(self._mind, self._preview)
+        self._console.watch(self._learned, self._preview)
         self._console.watch(self._metric, self._draw)
         self._layout = self._framed(
             "Test it against history",
             "Fit the society to the early waves. Later ones stay hidden until you reveal them, and each look counts.",
             *self._data.rows,
             pn.Row(self._cut, self._mind, self._metric, fit_button, self._console.stop_button, self._console.bar),
+            self._learned,
+            self._statements.box,
             self._console.status,
+            self._explanation,
             self._priors,
             self._charts[0].pane,
             self._reveal,
             self._scores,
+            self._future.box,
             self._cautions,
         )
         self._console.do(self._offer_cuts)
@@ -125,7 +144,7 @@ class Calibrator(View):
         """For the fit, once there is one; until then, for the form."""
         lines = self._fit_code or self._calibration_code()
         moved = [f"fit = fit.reweight({literal(self._applied)})"] if self._applied else []
-        return script(*lines, *moved, call("wb.plots.forecast", "fit", **self._drawing))
+        return script(*lines, *moved, call("wb.plots.forecast", "fit", **self._drawing), *self._future.code)
 
     def start(self) -> None:
         """Press Fit."""
@@ -158,18 +177,39 @@ class Calibrator(View):
             self._reveals[_key(self._fit.history)] += 1
             self._show(self._fit, revealed=True)
 
+    @property
+    def _base(self) -> Any:
+        return (source_of(_FORECASTER) if self._learned.value else self._source).recipe
+
     def _recipe(self) -> Any:
-        recipe = self._source.recipe
+        recipe = self._base
         study = recipe.study()
         changes = dict(self._priors_given)
         if self._survey and self._mind.value != study.model.mind:
             changes["model.mind"] = self._mind.value
         if study.scenario.interventions and not isinstance(self._source.value, Study | Fit):
             changes["scenario.interventions"] = []  # They were done to that run, and not to the history.
+        if self._statements.box.visible:
+            changes["scenario.topic"] = self._statements.topic
         groups = {persona.group for persona in study.scenario.personas}
         if self._survey and groups - set(self._survey.history["group"].values):
             changes["scenario.personas"] = []  # They describe another survey's groups.
         return recipe.changed(changes)
+
+    def _subject(self) -> tuple[list[str], str]:
+        history: Any = self._data.history
+        labels = history.coords.get("label", history["answer"]).values
+        return list(map(str, labels)), self._base.study().model.language
+
+    @property
+    def _lacks_statements(self) -> bool:
+        """Whether a language mind would have nothing to read about this survey's question."""
+        is_bundled = isinstance(self._base.study().scenario.topic.history, str)
+        return self._survey is not None and "topic" not in self._survey.history.attrs and is_bundled
+
+    def _check_forecast(self, fit: Fit, until: Any) -> None:
+        if self._console.visit:
+            self._console.visit.check(study_until(fit, until), fit.study.evaluation.bank, BANK_AGENT_STEPS)
 
     def _study(self) -> Any:
         return self._recipe().study()
@@ -193,15 +233,18 @@ class Calibrator(View):
     def _offer_cuts(self) -> None:
         waves = [_moment(time) for time in self._data.times]
         cuts = waves[1:] if self._survey and waves[1:] else waves
-        is_bundled = isinstance(self._source.recipe.study().scenario.topic.history, str)
-        if self._survey and "topic" not in self._survey.history.attrs and is_bundled:
-            self._mind.value = "coded"  # A language mind would need statements about this question.
+        if self._lacks_statements:
+            self._mind.value = "coded"
         self._cut.param.update(options={str(cut): cut for cut in cuts}, value=cuts[(len(cuts) - 1) // 2])
         self._preview()
 
     def _preview(self) -> None:
-        if not self._console.busy and self._cut.value is not None:
-            seconds = estimate(self._planned()).seconds + _SAMPLING_SECONDS
+        self._statements.box.visible = self._lacks_statements and self._mind.value == "distilled"
+        if self._statements.box.visible:
+            self._console.say("A language mind reads your question through two statements. Draft or write them above.")
+        elif not self._console.busy and self._cut.value is not None:
+            planned = self._planned()
+            seconds = estimate(planned).seconds + (0 if planned.evaluation.learned else _SAMPLING_SECONDS)
             self._console.say(f"Fitting should take {roughly(seconds)}, and up to a minute more the first time.")
 
     def _take_fit(self, fit: Fit, code: list[str]) -> None:
@@ -247,6 +290,9 @@ class Calibrator(View):
         self._fit = fit = fit if fit.reveals == reveals else replace(fit, reveals=reveals)
         self._revealed, held_out = revealed, bool(fit.holds_out)
         self._draw()
+        paragraph = explain(fit, None, hidden=True) if held_out and not revealed else fit.explanation
+        self._explanation.object = str(text.tag("p", paragraph))
+        self._future.offer(fit)
         if self._sliders is not None:
             self._sliders.show(fit)
         self._reveal.visible = held_out and not revealed
@@ -270,6 +316,7 @@ class Calibrator(View):
         chosen = {"history": "", "cut": str(self._cut.value)}
         if self._survey and self._survey.select.value in self._survey.names:
             chosen["history"] = self._survey.select.value
+        chosen["learned"] = "yes" if self._learned.value else ""
         return chosen | {"mind": self._mind.value, "priors": to_json(self._applied or self._linked_priors)}
 
     def _go_to(self, address: Mapping[str, str]) -> None:
@@ -278,6 +325,7 @@ class Calibrator(View):
             for value in control.values:
                 if str(value) == address.get(key):
                     control.value = value
+        self._learned.value = self._learned.visible and address.get("learned") == "yes"
         self._linked_priors = from_json(address, "priors")
         self._follow_link()
 

@@ -18,6 +18,7 @@ from .experiments.execution import on_cluster as on_cluster
 from .experiments.simulate import simulate as simulate
 from .experiments.sweep import sensitivity as sensitivity
 from .experiments.sweep import sweep as sweep
+from .files.catalogue import histories as histories
 from .files.surveys.history import history as history
 from .language.steering import steering_vector as steering_vector
 from .metrics.action_log import action_log as action_log

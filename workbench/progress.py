@@ -15,6 +15,7 @@ from tqdm.auto import tqdm
 from workbench.errors import WorkbenchWarning
 
 _QUICK_SECONDS = 2
+_SHORTEST_GAP, _LONGEST_GAP = 15, 900
 
 
 class Stopped(Exception):
@@ -34,6 +35,20 @@ class Watcher:
     cautions: list[str] = field(default_factory=list)
 
 
+class _Lines:
+    """Progress for a file, in which a bar cannot be redrawn. The longer the work, the rarer the lines."""
+
+    def __init__(self) -> None:
+        self._first, self._next = math.inf, -math.inf
+
+    def write(self, line: str) -> None:
+        if (now := time.monotonic()) >= self._next:
+            self._first = min(self._first, now)
+            self._next = now + min(max((now - self._first) / 2, _SHORTEST_GAP), _LONGEST_GAP)
+            print(line, file=sys.stderr, flush=True)
+
+
+_lines = _Lines()
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
@@ -91,8 +106,11 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         elif bar is not None:
             bar.update(amount)
         elif done < total and time.monotonic() - started > _QUICK_SECONDS:
-            # Made only now: in a notebook even an unseen bar leaves a widget behind.
-            bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)
+            if sys.stderr.isatty() or "ipykernel" in sys.modules:
+                # Made only now: in a notebook even an unseen bar leaves a widget behind.
+                bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)
+            else:
+                _lines.write(f"{label}: {done:,} of {total:,}")
 
     try:
         yield advance

@@ -38,3 +38,30 @@ covid-approval:
   question: Approval of President Trump's handling of COVID-19, among those with a view
   credit: Polls compiled by FiveThirtyEight, pooled weekly by sample size.
   cautions: There is no adjustment for pollster, so n greatly overstates precision.
+chile-progress:
+  question: Is Chile progressing, stagnant or in decline?
+  country: Chile
+  credit: &cep Centro de Estudios Públicos, Encuesta CEP, surveys 48 to 84.
+  cautions: &chile Groups are self-placed, and waves are separate samples. Five waves are unweighted. Left and Right swap places when the government changes, in 2010, 2014 and 2018, and the last wave follows the unrest of October 2019.
+  pairs:
+    - [Chile is making progress, Chile is in decline]
+    - [The country is moving forward, The country is moving backward]
+    - [Things in Chile are getting better, Things in Chile are getting worse]
+chile-economy:
+  question: How good is Chile's economic situation?
+  country: Chile
+  credit: *cep
+  cautions: *chile
+  pairs:
+    - [Chile's economy is in bad shape, Chile's economy is in good shape]
+    - [The economy is doing badly, The economy is doing well]
+    - [These are bad times for jobs and business, These are good times for jobs and business]
+ireland-government:
+  question: Satisfaction with Ireland's government, among those with a view
+  country: Ireland
+  credit: Stefan Müller, Thomas Pluck and Paula Montano (2024), Irish Demographic Polling Datasets, from polls by Behaviour & Attitudes.
+  cautions: Groups are intended votes, so their members change. Each group's n is an estimate. Fianna Fail's voters jump in 2020, when their party entered government.
+  pairs:
+    - [I am satisfied with the government, I am dissatisfied with the government]
+    - [The government is doing a good job, The government is doing a bad job]
+    - [Ireland is well run, Ireland is badly run]

@@ -5,14 +5,12 @@ import dataclasses
 import numpy as np
 import pytest
 import xarray as xr
-from scipy import stats
 
 import workbench as wb
 from workbench.calibration import bank, nuts, sbc
 from workbench.calibration.emulator import Emulator
 from workbench.calibration.fit import Fit
 from workbench.calibration.problem import Problem
-from workbench.calibration.reweight import pareto_k
 from workbench.calibration.survey import Series
 
 RUNS = 96
@@ -74,11 +72,6 @@ def test_reweighting_refits_when_the_weights_fail_and_refuses_what_the_bank_lack
         fit.reweight({"model.drift": {"family": "Normal", "mu": 9, "sigma": 1}})
     with pytest.raises(wb.WorkbenchError, match=r"Did you mean 'model\.drift'"):
         fit.reweight({"model.drfit": None})
-
-
-@pytest.mark.parametrize("shape", [0.2, 0.9])
-def test_pareto_k_finds_a_known_tail(shape):
-    assert pareto_k(np.log(stats.genpareto(shape).rvs(200_000, random_state=0))) == pytest.approx(shape, abs=0.1)
 
 
 def test_abc_agrees_with_the_emulator_and_is_wider(fit):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import workbench as wb
 from workbench.calibration import align, nuts
@@ -51,6 +52,11 @@ def test_the_posterior_opens_in_arviz(fit):
     import arviz
 
     assert set(arviz.summary(fit.to_arviz()).index) == set(fit.posterior)
+
+
+@pytest.mark.parametrize("shape", [0.2, 0.9])
+def test_pareto_k_finds_a_known_tail(shape):
+    assert nuts.pareto_k(np.log(stats.genpareto(shape).rvs(200_000, random_state=0))) == pytest.approx(shape, abs=0.1)
 
 
 def test_crps_of_a_normal_matches_its_closed_form():

@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 import workbench as wb
-from workbench.files.histories import bundled_history
+from workbench.files.catalogue import bundled_history
 
 TOPIC = wb.study().scenario.topic
 SIDES = {text: side for pair in (*TOPIC.pairs, *TOPIC.claims) for side, text in zip((-1, 1), pair, strict=True)}

@@ -15,7 +15,6 @@ from widgets.parts.form import Field, Form, Grid, choices
 from widgets.parts.job import Job
 from widgets.parts.source import call, literal
 from widgets.parts.upload import Upload
-from workbench.files.places import bundled_names
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.options import CHOICES
 
@@ -26,6 +25,8 @@ _COLUMNS = {
     "weight": ("Weight column", "If each row is a respondent.", ("weight",)),
     "share": ("Share column", "If each row is a summary.", ("share",)),
     "n": ("Sample size column", "If each row is a summary.", ("n",)),
+    "birth_year": ("Birth year column", "Lets cohorts replace each other in the society.", ()),
+    "ideology": ("Ideology column", "A left-to-right scale, which lets the groups sort.", ()),
     "id": ("Person column", "If the same people answer in several waves.", ()),
 }
 _TEXTS = {
@@ -34,6 +35,7 @@ _TEXTS = {
         "Missing",
         "Codes or labels that are no answer, such as 98, 99. Put a label with a comma in double quotes.",
     ),
+    "ideology_scale": ("Ideology scale", "Its answers from left to right, if they are not plain numbers."),
     "sheet": ("Sheet", "Of a workbook with several."),
     "encoding": ("Encoding", "Such as utf-8 or cp1252, if letters look wrong."),
 }
@@ -62,8 +64,8 @@ def survey_fields(columns: Sequence[str]) -> dict[str, Field]:
 
 def in_the_forms_words(message: str, form: Form) -> str:
     """The reader's messages name the command's options."""
-    names = "|".join(form.fields) or "(?!)"
-    return re.sub(rf"--({names})\b", lambda match: f"the {form.fields[match[1]].label} field", message)
+    labels = {key.replace("_", "-"): field.label for key, field in form.fields.items()}
+    return re.sub(r"--([a-z]+(-[a-z]+)?)", lambda m: f"the {labels[m[1]]} field" if m[1] in labels else m[0], message)
 
 
 class SurveyPicker:
@@ -71,7 +73,7 @@ class SurveyPicker:
 
     def __init__(self, console: Console, history: Any, on_history: Callable[[], None]) -> None:
         self._console, self._on_history = console, on_history
-        self.names = bundled_names("histories", ".csv")
+        self.names = wb.histories().index.tolist()
         self._own: tuple[xr.Dataset, str | None] | None = None
         if isinstance(history, xr.Dataset):
             name = history.attrs.get("name")
@@ -81,8 +83,11 @@ class SurveyPicker:
                 self._own = history, None
         elif history not in self.names:
             self._own = wb.history(history), call("wb.history", literal(str(history)))
-        options, value = ([*self.names, _OWN], _OWN) if self._own else (self.names, history)
-        self.select = pn.widgets.Select(label="History", options=options, value=value, width=205, margin=(4, 10))
+        self.search = pn.widgets.TextInput(label="Search", placeholder="such as trust", width=140, margin=(4, 10))
+        value = _OWN if self._own else history
+        self.select = pn.widgets.Select(
+            label="History", options=self._offered(value), value=value, width=330, margin=(4, 10)
+        )
         self.upload = Upload(lambda: console.do(self._receive))
         self._path: Path | None = None
         self.form, self._fields = Form({}, lambda: None), Grid()
@@ -95,7 +100,8 @@ class SurveyPicker:
         self.about = text.pane()
         console.watch(self.select, self._choose)
         console.watch(self._more, self._show_fields)
-        self.rows: list[Any] = [pn.Row(self.select, self.upload.picker), self.mapping, self.about]
+        self.search.param.watch(lambda _: console.do(self._narrow), "value_input")
+        self.rows: list[Any] = [pn.Row(self.search, self.select, self.upload.picker), self.mapping, self.about]
         self._take()
 
     @property
@@ -109,7 +115,7 @@ class SurveyPicker:
         def finish(job: Job) -> None:
             if job.result is not None:
                 self._own = job.result, code
-                self.select.param.update(options=[*self.names, _OWN], value=_OWN)
+                self.select.param.update(options=self._offered(_OWN), value=_OWN)
                 self._choose()
 
         def work(job: Job) -> xr.Dataset:
@@ -121,6 +127,17 @@ class SurveyPicker:
                 ) from None
 
         self._console.start(work, finish)
+
+    def _offered(self, chosen: str) -> dict[str, str]:
+        """What the search finds, and what is chosen now, so that typing never changes the history."""
+        found, questions = wb.histories(self.search.value_input or "").index, wb.histories()["question"]
+        offered = {f"{name}: {question}": name for name, question in questions.items() if name in (chosen, *found)}
+        return offered | ({_OWN: _OWN} if self._own else {})
+
+    def _narrow(self) -> None:
+        self.select.options = self._offered(self.select.value)
+        found = len(wb.histories(self.search.value_input or ""))
+        self.select.label = f"History ({found} found)" if self.search.value_input else "History"
 
     def _receive(self) -> None:
         self._console.say("Uploading.")

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.calibration import constants, tables
+from workbench.calibration.learned import with_constants
 from workbench.calibration.space import Space
 from workbench.calibration.survey import Series
 from workbench.engine.clock import DAYS, as_moment
@@ -15,6 +17,9 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked
 from workbench.files.histories import smoothed_shares
+from workbench.language.model import language_model
+from workbench.people.statements import drafted_pair
+from workbench.progress import caution
 from workbench.worlds.base import described
 
 MAX_SUMMARIES = 3000
@@ -42,20 +47,25 @@ def training_waves(history: xr.Dataset, train_until: Any) -> int:
 
 
 def waves_until(history: xr.Dataset, train_until: Any) -> int:
-    times, name = history["time"].values, history.attrs.get("name", "This history")
+    times = history["time"].values
     if train_until is None:
-        origin = times[-1]
-    elif times.dtype.kind == "M":
-        moment = as_moment(train_until)
-        if not isinstance(moment, str) and moment < 1000:
-            raise WorkbenchError(f"The times of {name} are dates. Give train_until as a date or a year, not a step.")
-        if isinstance(moment, str) and re.fullmatch(r"\d{4}-\d\d", str(train_until)):
-            moment = as_moment(pd.Period(train_until).end_time)  # A month, like a year, is meant whole.
-        origin = np.datetime64(moment if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")
-        times = times.astype("datetime64[D]")
-    elif isinstance(origin := as_moment(train_until), str):
-        raise WorkbenchError(f"The times of {name} are numbers, such as {times[0]}. Give train_until as one too.")
-    return int((times <= origin).sum())
+        return len(times)
+    origin = end_of(history, train_until, "train_until")
+    return int(((times.astype("datetime64[D]") if times.dtype.kind == "M" else times) <= origin).sum())
+
+
+def end_of(history: xr.Dataset, given: Any, argument: str) -> Any:
+    """A time in the form of the history's own. Among dates, a year or a month is meant whole."""
+    times, name, moment = history["time"].values, history.attrs.get("name", "This history"), as_moment(given)
+    if times.dtype.kind != "M":
+        if isinstance(moment, str):
+            raise WorkbenchError(f"The times of {name} are numbers, such as {times[0]}. Give {argument} as one too.")
+        return moment
+    if not isinstance(moment, str) and not 1000 <= moment <= 9999:
+        raise WorkbenchError(f"The times of {name} are dates. Give {argument} as a date or a year, not a step.")
+    if isinstance(moment, str) and re.fullmatch(r"\d{4}-\d\d", str(given)):
+        moment = as_moment(pd.Period(given).end_time)
+    return np.datetime64(moment if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")
 
 
 def usable(history: xr.Dataset, waves: int) -> xr.Dataset:
@@ -114,10 +124,17 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
         if study.model.uses_language:
             raise WorkbenchError(
                 f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
-                "your question and a few statement pairs, or set model.mind=coded. If it is the same question, set "
-                "scenario.topic.history to null."
+                "your question, as in {question: Do you trust the police?}, and the model will draft statements for "
+                "it. Or set model.mind=coded. If it is the same question, set scenario.topic.history to null."
             )
         topic = type(topic)(question=history.attrs.get("question", "The survey's question"), labels=tuple(labels))
+    if study.model.uses_language and not topic.pairs:
+        low, high = drafted_pair(language_model(study.model.language, "chat"), topic.question, labels)
+        caution(
+            f"The model drafted {low!r} for the answer {labels[0]!r}, and {high!r} for {labels[-1]!r}. If they miss "
+            "the point, write your own as scenario.topic.pairs."
+        )
+        topic = topic.model_copy(update={"pairs": ((low, high),)})
     first = int(codes[0]) if codes.dtype.kind in "iuf" else 1
     return {"scenario.topic": topic.model_dump() | {"labels": labels, "first_code": first}}
 
@@ -170,6 +187,44 @@ def series_for(study: Study, history: xr.Dataset, train_until: Any) -> Series:
             "A live bank would take weeks. Calibrate with model.mind=distilled, then fit.live_check()."
         )
     study = aligned(study.replace({"evaluation.probes": {}}), history, waves)
+    training = history.isel(time=slice(waves))
+    known = _constants_for(training, train_until) if study.evaluation.learned else None
+    if known:
+        study = _with_tables(study, training, known)
     checked(study.replace({"simulator.record": "shares"}))
     Space(study.evaluation.priors).check(study)
-    return Series(study, history, waves)
+    series = Series(study, history, waves)
+    return with_constants(series, known) if known else series
+
+
+def _constants_for(training: xr.Dataset, train_until: Any) -> constants.Constants:
+    years = tables.years_of(training["time"].values)
+    year = None if years is None else years[-1]
+    if year is not None and training["time"].dtype.kind == "M":
+        year -= 1  # A year's constants rest on a survey that may have run until its end.
+    if year is not None and train_until is not None and not isinstance(origin := as_moment(train_until), str):
+        year = origin
+    return constants.known_in(year, tables=tables.has_cohorts(training))
+
+
+def _with_tables(study: Study, training: xr.Dataset, known: constants.Constants) -> Study:
+    """With the history's cohorts and ideologies, and a learned prior for each mechanism that the user left alone."""
+    years_in_a_unit = DAYS[study.simulator.time_unit] / DAYS["year"]
+    at_work = {
+        constants.COHORT_WEIGHT: tables.has_cohorts(training),
+        constants.ALIGNMENT: tables.has_ideology(training),
+        constants.PERSONA_GROWTH: study.model.uses_language,
+    }
+    changes: dict[str, Any] = {"scenario.ideology": {}}
+    if study.scenario.cohorts:  # They were another history's, or rest on later waves.
+        changes |= {"scenario.cohorts": [], "scenario.replacement": 0}
+    if at_work[constants.COHORT_WEIGHT]:
+        changes |= tables.cohort_settings(training, years_in_a_unit)
+    if at_work[constants.ALIGNMENT]:
+        changes |= tables.ideology_settings(training)
+    for key, works in at_work.items():
+        given = study.evaluation.priors.get(key)
+        if key not in study.evaluation.fixed and (given is None or constants.is_learned(key, given, years_in_a_unit)):
+            is_known = works and key in known.priors
+            changes[f"evaluation.priors.{key}"] = constants.prior_for(known, key, years_in_a_unit) if is_known else None
+    return study.replace(changes)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration import nuts
+from workbench.calibration import nuts, reweight
 from workbench.calibration.align import series_for
 from workbench.calibration.evidence import Experiment, Panel
 from workbench.calibration.fit import SAW_EVERYTHING, Fit, make_ready
@@ -124,7 +124,9 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
 
 def fitted(sources: Sequence[Source]) -> Fit:
     problem = Problem([source.with_bank() for source in sources])
-    return Fit(problem, problem.priors, nuts.sample(problem, problem.priors))
+    # With learned priors the posterior is near them, so weighted points usually serve, and nothing need be compiled.
+    sample = reweight.posterior_under if problem.study.evaluation.learned else nuts.sample
+    return Fit(problem, problem.priors, sample(problem, problem.priors))
 
 
 def with_priors(study: Study, priors: Mapping[str, Any] | None) -> Study:
@@ -134,7 +136,11 @@ def with_priors(study: Study, priors: Mapping[str, Any] | None) -> Study:
         raise WorkbenchError(
             "Set the discrepancy's prior with the setting evaluation.discrepancy, or with fit.reweight."
         )
-    return study.replace({f"evaluation.priors.{key}": prior for key, prior in (priors or {}).items()})
+    changes: dict[str, Any] = {f"evaluation.priors.{key}": prior for key, prior in (priors or {}).items()}
+    if priors and study.evaluation.learned:
+        kept = {key for key in study.evaluation.fixed if key not in priors}
+        changes["evaluation.fixed"] = sorted(kept | {key for key, prior in priors.items() if prior is None})
+    return study.replace(changes)
 
 
 def _usable(experiments: Sequence[Experiment], source: Source) -> tuple[Experiment, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def sequential(problem: Problem, priors: Mapping[str, Prior], discrepancy: float
     if figures is None:
         training = target.history.isel(time=slice(target.waves))
         study = study.replace({"simulator.steps": max(1, study.clock.step_at(training["time"].values[-1]))})
-        shortened = Series(study, training, target.waves)
+        shortened = replace(target, study=study, history=training)
     indices, whitener = target.observed.indices, _whitener(target, discrepancy)
 
     def simulate(random: np.random.Generator, *values: Any, size: Any = None) -> np.ndarray:

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import stats
 
 from workbench.calibration import nuts
+from workbench.calibration.constants import is_learned
+from workbench.calibration.learned import LearnedSeries
 from workbench.calibration.observed import Figures
 from workbench.calibration.posterior import Posterior
 from workbench.calibration.target import Target
-from workbench.engine.clock import as_moment
+from workbench.engine.clock import DAYS, as_moment
 from workbench.experiments.fitted import LEAST_CONTRACTION
 from workbench.worlds.base import described
 
@@ -27,9 +29,17 @@ def warnings_for(fit: Posterior) -> list[str]:
     return [warning for check in (*of_the_posterior, *of_the_method) for warning in check(fit)]
 
 
+def from_the_catalogue(fit: Posterior, name: str) -> bool:
+    """Whether this setting's prior was learned from other questions, and so is no mere assumption."""
+    target, years_in_a_unit = fit._problem.target, DAYS[fit.study.simulator.time_unit] / DAYS["year"]
+    if not isinstance(target, LearnedSeries) or target.pace.until is None:
+        return False
+    return is_learned(name.partition("[")[0], fit.priors[name], years_in_a_unit)
+
+
 def _uninformed(fit: Posterior) -> Iterator[str]:
     for name, contraction in fit.summary()["contraction"].items():
-        if contraction < LEAST_CONTRACTION and name in fit._problem.space.names:
+        if contraction < LEAST_CONTRACTION and name in fit._problem.space.names and not from_the_catalogue(fit, name):
             yield (
                 f"The data did not inform {name}: they removed {np.clip(contraction, 0, 0.19):.0%} of its variance. "
                 "Whatever rests on it is assumed, not estimated. An experiment, a panel or another history may help."

@@ -1,5 +1,6 @@
 """A calibrated society."""
 
+import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration import crosschecks, diagnosis, left_out, nuts, reweight, sbc, scores, transfer
+from workbench.calibration import crosschecks, diagnosis, left_out, nuts, prediction, reweight, sbc, scores, transfer
+from workbench.calibration.explanation import explain
 from workbench.calibration.observed import Observed
 from workbench.calibration.posterior import Posterior
 from workbench.calibration.problem import DISCREPANCY, Piece
@@ -18,10 +20,13 @@ from workbench.calibration.target import FORECAST_DRAWS, Target
 from workbench.engine.clock import moment_label
 from workbench.engine.priors import Prior
 from workbench.errors import WorkbenchError
-from workbench.experiments.simulate import simulate
+from workbench.experiments.simulate import Plan, simulate
 from workbench.progress import caution
 
-SAW_EVERYTHING = "This fit saw every wave, so there is nothing to score or forecast. Give an earlier train_until."
+SAW_EVERYTHING = (
+    "This fit saw every wave, so there is nothing to score. Give an earlier train_until, or look ahead with predict."
+)
+_LINE = 110
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,6 +54,48 @@ class Fit(Posterior):
         """The same for every history of a joint fit, and for group sizes if they were fitted."""
         others = [piece for piece in self._problem.pieces[1:] if isinstance(piece.evidence, Target)]
         return {self._problem.sources[0].name: self._forecast} | {p.name: self._forecast_of(p) for p in others}
+
+    @cached_property
+    def explanation(self) -> str:
+        """A paragraph: what changed, what the fit puts it down to, what the data could not tell, and how it did."""
+        with suppress(WorkbenchError):  # Nothing is held out, or nothing of it has a baseline.
+            return explain(self, self.scores)
+        return explain(self, None)
+
+    def predict(
+        self, until: Any, *, population: bool = False, noise: bool = False, intervention: Plan | None = None
+    ) -> xr.DataArray:
+        """Forecast a survey's shares from the last training wave on, past the end of the data.
+
+        The society is run again that far, which takes about as long as the fit's own bank. To forecast from all that
+        is known, calibrate without `train_until`.
+
+        Parameters
+        ----------
+        until
+            The last time to forecast: a year, a date or a wave's number, like the history's times.
+        population
+            Give one group, "everyone", in which the groups keep the sizes that they had in the last waves.
+        noise
+            Forecast what a survey like the last would find, and not what people truly think.
+        intervention
+            One from `workbench.interventions`, or a list. Each draw is paired with the same one without it, so
+            subtracting the two predictions gives the effect.
+
+        Returns
+        -------
+        xarray.DataArray
+            Over (draw, time, group, answer). Its attribute `backtests` says how such forecasts have done, and
+            `wb.plots.future` draws it.
+
+        Examples
+        --------
+        >>> import workbench as wb
+        >>> fit = wb.calibrate(wb.study("opinion-change"), wb.history("gss-god"))
+        >>> fit.predict(until=2022)["time"].values.tolist()
+        [2019, 2020, 2021, 2022]
+        """
+        return prediction.predicted(self, until, population=population, noise=noise, intervention=intervention)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -234,7 +281,8 @@ class Fit(Posterior):
     def __repr__(self) -> str:
         names = " and ".join(source.name for source in self._problem.sources)
         origin = moment_label(self.train_until)
-        parts = [f"Fit to {names} up to {origin}", self.summary().round(3).to_string()]
+        opening = textwrap.fill(f"Fit to {names} up to {origin}. {self.explanation}", _LINE, break_on_hyphens=False)
+        parts = [opening, self.summary().round(3).to_string()]
         if len(self.other_evidence):
             parts.append(self.other_evidence.round(3).to_string())
         if self.holds_out:
@@ -246,8 +294,7 @@ class Fit(Posterior):
         return "\n\n".join([*parts, *(f"Warning: {warning}" for warning in self.warnings)])
 
     def _forecast_of(self, piece: Piece) -> xr.DataArray:
-        discrepancy = self._draws(FORECAST_DRAWS)[str(piece.discrepancy_name)].to_numpy()
-        return piece.forecaster.draw(self._standard(piece), discrepancy)
+        return piece.forecaster.draw(self._standard(piece), self._discrepancy(piece))
 
     @cached_property
     def _scored_cells(self) -> pd.DataFrame:
@@ -266,7 +313,7 @@ def reweighted_at_once(fit: Fit, changes: Mapping[str, Any]) -> Fit | None:
 def make_ready(fit: Fit) -> None:
     """Do now what the first move of a prior's slider would, so that it is as quick as the rest."""
     reweight.points_of(fit._problem)
-    _ = fit._forecast
+    _ = fit._forecast, fit.fitted
 
 
 def banked_prior(fit: Fit, name: str) -> Prior:

@@ -1,6 +1,7 @@
 """Sample the posterior with PyMC. All that differs between PyMC 5 and 6 is here."""
 
 import logging
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +17,7 @@ from workbench.engine.priors import Prior
 from workbench.progress import progress
 
 CHAINS = 2
+_FEWEST_WEIGHTS = 25
 _compiling = threading.Lock()  # PyTensor's compiler is not safe across threads.
 
 
@@ -37,6 +39,16 @@ def quiet_pymc() -> Iterator[None]:
                 logger.setLevel(level)
 
 
+@contextmanager
+def _usable_compiler() -> Iterator[None]:
+    """On macOS, PyTensor 2 asks for a linker that Xcode 27 lacks. These models are small enough to go uncompiled."""
+    import pytensor
+
+    is_refused = sys.platform == "darwin" and pytensor.__version__.startswith("2.")
+    with pytensor.config.change_flags(**({"cxx": ""} if is_refused else {})):
+        yield
+
+
 def boxed(name: str, prior: Prior, low: float, high: float) -> Any:
     """A PyMC variable with this prior, cut to a range."""
     import pymc as pm
@@ -53,7 +65,8 @@ def sample(problem: Problem, priors: Mapping[str, Prior]) -> xr.Dataset:
     """Draws over (chain, draw), with `diverging` as a coordinate."""
     draws, seed = problem.study.evaluation.draws, problem.study.simulator.seed
     tune = max(300, min(draws, 600))
-    with _compiling, quiet_pymc(), progress("Sampling the posterior", CHAINS * (draws + tune)) as advance:
+    steps = CHAINS * (draws + tune)
+    with _compiling, quiet_pymc(), _usable_compiler(), progress("Sampling the posterior", steps) as advance:
         import pymc as pm
 
         with _model(problem, priors):
@@ -85,7 +98,7 @@ def sample_smc(
     simulate: Callable[..., np.ndarray], space: Space, observed: np.ndarray, particles: int, seed: int
 ) -> dict[str, np.ndarray]:
     """`simulate` and `observed` are whitened, so a Gaussian kernel of width 1 is the survey's own noise."""
-    with quiet_pymc():
+    with quiet_pymc(), _usable_compiler():
         import pymc as pm
 
         with pm.Model():
@@ -151,6 +164,23 @@ def to_arviz(posterior: xr.Dataset) -> Any:
     if "diverging" in posterior.coords:
         groups["sample_stats"] = posterior["diverging"].reset_coords(drop=True).to_dataset(name="diverging")
     return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xr.DataTree.from_dict(groups)
+
+
+def pareto_k(log_weights: np.ndarray) -> float:
+    """The shape of the weights' upper tail. Above 0.7 they are unreliable."""
+    log_weights = log_weights[np.isfinite(log_weights)]
+    if len(log_weights) < _FEWEST_WEIGHTS:
+        return np.inf
+    if np.ptp(log_weights) < 1e-9:
+        return 0.0  # Equal weights have no tail.
+    with quiet_pymc():
+        import arviz
+
+        if arviz.__version__.startswith("0."):
+            return float(arviz.psislw(log_weights.copy())[1])
+        from arviz_stats.base import array_stats
+
+        return float(array_stats.psislw(-log_weights)[1])  # It takes log-likelihoods, which are minus the weights.
 
 
 def chain_health(posterior: xr.Dataset) -> tuple[float, float]:

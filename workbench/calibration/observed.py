@@ -290,6 +290,9 @@ class Figures(Target):
         truth = summaries + discrepancy * self.draw_errors(1, random)[1][0]
         return replace(self.observed, values=random.normal(truth, self._errors)[: self.training_size])
 
+    def exactly(self, summaries: np.ndarray) -> np.ndarray:
+        return self._on_grid(summaries, slice(self.training_size))[:, : self.waves]
+
     def reported(self, summaries: np.ndarray, random: np.random.Generator) -> np.ndarray:
         later = slice(self.training_size, None)
         return self._on_grid(random.normal(summaries, self._errors[later]), later)[:, self.waves :]

@@ -1,6 +1,7 @@
 """What a fit found, and how near that brings the simulator to the evidence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -86,10 +87,25 @@ class Posterior:
         miss = values - fitted.mean(axis=0)
         return {"fitted": fitted.mean(axis=0), "z": (miss - np.clip(miss, -bound, bound)) / spread}
 
-    def _standard(self, piece: Piece) -> np.ndarray:
-        """Posterior draws, as this piece's emulator takes them."""
+    @cached_property
+    def fitted(self) -> xr.DataArray:
+        """Draws of how things truly stood at the training times, without the data's noise. Shaped like `forecast`."""
+        target = self._problem.target
+        return target.as_array(target.exactly(self._fitted_summaries), target.history[target.variable][: target.waves])
+
+    @cached_property
+    def _fitted_summaries(self) -> np.ndarray:
+        piece = self._problem.pieces[0]
+        return piece.smoother.summaries(self._standard(piece), self._discrepancy(piece))
+
+    def _standard(self, piece: Piece, without: str = "") -> np.ndarray:
+        """Posterior draws, as this piece's emulator takes them. The setting `without` is put at 0."""
         space = self._problem.space
-        return space.standard(self._draws(FORECAST_DRAWS)[space.names].to_numpy(float))[:, piece.columns]
+        points = self._draws(FORECAST_DRAWS)[space.names].to_numpy(float)
+        return space.standard(np.where(np.array(space.names, str) == without, 0, points))[:, piece.columns]
+
+    def _discrepancy(self, piece: Piece) -> np.ndarray:
+        return self._draws(FORECAST_DRAWS)[str(piece.discrepancy_name)].to_numpy()
 
     def summary(self) -> pd.DataFrame:
         """Each parameter's posterior mean and 90% interval, beside its prior.

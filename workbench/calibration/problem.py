@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from workbench.calibration.bank import build_bank
+from workbench.calibration.constants import ALIGNMENT, COHORT_WEIGHT, DISCREPANCY, PERSONA_GROWTH
 from workbench.calibration.emulator import Emulator, Likelihood
 from workbench.calibration.evidence import Estimates, Experiment, Panel
 from workbench.calibration.observed import Figures
@@ -16,8 +17,7 @@ from workbench.calibration.target import Forecaster, Target
 from workbench.engine.priors import Prior
 from workbench.engine.study import Study
 
-DISCREPANCY = "discrepancy"
-SEPARATE = ("model.drift", "model.persona_gain")
+SEPARATE = ("model.drift", "model.persona_gain", COHORT_WEIGHT, ALIGNMENT, PERSONA_GROWTH)
 """What belongs to a topic rather than to people, and so is fitted anew for each history."""
 
 
@@ -85,6 +85,11 @@ class Piece:
         assert isinstance(self.evidence, Target)
         return Forecaster(self.evidence, self.emulator, self.likelihood)
 
+    @cached_property
+    def smoother(self) -> Forecaster:
+        assert isinstance(self.evidence, Target)
+        return Forecaster(self.evidence, self.emulator, self.likelihood, past=True)
+
 
 @dataclass(eq=False)
 class Problem:
@@ -136,5 +141,5 @@ class Problem:
     @cached_property
     def priors(self) -> dict[str, Prior]:
         """Of every parameter, the discrepancies included."""
-        half_normal = Prior(family="HalfNormal", parameters={"sigma": self.study.evaluation.discrepancy})
-        return self.space.priors | {p.discrepancy_name: half_normal for p in self.pieces if p.discrepancy_name}
+        targets = {p.discrepancy_name: p.evidence for p in self.pieces if isinstance(p.evidence, Target)}
+        return self.space.priors | {str(name): target.discrepancy_prior for name, target in targets.items()}

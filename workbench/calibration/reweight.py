@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from scipy import stats
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from workbench.calibration import nuts
 from workbench.calibration.emulator import Likelihood
@@ -129,27 +129,6 @@ class Points:
         return stats.multivariate_t(weights @ standard, _WIDENING * spread, df=_FREEDOM)
 
 
-def pareto_k(log_weights: np.ndarray) -> float:
-    """The shape of the weights' upper tail, by Zhang and Stephens's estimate. Above 0.7 they are unreliable.
-
-    ArviZ has this too, but its two major releases disagree on the sign of the input, and it is slow to import.
-    """
-    log_weights = log_weights[np.isfinite(log_weights)]
-    size = math.ceil(min(len(log_weights) / 5, 3 * math.sqrt(len(log_weights))))
-    if size < 5:
-        return math.inf
-    tail = np.exp(np.sort(np.partition(log_weights, -size - 1)[-size - 1 :]) - log_weights.max())
-    excess = tail[1:] - tail[0]
-    if (quartile := excess[int(size / 4 + 0.5) - 1]) <= 0:
-        return math.inf if tail[0] < 0.5 else 0.0
-    count = 30 + int(math.sqrt(size))
-    rates = 1 / excess[-1] + (1 - np.sqrt(count / (np.arange(count) + 0.5))) / (3 * quartile)
-    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
-    profile = size * (np.log(-rates / shapes) - shapes - 1)
-    shape = np.log1p(-(np.exp(profile - logsumexp(profile)) @ rates) * excess).mean()
-    return float((size * shape + 5) / (size + 10))
-
-
 def points_of(problem: Problem) -> Points:
     if problem not in _points:
         _points[problem] = Points(weakref.proxy(problem), POINTS, np.random.default_rng(problem.study.simulator.seed))
@@ -190,7 +169,7 @@ def reweighted(problem: Problem, priors: Mapping[str, Prior]) -> tuple[xr.Datase
     points = points_of(problem)
     log_weights = points.log_weights(priors)
     weights = softmax(log_weights) if np.isfinite(log_weights).any() else np.ones(1)
-    health = {"pareto_k": pareto_k(log_weights), "effective_size": effective_size(weights)}
+    health = {"pareto_k": nuts.pareto_k(log_weights), "effective_size": effective_size(weights)}
     if (
         health["pareto_k"] > HIGHEST_K
         or health["effective_size"] < FEWEST_EFFECTIVE

@@ -9,11 +9,13 @@ from workbench.calibration.bank import as_bank, run_point
 from workbench.calibration.emulator import Emulator
 from workbench.calibration.evidence import Experiment
 from workbench.calibration.fit import Fit
+from workbench.calibration.learned import LearnedSeries, Pace
 from workbench.calibration.observed import Figures
 from workbench.calibration.problem import Problem, Source
 from workbench.calibration.reweight import posterior_under
 from workbench.calibration.space import Space
 from workbench.calibration.survey import Series
+from workbench.calibration.target import Target
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.section import validated
 from workbench.engine.study import Study, as_stored
@@ -32,6 +34,7 @@ def fit_to_groups(fit: Fit) -> dict[str, xr.Dataset]:
             "experiments": [experiment.model_dump(mode="json") for experiment in source.experiments],
             "group_sizes": source.group_sizes,
             "figures": source.figures and source.figures.options,
+            "pace": source.target.pace.model_dump() if isinstance(source.target, LearnedSeries) else None,
         }
         for source in problem.sources
     ]
@@ -56,7 +59,11 @@ def fit_from_groups(groups: Mapping[str, xr.Dataset]) -> Fit:
     attrs, sources = groups[ROOT].attrs, []
     for index, source in enumerate(json.loads(attrs["sources"])):
         given = (validated(Study, as_stored(source["study"])), groups[f"history_{index}"], source["waves"])
-        target = Figures(*given, **source["figures"]) if source.get("figures") else Series(*given)
+        target: Target = Series(*given)
+        if source.get("figures"):
+            target = Figures(*given, **source["figures"])
+        elif source.get("pace"):
+            target = LearnedSeries(*given, pace=validated(Pace, source["pace"]))
         experiments = tuple(Experiment(**experiment) for experiment in source["experiments"])
         planned = Source(source["name"], target, experiments=experiments, group_sizes=source["group_sizes"])
         sources.append(planned.with_bank(groups[f"bank_{index}"]))

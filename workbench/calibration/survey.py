@@ -190,15 +190,28 @@ class Series(Target):
         last = self.waves - 1 - (self.training_n[::-1] > 0).argmax(axis=0)
         return np.ceil(self.training_n[last, np.arange(len(last))]).astype(int)
 
+    @cached_property
+    def group_weights(self) -> xr.DataArray:
+        """Each group's share of the respondents, in the last three training waves that had any of it."""
+        n = self.history["n"].values[: self.waves]
+        sizes = np.array([each[each > 0][-3:].mean() for each in n.T])
+        return xr.DataArray(sizes / sizes.sum(), {"group": self.history["group"].values}, "group")
+
     def covariances(self) -> tuple[np.ndarray, np.ndarray]:
         return self.layout.fixed(self.observed.wave_error), self.layout.walk
 
     def draw_errors(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         return self.layout.draw_errors(count, self.observed.wave_error, random)
 
+    def shares(self, summaries: np.ndarray) -> np.ndarray:
+        """From (draw, summary) to (draw, wave, group, answer)."""
+        return self.layout.shares(summaries).reshape(len(summaries), -1, self.layout.groups, self.layout.answers)
+
+    def exactly(self, summaries: np.ndarray) -> np.ndarray:
+        return self.shares(summaries)
+
     def reported(self, summaries: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        truth = self.layout.shares(summaries).reshape(len(summaries), *self.held_out.shape)
-        return random.multinomial(self.future_n, truth) / self.future_n[:, None]
+        return random.multinomial(self.future_n, self.shares(summaries)) / self.future_n[:, None]
 
     def baseline(self, method: Baseline, random: np.random.Generator) -> np.ndarray:
         """Each share alone, on the logit scale, with the sampling noise of the wave that is forecast."""

@@ -11,6 +11,7 @@ import xarray as xr
 from scipy import linalg
 
 from workbench.calibration.emulator import Emulator, Likelihood
+from workbench.engine.priors import Prior
 from workbench.engine.study import Study
 
 FORECAST_DRAWS = 1000
@@ -57,6 +58,18 @@ class Target(ABC):
         """What scores are measured in."""
         return 1.0
 
+    @property
+    def discrepancy_prior(self) -> Prior:
+        return Prior(family="HalfNormal", parameters={"sigma": self.study.evaluation.discrepancy})
+
+    def future_pace(self, count: int, random: np.random.Generator) -> np.ndarray | None:
+        """A column of draws of how much faster the future wanders than the past did, unless the pace is steady."""
+        return None
+
+    def as_array(self, draws: np.ndarray, like: xr.DataArray) -> xr.DataArray:
+        coords = {"draw": np.arange(len(draws)), **like.coords}
+        return xr.DataArray(draws, coords, ("draw", *like.dims), name=self.variable)
+
     def beside(self, bank: xr.Dataset) -> Self:
         """With whatever it must learn from its bank."""
         return self
@@ -92,6 +105,10 @@ class Target(ABC):
         """Draws of the same two."""
 
     @abstractmethod
+    def exactly(self, summaries: np.ndarray) -> np.ndarray:
+        """The training data with no error of measurement, for each row of true training summaries."""
+
+    @abstractmethod
     def reported(self, summaries: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """The held-out data as they would be found, for each row of true held-out summaries."""
 
@@ -108,30 +125,46 @@ class Target(ABC):
 
 
 class Forecaster:
-    """Draws the held-out data given the training data, by correcting draws from the joint prior."""
+    """Draws summaries given the training data, by correcting draws from the joint prior.
 
-    def __init__(self, target: Target, emulator: Emulator, likelihood: Likelihood) -> None:
+    They are the held-out ones, or with `past` the training ones as they truly were.
+    """
+
+    def __init__(self, target: Target, emulator: Emulator, likelihood: Likelihood, *, past: bool = False) -> None:
         self._target, self._emulator, self._likelihood = target, emulator, likelihood
         observed, random = target.observed, np.random.default_rng([target.study.simulator.seed, 1])
         fixed, walk = target.draw_errors(FORECAST_DRAWS, random)
-        past, future = observed.indices, np.arange(target.training_size, walk.shape[1])
+        seen = observed.indices
+        wanted = np.arange(target.training_size) if past else np.arange(target.training_size, walk.shape[1])
         mixtures = random.standard_normal((FORECAST_DRAWS, len(emulator.residuals)))
         fixed += mixtures @ emulator.residuals / np.sqrt(len(emulator.residuals))
-        sampling = random.standard_normal((FORECAST_DRAWS, len(past))) @ linalg.cholesky(observed.noise)
+        sampling = random.standard_normal((FORECAST_DRAWS, len(seen))) @ linalg.cholesky(observed.noise)
         rotation = likelihood.rotation
-        self._future, self._ahead = future, (fixed[:, future], walk[:, future])
-        self._past = ((fixed[:, past] + sampling) @ rotation, walk[:, past] @ rotation)
-        of_fixed, of_walk = (covariance[np.ix_(past, future)] for covariance in target.covariances())
-        self._links = (rotation.T @ (of_fixed + emulator.covariance(past, future)), rotation.T @ of_walk)
+        self._wanted, self._ahead = wanted, (fixed[:, wanted], walk[:, wanted])
+        self._seen = ((fixed[:, seen] + sampling) @ rotation, walk[:, seen] @ rotation)
+        of_fixed, of_walk = (covariance[np.ix_(seen, wanted)] for covariance in target.covariances())
+        self._links = (rotation.T @ (of_fixed + emulator.covariance(seen, wanted)), rotation.T @ of_walk)
+        self._stretch = None if past else target.future_pace(FORECAST_DRAWS, random)
+
+    def summaries(self, standard: np.ndarray, discrepancy: np.ndarray) -> np.ndarray:
+        size = discrepancy[:, None]
+        surprise = self._likelihood.residuals(standard) - self._seen[0] - size * self._seen[1]
+        surprise /= self._likelihood.variances(discrepancy)
+        society = self._emulator.predict(standard)[:, self._wanted]
+        draws = society + self._ahead[0] + size * self._ahead[1] + self._correction(surprise, size)
+        if self._stretch is None:
+            return draws
+        misses = self._likelihood.residuals(standard) / self._likelihood.variances(discrepancy)
+        expected = society + self._correction(misses, size)
+        return expected + self._stretch * (draws - expected)
+
+    def _correction(self, surprise: np.ndarray, size: np.ndarray) -> np.ndarray:
+        return surprise @ self._links[0] + size**2 * (surprise @ self._links[1])
 
     def draw(self, standard: np.ndarray, discrepancy: np.ndarray) -> xr.DataArray:
-        target, held_out, size = self._target, self._target.held_out, discrepancy[:, None]
-        surprise = self._likelihood.residuals(standard) - self._past[0] - size * self._past[1]
-        surprise /= self._likelihood.variances(discrepancy)
-        summaries = self._emulator.predict(standard)[:, self._future] + self._ahead[0] + size * self._ahead[1]
-        summaries += surprise @ self._links[0] + size**2 * (surprise @ self._links[1])
-        draws = np.empty((len(standard), *held_out.shape))
-        if held_out.size:
-            draws = target.reported(summaries, np.random.default_rng([target.study.simulator.seed, 2]))
-        coords = {"draw": np.arange(len(draws)), **held_out.coords}
-        return xr.DataArray(draws, coords, ("draw", *held_out.dims), name=target.variable)
+        """The held-out data as they would be found."""
+        target, draws = self._target, np.empty((len(standard), *self._target.held_out.shape))
+        if draws.size:
+            random = np.random.default_rng([target.study.simulator.seed, 2])
+            draws = target.reported(self.summaries(standard, discrepancy), random)
+        return target.as_array(draws, target.held_out)

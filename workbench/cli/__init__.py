@@ -1,12 +1,16 @@
 """The `workbench` command."""
 
 import io
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
-from workbench.cli import classroom, sharing, studies, upkeep, validation
+from workbench.cli import classroom, forecasts, sharing, studies, upkeep, validation
 from workbench.errors import WorkbenchError
 
 app = typer.Typer(
@@ -18,6 +22,7 @@ app = typer.Typer(
 )
 for command in (
     *(studies.demo, studies.run, studies.log, studies.counterfactual, studies.calibrate, studies.history),
+    *(forecasts.histories, forecasts.predict),
     *(validation.audition, validation.audit, validation.benchmark),
     *(sharing.lab, sharing.serve, sharing.export),
     *(classroom.doctor, classroom.fetch, classroom.pack, classroom.unpack),
@@ -32,7 +37,27 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
     try:
-        app(prog_name="workbench")
+        with _stopping_quietly():
+            app(prog_name="workbench")
     except (WorkbenchError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+
+
+@contextmanager
+def _stopping_quietly() -> Iterator[None]:
+    """Compiled code and Dask turn Ctrl-C into errors of their own, so the signal itself is noted."""
+    pressed = threading.Event()
+
+    def stop(number: int, frame: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    except BaseException:
+        if not pressed.is_set():
+            raise
+        typer.echo("Stopped.", err=True)
+        sys.exit(130)

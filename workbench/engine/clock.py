@@ -11,6 +11,7 @@ from pydantic import BeforeValidator
 from workbench.errors import WorkbenchError
 
 DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+_FIRST_DATE, _LAST_DATE = "1678-01-01", "2261-12-31"
 
 
 def as_moment(value: Any) -> float | str:
@@ -64,9 +65,20 @@ class Clock:
     def times(self, steps: int) -> np.ndarray:
         elapsed = np.arange(steps + 1) * self.step_length
         if isinstance(self.start, str):
+            self.check_dates(steps)
             seconds = np.round(elapsed * DAYS[self.unit] * 86400).astype("timedelta64[s]")
-            return np.datetime64(self.start, "ns") + seconds
+            return (np.datetime64(self.start, "s") + seconds).astype("datetime64[ns]")
         return self.start + elapsed
+
+    def check_dates(self, steps: int) -> None:
+        """Results keep their dates in nanoseconds, which reach only so far."""
+        if isinstance(self.start, str):
+            days_left = (np.datetime64(_LAST_DATE) - np.datetime64(self.start)).astype(int)
+            if self.start < _FIRST_DATE or steps * self.step_length * DAYS[self.unit] > days_left:
+                raise WorkbenchError(
+                    f"A run with dates must lie between {_FIRST_DATE} and {_LAST_DATE}, and this one has {steps:,} "
+                    f"steps from {self.start}. Shorten it, or give simulator.start as a year: {self.start[:4]}."
+                )
 
     def moment(self, step: int) -> float | str:
         """The time at which a step ends, in the form that interventions take."""

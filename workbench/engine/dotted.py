@@ -1,7 +1,7 @@
 """Read and change nested settings by keys such as "model.peer_gain"."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,10 @@ def apply(settings: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
 
 
 def get(settings: Any, key: str) -> Any:
-    for part in _split(key):
+    path = _split(key)
+    while path:
         children = _children(settings)
+        part, *path = with_whole_name(path, children)
         if part not in children:
             raise WorkbenchError(f"There is no setting {key!r}. {suggest(part, children) if children else ''}")
         settings = children[part]
@@ -38,6 +40,12 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif section is not None:
             flat[name] = section
     return flat
+
+
+def with_whole_name(path: list[str], names: Container[str]) -> list[str]:
+    """The path with its first parts joined, if together they are one of these names, such as "U.S. Left"."""
+    length = next((length for length in range(len(path), 1, -1) if ".".join(path[:length]) in names), 1)
+    return [".".join(path[:length]), *path[length:]]
 
 
 def _split(key: str) -> list[str]:
@@ -63,6 +71,7 @@ def _with(node: Any, path: list[str], value: Any, key: str) -> Any:
     if node is not None and not isinstance(node, dict):
         raise WorkbenchError(f"{key}: {node!r} is a single value and has no part {path[0]!r}.")
     changed = copy.copy(node or {})
+    path = with_whole_name(path, changed)
     changed[path[0]] = _with(changed.get(path[0]), path[1:], value, key)
     return changed
 

@@ -59,6 +59,10 @@ class Evaluation(Section):
     """Posterior draws in each of the two chains."""
     discrepancy: float = Field(0.2, gt=0)
     """The scale of the half-normal prior on how fast reality wanders from the simulator."""
+    learned: bool = False
+    """Whether a fit to a survey uses its tables, and takes its discrepancy and some priors from the catalogue."""
+    fixed: tuple[str, ...] = ()
+    """Settings that keep the study's value, although the catalogue has a prior for them."""
     narratives: int = Field(6, ge=1, le=50)
     """How many narratives to look for."""
     follow: dict[str, str] = Field({}, max_length=50)

@@ -71,6 +71,7 @@ def asks_model(study: Study) -> bool:
 def check(study: Study) -> None:
     """Raise now for whatever would fail, or silently do nothing, in the middle of a run."""
     study.extensions()
+    study.clock.check_dates(study.simulator.steps)
     world = lookup("world", study.environment.world).target
     if hasattr(world, "check"):
         world.check(study)

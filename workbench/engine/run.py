@@ -29,7 +29,7 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
         if name in _SHARED and all(np.array_equal(parts[0], part) for part in parts[1:]):
             variables[name] = variable
         elif variable.dims[0] in LISTS:
-            variables[name] = (variable.dims, np.concatenate(parts) if parts[1:] else parts[0], variable.attrs)
+            variables[name] = as_it_is(variable.dims, np.concatenate(parts) if parts[1:] else parts[0], variable.attrs)
         else:
             variables[name] = (("replicate", *variable.dims), np.stack(parts), variable.attrs)
     for dim in LISTS:
@@ -51,6 +51,11 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
         **first.attrs,
     }
     return run
+
+
+def as_it_is(dims: Any, values: np.ndarray, attrs: dict | None = None) -> xr.Variable:
+    """By default xarray copies every text of a column, which takes several times the memory of a whole log."""
+    return xr.Variable(dims, values, attrs, fastpath=True)
 
 
 def _with_the_same_groups(replicates: Sequence[xr.Dataset]) -> Sequence[xr.Dataset]:

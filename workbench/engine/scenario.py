@@ -13,6 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.files.histories import smoothed_shares
 
 MAX_AGENTS = 5_000_000
+ADULT_AGE = 18
 US_ADULT_TRAITS = {"group", "age", "sex", "education"}
 
 
@@ -38,6 +39,17 @@ class Persona(Section):
     """How common they are in their group."""
     group_size: float | None = Field(None, gt=0)
     """Their whole group's size, where neither `scenario.groups` nor a history gives it. `wb.personas` fills it in."""
+
+
+class Cohort(Section):
+    """People born within ten years."""
+
+    age: float
+    """Its middle age at the start, in years. One that has yet to come of age is under 18."""
+    size: NonNegativeFloat = 0.0
+    """Its size at the start, relative to the others."""
+    lean: float = 0.0
+    """How far it leans to the high end of the scale, in the units of the drift."""
 
 
 class Cue(Section):
@@ -82,6 +94,14 @@ class Scenario(Section):
     """What the new cohort adds to the drift."""
     cohort_gain: float = 0.0
     """What the new cohort adds to the persona gain."""
+    cohorts: tuple[Cohort, ...] = Field((), max_length=50)
+    """Birth cohorts. With these, it is the oldest who give way, and newcomers lean as their cohort does."""
+    cohort_weight: float = 1.0
+    """How much of the difference between cohorts is for life. At 0 it is all an effect of age, and moves nothing."""
+    ideology: dict[str, float] = Field({}, max_length=50)
+    """For each group, how far people of its ideology lean to the high end, in the units of the drift."""
+    alignment: float = Field(0.0, json_schema_extra={"time_power": -1})
+    """The share of that lean that a group's members take on in each unit of time, as parties sort."""
     cues: dict[str, Cue] = {}
     """Dated events and elite cues, by name."""
     interventions: tuple[Annotated[SerializeAsAny[Intervention], BeforeValidator(as_intervention)], ...] = ()
@@ -93,6 +113,8 @@ class Scenario(Section):
         for name, group in self.groups.items():
             if group.start is not None and (len(group.start) != answers or not sum(group.start)):
                 raise ValueError(f"groups.{name}.start needs {answers} shares, one for each answer, not all 0.")
+        if self.cohorts and not any(cohort.size for cohort in self.cohorts):
+            raise ValueError("at least one of the cohorts needs a size above 0.")
         if not blanks_in(self.persona) <= US_ADULT_TRAITS:
             raise ValueError(f"persona can use only these blanks: {', '.join(sorted(US_ADULT_TRAITS))}.")
         return self

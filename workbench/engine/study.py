@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-import yaml
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
 from workbench.engine import dotted, registry
@@ -16,6 +15,7 @@ from workbench.engine.scenario import Scenario, resolved_groups
 from workbench.engine.section import Section, rate, validated
 from workbench.engine.topic import ChatFrame, Frame
 from workbench.errors import WorkbenchError, check_known, suggest
+from workbench.files.text import dump_yaml
 from workbench.language.catalogue import SERVER, is_bundled
 from workbench.language.model import LanguageModel, language_model
 from workbench.progress import caution
@@ -62,6 +62,8 @@ class Model(Section):
     """Chat messages, or plain text to continue. By default chat, for any model with a template but SmolLM2."""
     persona_gain: float = 0.3
     """How far who they are moves their opinion."""
+    persona_growth: float = Field(0.0, json_schema_extra={"time_power": -1})
+    """What is added to the persona gain in each unit of time."""
     peer_gain: float = 1.0
     """How far their feed moves their opinion."""
     out_group_gain: float | None = None
@@ -291,12 +293,12 @@ class Study(Section):
             settings["environment"] = {}  # One world's settings mean nothing in another.
             settings["evaluation"] = self.evaluation.model_dump(exclude={"claim"})
         inside = [
-            parts[2] for key in overrides if (parts := str(key).split("."))[:2] == ["scenario", "groups"] and parts[3:]
+            parts[2:] for key in overrides if (parts := str(key).split("."))[:2] == ["scenario", "groups"] and parts[3:]
         ]
         if inside and "scenario.groups" not in overrides:
             # Changing part of one group keeps the others.
             groups = resolved_groups(self.scenario)
-            check_known("group", inside, groups)
+            check_known("group", [dotted.with_whole_name(path, groups)[0] for path in inside], groups)
             settings["scenario"]["groups"] = settings["scenario"]["groups"] or {
                 n: {"size": g.size} for n, g in groups.items()
             }
@@ -305,7 +307,7 @@ class Study(Section):
     def to_yaml(self) -> str:
         """Every setting, as text that `workbench.study` reads back from a file."""
         settings = {"format_version": STUDY_VERSION, **json.loads(self.model_dump_json())}
-        return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        return dump_yaml(settings)
 
     def extensions(self) -> dict[str, str]:
         """A hash of the code of each of the user's own things that it names. Raises if one is missing."""

@@ -14,13 +14,15 @@ from pydantic import Field, model_validator
 from workbench.engine.clock import Moment
 from workbench.engine.section import Section
 from workbench.errors import WorkbenchError
-from workbench.files.histories import as_history, bundled_history
-from workbench.files.places import bundled_names, locate
+from workbench.files.catalogue import bundled_history, history_names, topic_of
+from workbench.files.histories import as_history
+from workbench.files.places import locate
 from workbench.files.surveys.history import history
+from workbench.files.templates import check_template
 from workbench.files.text import read_yaml
 
 _CLEAR_GAP = 0.1
-_bundled_histories = functools.cache(lambda: bundled_names("histories", ".csv"))
+_bundled_histories = functools.cache(history_names)
 
 
 class OwnHistory(Section):
@@ -68,7 +70,7 @@ class Topic(Section):
     """What is asked."""
     labels: tuple[str, ...] = Field(("1", "2", "3", "4", "5"), min_length=2, max_length=101)
     """The answers, from the low end to the high end. Calibration takes them from the history."""
-    first_code: int = 1
+    first_code: int = Field(1, ge=-1_000_000, le=1_000_000)
     """The number of the lowest answer; the others count up from it."""
     pairs: tuple[tuple[str, str], ...] = ()
     """Nearly identical statements (low, high), whose likelihoods measure a lean. Language minds need some."""
@@ -85,6 +87,8 @@ class Topic(Section):
     @classmethod
     def _read_if_named(cls, given: Any) -> Any:
         folder = Path()
+        if isinstance(given, str):
+            given = topic_of(given) or given
         if isinstance(given, str):
             path = locate(given, "topics", ".yaml")
             given, folder = read_yaml(path), path.parent
@@ -200,4 +204,5 @@ def _require_blanks(frame: Section, blanks: dict[str, str]) -> None:
 
 
 def blanks_in(template: str) -> set[str]:
+    check_template(template)
     return {name for _, name, _, _ in string.Formatter().parse(template) if name is not None}

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -7,6 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+
+_READ_ONLY = (
+    "That place is read-only: choose another, or if it is the cache, set WORKBENCH_CACHE to a folder of your own."
+)
+_FULL = "Free some space or choose another place."
 
 
 @contextmanager
@@ -23,7 +29,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         raise WorkbenchError(
             f"Could not write {target}: {error.strerror or error}. Any earlier file there is unchanged. "
-            "Free some space or choose another place."
+            + (_READ_ONLY if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) else _FULL)
         ) from error
     finally:
         with suppress(OSError):

@@ -1,14 +1,10 @@
 """Survey histories: shares of each answer by time and group."""
 
-import functools
-import json
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.files.places import bundled, locate
-from workbench.files.text import read_yaml
+IDEOLOGIES = np.array(["Liberal", "Moderate", "Conservative"], dtype=object)
 
 
 def as_history(table: pd.DataFrame, *, answers: list, labels: list[str], **attrs: str) -> xr.Dataset:
@@ -22,27 +18,6 @@ def as_history(table: pd.DataFrame, *, answers: list, labels: list[str], **attrs
         history.sortby("time")
         .assign_coords(group=np.array(groups, dtype=object), label=("answer", np.array(labels, dtype=object)))
         .assign_attrs(kind="history", **attrs)
-    )
-
-
-def bundled_history(name: str) -> xr.Dataset:
-    return _bundled_history(name).copy(deep=True)
-
-
-@functools.cache
-def _bundled_history(name: str) -> xr.Dataset:
-    table = pd.read_csv(locate(name, "histories", ".csv"))
-    about = read_yaml(bundled("datasets", "histories", "about.yaml"))[name]
-    if not pd.api.types.is_numeric_dtype(table["time"]):
-        table["time"] = pd.to_datetime(table["time"]).astype("datetime64[ns]")
-    scale = table.drop_duplicates("answer").sort_values("answer")
-    return as_history(
-        table.assign(n_eff=table.get("n_eff", table["n"])),
-        answers=scale["answer"].tolist(),
-        labels=scale["label"].tolist(),
-        name=name,
-        mode_changes=json.dumps(about.pop("mode_changes", [])),
-        **about,
     )
 
 

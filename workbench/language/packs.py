@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -71,14 +72,19 @@ def write_pack(pack: Pack, path: Path) -> None:
         temporary.write_bytes(gzip.compress(content.encode(), mtime=0))
 
 
+def _unzipped(path: Path) -> bytes:
+    """Browsers and mail programs sometimes unzip a file on the way."""
+    with suppress(gzip.BadGzipFile), gzip.open(path) as zipped:
+        return zipped.read(MAX_BYTES + 1)
+    with path.open("rb") as plain:
+        return plain.read(MAX_BYTES + 1)
+
+
 def read_pack(path: Path) -> Pack:
     if not path.is_file():
         raise WorkbenchError(f"There is no file at {path}. Check the path.")
     try:
-        with path.open("rb") as raw:
-            # Browsers and mail programs sometimes unzip a file on the way.
-            zipped = raw.peek(2)[:2] == b"\x1f\x8b"
-            content = (gzip.GzipFile(fileobj=raw) if zipped else raw).read(MAX_BYTES + 1)
+        content = _unzipped(path)
         if len(content) > MAX_BYTES:
             raise WorkbenchError(f"{path} holds over {MAX_BYTES >> 20} MiB, the limit. Pack fewer studies at once.")
         parts = json.loads(content)

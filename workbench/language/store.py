@@ -86,6 +86,11 @@ class AnswerStore:
                     _upgrade(database)
                 yield database
         except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise WorkbenchError(
+                    f"Cannot store answers in {self.path}, since the cache is read-only ({error}). Set WORKBENCH_CACHE "
+                    "to a folder that you can write to."
+                ) from error
             raise WorkbenchError(
                 f"Cannot use the stored answers in {self.path}: {error}. If the disk is full, free some space. "
                 "If the file is damaged, run `workbench cache --clear answers`, and the model will be asked again."

@@ -99,7 +99,7 @@ def _of_run(run: xr.Dataset, wanted: list[str]) -> xr.Dataset:
             source, target, first, last = (
                 table.loc[table["replicate"] == replicate, ["source", "target", "first", "last"]].to_numpy().T
             )
-            for column, step in enumerate(steps):
+            for column, step in enumerate(steps if set(wanted) & set(OF_TIES) else ()):
                 standing = (first <= step) & (step <= last)
                 group, opinion = (people[name].values[row, column] for name in ("membership", "opinion"))
                 now = Ties(source[standing], target[standing], group.astype(int), opinion.astype(float))
@@ -112,14 +112,18 @@ def _of_run(run: xr.Dataset, wanted: list[str]) -> xr.Dataset:
     return xr.Dataset({name: (("replicate", "step"), v) for name, v in values.items()}, coords).squeeze(selected)
 
 
-def _attention(run: xr.Dataset, replicate: int, steps: np.ndarray, action: str, agents: pd.Index) -> list[float]:
+def _attention(run: xr.Dataset, replicate: int, steps: np.ndarray, action: str, agents: pd.Index) -> np.ndarray:
+    """The Gini of what each person or post has received by each step, in one pass over the events.
+
+    If m[k] of n have received over k, out of a total t, it is 1 - sum(m[k]²) / (n t). Each event adds 1 to one m[k].
+    """
     own = run["event_replicate"].values == replicate
     actions, when, post, other = (run[name].values[own] for name in ("action", "event_step", "post", "other"))
-    counted, written = actions == action, (actions == "post") | (actions == "reply")
-    subject = other if action == "read" else post
-    result = []
-    for step in steps:
-        among = agents.to_numpy() if action == "read" else post[written & (when <= step)]
-        received = subject[counted & (when <= step) & (subject >= 0)]
-        result.append(ties.gini(np.bincount(received, minlength=among.max(initial=0) + 1)[among]))
-    return result
+    written = (actions == "post") | (actions == "reply")
+    subject, among = (other, agents.to_numpy()) if action == "read" else (post, post[written])
+    counted = (actions == action) & np.isin(subject, among)
+    earlier = pd.Series(subject[counted]).groupby(subject[counted]).cumcount()
+    squares = np.append(0, np.cumsum(2 * earlier.groupby(earlier).cumcount().to_numpy() + 1))
+    total = np.searchsorted(when[counted], steps, "right")
+    n = len(among) if action == "read" else np.searchsorted(when[written], steps, "right")
+    return 1 - squares[total] / np.where(total > 0, n * total, np.nan)

@@ -9,6 +9,8 @@ import numpy as np
 from workbench.errors import WorkbenchError
 from workbench.files.surveys.cells import key
 from workbench.language.chatting import MOST_OPTIONS
+from workbench.language.model import language_model
+from workbench.people.statements import drafted_pair
 
 # In bytes of UTF-8. A text, its question and an option then fit a model's 4,096 tokens in any usual language.
 LONGEST_TEXT, LONGEST_QUESTION, LONGEST_OPTION = 9000, 1500, 300
@@ -84,6 +86,33 @@ class Question:
     def ends(self) -> tuple[str, str]:
         """The lowest option and the highest."""
         return self.options[int(self.points.argmin())], self.options[int(self.points.argmax())]
+
+    def as_topic(self, *, model: str = "smollm3-3b") -> dict[str, Any]:
+        """This question as a study's `scenario.topic`, with a statement for each end that the model has drafted.
+
+        Parameters
+        ----------
+        model
+            Any name that `model.language` takes.
+
+        Returns
+        -------
+        dict
+            `question`, `labels` and `pairs`. Read the pairs, and correct them or add more before you use it.
+
+        Examples
+        --------
+        >>> import workbench as wb
+        >>> topic = wb.Question("Do you like rain?", ["no", "yes"]).as_topic(model="smollm2-135m")
+        >>> topic["pairs"].append(["Rain is gloomy", "Rain is lovely"])
+        >>> len(wb.study("opinion-change", {"scenario.topic": topic}).scenario.topic.pairs)
+        2
+        """
+        if not self.ordered:
+            raise WorkbenchError("A topic needs a scale from one end to the other, and this question is not ordered.")
+        labels = [self.options[place] for place in np.argsort(self.points, kind="stable")]
+        pair = drafted_pair(language_model(model, "chat"), self.text, labels)
+        return {"question": self.text, "labels": labels, "pairs": [list(pair)]}
 
 
 def checked_question(question: Any, what: str = "The question") -> Question:

@@ -1,5 +1,6 @@
 """HoloViews figures, shared by notebooks, the dashboard and reports."""
 
+from workbench.plots.ahead import future
 from workbench.plots.effects import arms, effect, intervals, worlds
 from workbench.plots.forecasts import forecast, posterior, prior_predictive, sbc
 from workbench.plots.measures import cascades, measure, opinions, sweep
@@ -18,6 +19,7 @@ __all__ = [
     "distribution",
     "effect",
     "forecast",
+    "future",
     "intervals",
     "measure",
     "narratives",

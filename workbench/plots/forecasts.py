@@ -17,8 +17,9 @@ _backgrounds: weakref.WeakKeyDictionary[Any, dict[bool, list[Any]]] = weakref.We
 
 
 def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any:
-    """The real data, the forecast with its 90% band, and both baselines. Of a survey, it draws each group's mean
-    answer.
+    """The real data, the fit and the forecast with their 90% bands, and both baselines.
+
+    Of a survey, it draws each group's mean answer. Only the forecast's band includes the data's own noise.
 
     Parameters
     ----------
@@ -48,12 +49,11 @@ def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any
     metric, colour = _metric_in(fit.history, metric), style.PALETTE[0]
     figures = fit.history.sel(metric=metric).dropna("time")
     layers, seen = [style.rule(fit.train_until, vertical=True)], figures["time"] <= fit.train_until
-    fitted = fit.figures
-    fitted = fitted[(fitted.index == fitted.index[0]) & (fitted["metric"] == metric)]
-    layers.append(style.line(fitted["time"], fitted["fitted"], style.PALETTE[2], "fitted"))
+    if seen.any():
+        layers += band_layers(fit.fitted.sel(metric=metric).dropna("time"), style.PALETTE[2], "fitted")
     if not seen.all():
         later = {"metric": metric, "time": figures["time"][~seen]}
-        layers += _forecast_layers(fit.forecast.sel(later), colour, "society, 90% band")
+        layers += band_layers(fit.forecast.sel(later), colour, "society, 90% band")
         for name, draws in fit.baselines.items():
             layers.append(
                 style.line(later["time"], draws.sel(later).mean("draw"), style.INK, name, line_dash=_DASHES[name])
@@ -79,7 +79,7 @@ def _with_errors(figures: xr.Dataset, label: str, *, hollow: bool = False) -> li
     return [bars, style.dots(time, estimate, style.INK, label, hollow=hollow)]
 
 
-def _forecast_layers(draws: xr.DataArray, colour: str, label: str = "") -> list[Any]:
+def band_layers(draws: xr.DataArray, colour: str, label: str = "") -> list[Any]:
     """The mean and 90% range of draws over time. A band has no width at a single time, so there it is a bar."""
     times, centre = draws["time"].values, draws.values.mean(axis=0)
     low, high = np.quantile(draws.values, [0.05, 0.95], axis=0)
@@ -97,17 +97,19 @@ def _time_label(fit: Fit) -> str:
 
 def forecast_against(fit: Fit, history: xr.Dataset, *, reveal: bool) -> Any:
     colours, layers = style.colours(list(fit.history["group"].values)), []
-    if fit.holds_out:
-        draws = _mean_answer(fit.forecast)
+    for shares in [fit.fitted, fit.forecast] if fit.holds_out else [fit.fitted]:
+        draws = mean_answer(shares)
         for group in history["group"].values:
-            layers += _forecast_layers(draws.sel(group=group), colours[group])
-    layers += _background(fit, history, reveal)
-    ticks = style.scale_ticks(history)
+            layers += band_layers(draws.sel(group=group), colours[group])
+    title = "Mean answer: fit, forecast and survey" if fit.holds_out else "Mean answer: fit and survey"
+    return survey_figure(fit, layers + _background(fit, history, reveal), title)
+
+
+def survey_figure(fit: Fit, layers: list[Any], title: str, *, below: str = "") -> Any:
+    ticks = style.scale_ticks(fit.history)
     ends = f"{ticks[0][0]:g} = {ticks[0][1]}, {ticks[-1][0]:g} = {ticks[-1][1]}"
     ends = "Mean answer" if ticks[0][1] == f"{ticks[0][0]:g}" else ends
-    return style.figure(
-        layers, "Mean answer: forecast and survey", _time_label(fit), ends, height=440, padding=(0.02, 0.1)
-    )
+    return style.figure(layers, title, f"{_time_label(fit)}\n{below}".strip(), ends, height=440, padding=(0.02, 0.1))
 
 
 def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
@@ -115,9 +117,9 @@ def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
     kept = _backgrounds.setdefault(evidence_of(fit), {}) if history is fit.history else {}
     if reveal in kept:
         return kept[reveal]
-    origin, observed = fit.train_until, _mean_answer(history["share"])
+    origin, observed = fit.train_until, mean_answer(history["share"])
     trained, colours = observed["time"] <= origin, style.colours(list(fit.history["group"].values))
-    centres = {n: _mean_answer(draws).mean("draw") for n, draws in fit.baselines.items()} if fit.holds_out else {}
+    centres = {n: mean_answer(draws).mean("draw") for n, draws in fit.baselines.items()} if fit.holds_out else {}
     layers = [style.rule(origin, vertical=True)]
     for group in history["group"].values:
         waves, colour = observed.sel(group=group), colours[group]
@@ -130,8 +132,8 @@ def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
             layers.append(style.dots(waves["time"][~trained], waves[~trained], colour, hollow=True))
     nowhere = ([origin], [float("nan")])
     layers.append(style.line(*nowhere, style.INK, "society, 90% band"))
-    layers += [style.line(*nowhere, style.INK, name, line_dash=dash) for name, dash in _DASHES.items()]
-    if reveal:
+    layers += [style.line(*nowhere, style.INK, name, line_dash=_DASHES[name]) for name in centres]
+    if reveal and fit.holds_out:
         layers.append(style.dots(*nowhere, style.INK, "held-out wave", hollow=True))
     kept[reveal] = layers
     return layers
@@ -206,10 +208,10 @@ def prior_predictive(check: xr.Dataset, metric: str | None = None) -> Any:
     """
     if "metric" in check.dims:
         check = check.sel(metric=(metric := _metric_in(check, metric))).dropna("time")
-        layers = _forecast_layers(check["simulated"], style.PALETTE[0], "90% of runs")
+        layers = band_layers(check["simulated"], style.PALETTE[0], "90% of runs")
         layers.append(style.dots(check["time"], check["observed"], style.INK, "observed"))
         return style.figure(layers, "What the priors expect, and the figures", style.time_label(check), metric)
-    simulated, observed, layers = _mean_answer(check["simulated"]), _mean_answer(check["observed"]), []
+    simulated, observed, layers = mean_answer(check["simulated"]), mean_answer(check["observed"]), []
     for group, colour in style.colours(list(check["group"].values)).items():
         low, high = simulated.sel(group=group).quantile([0.05, 0.95], "draw")
         layers += [
@@ -251,12 +253,12 @@ def sbc(result: SBC) -> Any:
 
 def mean_coverage(fit: Fit) -> float:
     """The share of the held-out dots in `forecast` that lie inside its band."""
-    low, high = _mean_answer(fit.forecast).quantile([0.05, 0.95], "draw")
-    observed = _mean_answer(fit.history["share"]).sel(time=low["time"])
+    low, high = mean_answer(fit.forecast).quantile([0.05, 0.95], "draw")
+    observed = mean_answer(fit.history["share"]).sel(time=low["time"])
     return float(((low <= observed) & (observed <= high)).sum() / observed.count())
 
 
-def _mean_answer(shares: xr.DataArray) -> xr.DataArray:
+def mean_answer(shares: xr.DataArray) -> xr.DataArray:
     values = shares.transpose(..., "answer").values
     means = (values @ shares["answer"].values.astype(values.dtype)) / (values @ np.ones(values.shape[-1], values.dtype))
     return shares.isel(answer=0, drop=True).copy(data=means)

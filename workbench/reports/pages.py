@@ -132,8 +132,9 @@ def _page_of_outcomes(result: Any) -> str:
 
 def _page_of_figures(fit: Fit) -> str:
     """For a fit to observed figures."""
+    origin = moment_label(fit.train_until)
     summary = (
-        f"A society of {fit.study.scenario.agents:,} agents, fitted to figures up to {moment_label(fit.train_until)}."
+        f"{fit.explanation} The society has {fit.study.scenario.agents:,} agents, fitted to figures up to {origin}."
     )
     figures = [plots.forecast(fit, metric=metric) for metric in fit.history["metric"].values]
     tables = {
@@ -233,7 +234,7 @@ def _of_fit(fit: Fit) -> _Content:
     history = fit.history.assign(share=fit.history["share"].where(fit.history["n"] >= SMALLEST_GROUP))
     trained = history["n"].sel(time=slice(None, fit.train_until)).where(lambda n: n > 0).min("time") >= SMALLEST_GROUP
     observed, origin = answer_shares(history), moment_label(fit.train_until)
-    summary = f"A society of {fit.study.scenario.agents:,} agents, fitted to the survey's waves up to {origin}."
+    summary = f"{fit.explanation} The society has {fit.study.scenario.agents:,} agents, fitted to waves up to {origin}."
     content = _Content(fit.study.scenario.topic.question, summary, {"survey": observed}, observed, "survey")
     content.tables["Parameters, with 90% intervals"] = fit.summary()
     content.settings = _fixed_settings(fit)

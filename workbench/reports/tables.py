@@ -21,6 +21,7 @@ from workbench.files.spreadsheet import as_csv
 from workbench.metrics.probes import probes
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
+from workbench.progress import caution
 from workbench.reports import predictions
 from workbench.reports.appendix import appendix
 from workbench.reports.pages import write_page
@@ -29,6 +30,7 @@ from workbench.validation.audition import Audition
 from workbench.validation.benchmark import Benchmark
 
 _RUN_PARTS = ("opinions", "events", "ties", "probes")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SUFFIXES = (".csv", ".parquet", ".dta", ".graphml", ".html")
 
 
@@ -219,21 +221,29 @@ def _with_a_column_for_each_story(run: xr.Dataset) -> xr.Dataset:
 
 
 def _for_stata(tidy: pd.DataFrame) -> pd.DataFrame:
-    """With names that Stata allows, and no NUL or missing value in its text."""
+    """With names that Stata allows, no NUL or missing value in its text, and infinite numbers as missing."""
     texts = {
         name: column.fillna("").astype(str).str.replace("\0", " ")
         for name, column in tidy.items()
         if column.dtype.kind in "OT"
     }
     tidy = pd.DataFrame({name: texts.get(name, column) for name, column in tidy.items()})
+    if np.isinf(tidy.select_dtypes("floating")).any(axis=None):
+        caution("Stata has no infinite numbers, so those are written as missing.")
+        tidy = tidy.replace([np.inf, -np.inf], np.nan)
     return tidy.rename(columns=lambda name: re.sub(r"\W+", "_", str(name)).strip("_")[-32:])
 
 
 def _for_xml(network: nx.Graph) -> nx.Graph:
-    """XML cannot hold most control characters."""
-    network = network.copy()
-    for _, attributes in network.nodes(data=True):
-        attributes.update(
-            {k: re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", v) for k, v in attributes.items() if isinstance(v, str)}
-        )
+    """XML cannot hold most control characters, nor a few others, and GraphML's readers differ on infinity."""
+
+    def cleaned(value: Any) -> Any:
+        return _NOT_XML.sub(" ", value) if isinstance(value, str) else value
+
+    network = nx.relabel_nodes(network, cleaned)
+    for attributes in (network.graph, *network.nodes.values(), *network.edges.values()):
+        for name, value in list(attributes.items()):
+            del attributes[name]
+            if not (isinstance(value, float | np.floating) and np.isinf(value)):
+                attributes[cleaned(name)] = cleaned(value)
     return network

@@ -24,7 +24,7 @@ from workbench.language.embeddings import embed
 from workbench.language.model import LanguageModel
 from workbench.language.packs import SHIPPED_MODEL
 from workbench.language.sources import NotStored, stored_only
-from workbench.machine import memory_bytes
+from workbench.machine import has_room
 from workbench.progress import caution
 from workbench.worlds.description import Description
 
@@ -363,8 +363,9 @@ class World(Generic[S]):
     def check(study: Study) -> None:
         """Raise a `WorkbenchError`, before anything runs, for a study that the world cannot take."""
         simulator = study.simulator
-        kept_steps = 1 if simulator.record == "shares" else simulator.steps * simulator.replicates
-        if study.scenario.agents * kept_steps * _BYTES_AN_AGENT_STEP > memory_bytes():
+        steps, agents = simulator.steps * simulator.replicates, study.scenario.agents
+        # With no one's own state kept, each step of each replicate still has its outcomes.
+        if not has_room(_BYTES_AN_AGENT_STEP * (agents + steps if simulator.record == "shares" else agents * steps)):
             raise WorkbenchError(
                 "This study would not fit in memory. Use fewer agents, steps or replicates, or simulator.record=shares."
             )

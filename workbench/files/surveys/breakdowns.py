@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.errors import WorkbenchError, counted
+from workbench.files.histories import IDEOLOGIES
 from workbench.files.surveys.cells import at, key, mapped
 from workbench.files.surveys.dates import YEARS
 from workbench.files.surveys.options import Options
@@ -15,7 +16,6 @@ from workbench.files.surveys.scale import LikelyMissingError, code_answers
 from workbench.files.surveys.table import Table
 from workbench.files.surveys.times import number_in
 
-IDEOLOGIES = ["Liberal", "Moderate", "Conservative"]
 SMALLEST_COHORT, SMALLEST_IDEOLOGY = 10, 20
 _OLDEST = 120
 
@@ -33,12 +33,12 @@ def by_cohort(table: Table, people: pd.DataFrame, name: str, answers: list[int])
 
 def by_ideology(table: Table, people: pd.DataFrame, options: Options, answers: list[int]) -> dict[str, xr.DataArray]:
     known = people.assign(position=_positions(table, people.index, options)).dropna(subset="position")
-    known["ideology"] = np.array(IDEOLOGIES, dtype=object)[np.sign(known["position"]).astype(int) + 1]
+    known["ideology"] = IDEOLOGIES[np.sign(known["position"]).astype(int) + 1]
     known["weighted_position"] = known["weight"] * known["position"]
     waves = {"time": np.unique(people["time"])}
     groups = waves | {"group": np.array(people["group"].unique(), dtype=object)}
     weights = _summed(known, "weight", groups)
-    sides = waves | {"ideology": np.array(IDEOLOGIES, dtype=object)}
+    sides = waves | {"ideology": IDEOLOGIES}
     return _shares(known, "ideology", sides, answers, SMALLEST_IDEOLOGY) | {
         "group_ideology": _summed(known, "weighted_position", groups) / weights.where(weights > 0)
     }

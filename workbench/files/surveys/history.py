@@ -10,9 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from workbench.errors import WorkbenchError
-from workbench.files.histories import bundled_history
+from workbench.files.catalogue import bundled_history, locate_history
 from workbench.files.netcdf import ROOT, read_groups
-from workbench.files.places import bundled_names, locate
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.read import read_history
 
@@ -29,6 +28,9 @@ def history(
     n: str | int | None = None,
     weight: str | None = None,
     id: str | None = None,
+    birth_year: str | None = None,
+    ideology: str | None = None,
+    ideology_scale: Sequence[Any] | str = (),
     scale: Sequence[Any] | str = (),
     missing: Sequence[Any] | str | int = (),
     unit: str | None = None,
@@ -45,17 +47,23 @@ def history(
     Parameters
     ----------
     source
-        A bundled history's name, a CSV, TSV, xlsx, SPSS or Stata file, a saved history, or a DataFrame.
+        A name from `wb.histories`, a CSV, TSV, xlsx, SPSS or Stata file, a saved history, or a DataFrame.
     time, group, answer, share, n
         The columns, where they have other names. `time` and `n` can also be one value for the whole file.
     weight, id
         In a file of respondents: their weights, and who they are if the same people answer in several waves.
+    birth_year
+        In a file of respondents: their years of birth. It adds `cohort_share`, `cohort_n` and `cohort_size`.
+    ideology, ideology_scale
+        In a file of respondents: their places from left to right, and that scale's values in order where they are
+        unclear. It adds `ideology_share`, `ideology_n` and `group_ideology`.
     scale
         The answers from low to high. In a wide table, these are its columns.
     missing
         Codes, labels or columns that are no answer.
     unit
-        "share", "percent" or "count". Shares and percentages are told apart by their totals.
+        What a row holds: a "share", "percent", "count" or "respondent". Shares and percentages are told apart by
+        their totals.
     decimal, dates, sheet, encoding
         Settle what the file leaves unclear: "." or ","; "day-first", "month-first", "excel" or "number".
     period
@@ -75,18 +83,20 @@ def history(
     options = Options(
         **{"time": time, "group": group, "answer": answer, "share": share, "n": n, "weight": weight, "id": id},
         **{"unit": unit, "decimal": decimal, "dates": dates, "period": period, "sheet": sheet, "encoding": encoding},
+        birth_year=birth_year,
+        ideology=ideology,
+        ideology_scale=listed_values(ideology_scale),
         scale=listed_values(scale),
         missing=listed_values(missing),
     )
     if isinstance(source, pd.DataFrame):
         return read_history(source, options)
-    path = locate(source, "histories", ".csv")
-    is_bundled = source in bundled_names("histories", ".csv")
-    if not is_bundled and path.suffix != ".nc":
+    path = locate_history(source)
+    if path and path.suffix != ".nc":
         return read_history(path, options)
     if options != Options():
         raise WorkbenchError(f"{source} is a finished history and takes no options. Select from it with .sel().")
-    result = bundled_history(str(source)) if is_bundled else read_groups(path)[ROOT]
+    result = read_groups(path)[ROOT] if path else bundled_history(str(source))
     if "share" not in result:
         raise WorkbenchError(f"{path} is not a saved history. Write one with `workbench history FILE --out`.")
     return result

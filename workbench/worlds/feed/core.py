@@ -20,6 +20,7 @@ class FeedState(World[FeedSettings]):
     settings = FeedSettings
     mind: "Mind"
     # These parts work on this class, so it cannot name theirs. Each is None in a study that does without it.
+    cohorts: Any = None
     lasting: Any = None
     words: Any = None
     stories: Any = None
@@ -78,11 +79,16 @@ class FeedState(World[FeedSettings]):
         return np.clip(self.agents.warmth[agents] + np.outer(self.conditions.warming[agents], [0, 1]), 0, 100)
 
     def drift(self, agents: np.ndarray) -> np.ndarray:
-        """The push that comes from neither persona nor feed: drift, cohort, cues and interventions."""
+        """The push that comes from neither persona nor feed: drift, cohort, ideology, cues and interventions."""
         scenario = self.study.scenario
         drift = (
             self.study.model.drift + self.conditions.push[agents] + scenario.cohort_drift * self.agents.newcomer[agents]
         )
+        if self.cohorts:
+            drift = drift + scenario.cohort_weight * self.agents.cohort_lean[agents]
+        if scenario.alignment:
+            leans = np.array([scenario.ideology.get(name, 0.0) for name in self.population.groups])
+            drift = drift + scenario.alignment * self.step * self.clock.step_length * leans[self.agents.group[agents]]
         for cue in scenario.cues.values():
             since = self.elapsed - self.clock.elapsed(cue.at)
             if since > -1e-9:

@@ -15,11 +15,12 @@ from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.language.sources import NotStored, stored_only
-from workbench.machine import memory_bytes
+from workbench.machine import has_room, memory_bytes
 from workbench.progress import caution
 from workbench.worlds.description import Description
 from workbench.worlds.feed.instrument import TEST_FEEDS
 from workbench.worlds.feed.language_minds import rescored
+from workbench.worlds.feed.memory import bytes_needed
 from workbench.worlds.feed.on_stories import plants_in
 from workbench.worlds.feed.settings import FeedSettings, Graph
 from workbench.worlds.interventions import Set
@@ -93,9 +94,11 @@ def check(study: Study) -> None:
         study.clock.elapsed(cue.at)
         for group in set(cue.groups or ()) - set(groups):
             raise WorkbenchError(f"The cue {name!r} names the unknown group {group!r}. {suggest(group, groups)}")
+    for group in set(study.scenario.ideology) - set(groups):
+        raise WorkbenchError(f"scenario.ideology names the unknown group {group!r}. {suggest(group, groups)}")
     if settings.graph is not None:
         _check_graph(study, settings.graph)
-    _check_size(study, settings)
+    _check_size(study)
     if settings.lasting and any(_sets_the_usual(plan) for plan in study.scenario.interventions):
         caution(
             "With environment.lasting, only a departure from a society's usual feed moves it, and a Set with no `at` "
@@ -137,7 +140,7 @@ def _check_graph(study: Study, graph: Graph) -> None:
         )
 
 
-def _check_size(study: Study, settings: FeedSettings) -> None:
+def _check_size(study: Study) -> None:
     agents, simulator = study.scenario.agents, study.simulator
     agent_steps = agents * (simulator.steps + 1)
     if study.model.needs.fresh_answers and agent_steps * simulator.replicates > MAX_LIVE_DECISIONS:
@@ -145,19 +148,11 @@ def _check_size(study: Study, settings: FeedSettings) -> None:
             f"A live run of {agent_steps * simulator.replicates:,} agent-steps would take days; the limit is "
             f"{MAX_LIVE_DECISIONS:,}. Use fewer agents or steps, or model.mind=distilled."
         )
-    width = agents if settings.network == "complete" else settings.follows * 3
-    if settings.graph is not None:
-        width = int(np.bincount([source for source, _ in settings.graph.ties], minlength=1).max())
-    # Rough bytes: working arrays for each agent and tie, posts, and the record with its joined copy.
-    recorded = {"everything": 500, "opinions": 15, "shares": 0}[simulator.record]
-    needed = agents * (600 + 60 * len(study.scenario.topic.labels) + 40 * width)
-    if recorded:
-        recorded += 60 * bool(settings.lasting) + 20 * len(plants_in(study))
-    needed += agent_steps * (25 + recorded * simulator.replicates)
-    if needed > (available := memory_bytes() * 0.8):
+    if not has_room(needed := bytes_needed(study)):
         raise WorkbenchError(
             f"This study needs about {needed / 2**30:,.1f} GiB of memory, and this machine can spare "
-            f"{available / 2**30:.1f}. Use fewer agents, steps or replicates, or simulator.record=opinions or shares."
+            f"{0.8 * memory_bytes() / 2**30:.1f}. Use fewer agents, steps or replicates, or "
+            "simulator.record=opinions or shares."
         )
 
 

@@ -72,6 +72,7 @@ class CodedMind(Mind):
     def persona_term(self, readers: np.ndarray) -> np.ndarray:
         study, agents = self.world.study, self.world.agents
         gain = study.model.persona_gain + study.scenario.cohort_gain * agents.newcomer[readers]
+        gain += study.model.persona_growth * self.world.step * study.simulator.step_length
         return gain * self.persona_leans[agents.persona[readers]]
 
     def peer_term(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numba
 import numpy as np
 import xarray as xr
 
+from workbench.engine.run import as_it_is
 from workbench.worlds.feed.core import FeedState
 
 _MEANINGS = {
@@ -95,7 +96,7 @@ class Recorder:
                 coords |= world.stories.coords()
         if world.events.enabled:
             variables["base_share"] = (("group_name", "answer"), population.base)
-            variables |= {name: ("event", values) for name, values in world.events.columns().items()}
+            variables |= {name: as_it_is("event", values) for name, values in world.events.columns().items()}
             variables |= {name: ("tie", values) for name, values in world.network.ties(len(totals) - 1).items()}
         described = {n: (*v, {"long_name": _MEANINGS[n]}) if n in _MEANINGS else v for n, v in variables.items()}
         return xr.Dataset(described, coords, world.mind.provenance())

@@ -23,6 +23,7 @@ class Agents:
         self.anchors = np.zeros((count, answers))  # Their lasting Gumbels.
         self.expected = np.zeros((count, answers))  # The chance that they hold each answer.
         self.newcomer = np.zeros(count, bool)
+        self.cohort_lean = np.zeros(count)
         self.bot = np.zeros(count, bool)
         self.perceived = np.zeros(count)
         self.warmth = np.tile([OWN_GROUP_WARMTH, NEUTRAL_WARMTH], (count, 1))  # Own group, other groups.

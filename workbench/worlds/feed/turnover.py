@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from workbench.engine.noise import gumbels_given
 from workbench.engine.topic import answer_of
@@ -17,6 +18,10 @@ def deal_starting_opinions(world: FeedState) -> None:
         answers = answer_of(position, base.shape[1])
         if not world.mind.continuous:
             position = topic.points[answers]
+    elif world.cohorts:
+        _draw_opinions(world, everyone, world.study.scenario.cohort_weight * agents.cohort_lean)
+        agents.perceived[:] = agents.position.mean()
+        return
     else:
         answers, draws = np.zeros(len(agents), np.int64), noise.uniform("start", everyone)
         for group, offset in enumerate(noise.uniform("quota", np.arange(len(base)))):
@@ -32,12 +37,13 @@ def deal_starting_opinions(world: FeedState) -> None:
 def replace_cohorts(world: FeedState, free: np.ndarray) -> None:
     """A newcomer takes over the id, persona and ties, with dispositions and an opinion of their own."""
     agents, scenario = world.agents, world.study.scenario
-    gone = free[world.noise.chance("replace", free, world.clock.chance(scenario.replacement))]
+    if world.cohorts:
+        gone = world.cohorts.oldest(free)
+    else:
+        gone = free[world.noise.chance("replace", free, world.clock.chance(scenario.replacement))]
     agents.newcomer[gone], agents.memory[gone] = True, -1
-    agents.anchors[gone] = world.noise.gumbel("self", gone, agents.anchors.shape[1])
-    tilt = scenario.cohort_drift + scenario.cohort_gain * world.mind.persona_leans[agents.persona[gone]]
-    logits = np.log(world.population.base)[agents.home[gone]] + tilt[:, None] * scenario.topic.points
-    _hold(world, gone, _positions(world, gone, (logits + agents.anchors[gone]).argmax(axis=1)))
+    drift = world.drift(gone) if world.cohorts else scenario.cohort_drift
+    _draw_opinions(world, gone, drift + scenario.cohort_gain * world.mind.persona_leans[agents.persona[gone]])
     for part in filter(None, (world.lasting, world.stories)):
         part.renew(gone)
     world.log("replace", gone, value=scenario.topic.to_scale(agents.position[gone]))
@@ -62,6 +68,17 @@ def switch_groups(world: FeedState, free: np.ndarray) -> None:
 def set_positions(world: FeedState, agents: np.ndarray, position: np.ndarray) -> None:
     world.agents.position[agents] = position
     world.agents.expected[agents] = _certain(world, position)
+
+
+def _draw_opinions(world: FeedState, people: np.ndarray, tilt: np.ndarray) -> None:
+    """Give them new dispositions, and the opinion that those make of their group's starting shares under this tilt."""
+    agents = world.agents
+    agents.anchors[people] = world.noise.gumbel("self", people, agents.anchors.shape[1])
+    logits = np.log(world.population.base)[agents.home[people]] + tilt[:, None] * world.study.scenario.topic.points
+    _hold(world, people, _positions(world, people, (logits + agents.anchors[people]).argmax(axis=1)))
+    if world.cohorts:  # The chances have the mean of the answers, and far less noise.
+        anchor = world.study.model.anchor
+        agents.expected[people] = anchor * agents.expected[people] + (1 - anchor) * softmax(logits, axis=1)
 
 
 def _hold(world: FeedState, agents: np.ndarray, position: np.ndarray) -> None:

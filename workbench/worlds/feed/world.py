@@ -9,6 +9,7 @@ from workbench.engine.registry import lookup, register
 from workbench.engine.study import Study
 from workbench.engine.topic import answer_of
 from workbench.worlds.feed import declared, reactions, turnover
+from workbench.worlds.feed.cohorts import Cohorts
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.lasting import LastingOpinions
 from workbench.worlds.feed.minds import CodedMind
@@ -30,6 +31,8 @@ class FeedWorld(FeedState):
 
     def __init__(self, study: Study, replicate: int) -> None:
         super().__init__(study, replicate)
+        if study.scenario.cohorts:
+            self.cohorts = Cohorts(self)
         mind = lookup("mind", study.model.mind).target
         self.mind = mind(self) if isinstance(mind, type) else RuleMind(self, mind)
         turnover.deal_starting_opinions(self)

@@ -1,0 +1,118 @@
+"""Forecasts past the last wave, and how such forecasts have done."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.calibration.align import MAX_STEPS, MAX_SUMMARIES, end_of
+from workbench.calibration.bank import build_runs
+from workbench.calibration.emulator import Emulator
+from workbench.calibration.learned import LearnedSeries
+from workbench.calibration.posterior import Posterior
+from workbench.calibration.survey import Series
+from workbench.calibration.target import Forecaster
+from workbench.engine.clock import moment_label
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError, counted
+from workbench.experiments.fitted import LEAST_CONTRACTION
+from workbench.experiments.simulate import Plan, checked, with_plan
+from workbench.files.places import bundled
+
+EVERYONE = "everyone"
+_MOST_TIMES = 60
+
+
+def predicted(fit: Posterior, until: Any, *, population: bool, noise: bool, intervention: Plan | None) -> xr.DataArray:
+    problem = fit._problem
+    if not isinstance(problem.target, Series):
+        raise WorkbenchError(
+            "predict extends a survey's history. For observed figures, add rows for the later times with any "
+            "estimate, fit with train_until, and read fit.forecast."
+        )
+    series, source = _extended(problem.target, until), problem.sources[0]
+    treated = None if intervention is None else checked(with_plan(series.study, intervention))
+
+    def summaries_of(study: Study) -> np.ndarray:
+        return series.summaries(build_runs(study, source.bank["point"].values, 0, (), None, "Runs into the future"))
+
+    runs, piece = summaries_of(series.study), problem.pieces[0]
+    emulator = Emulator.learn(source.standard, runs, series.training_size)
+    standard, discrepancy = fit._standard(piece), fit._discrepancy(piece)
+    summaries = Forecaster(series, emulator, series.likelihood(emulator)).summaries(standard, discrepancy)
+    if treated:
+        # Each run and its treated twin have the same luck, so their difference is the effect.
+        effects = (summaries_of(treated) - runs)[:, series.training_size :]
+        summaries = summaries + Emulator.learn(source.standard, effects, 0).predict(standard)
+    random = np.random.default_rng([series.study.simulator.seed, 2])
+    draws = series.as_array(series.reported(summaries, random) if noise else series.shares(summaries), series.held_out)
+    if population:
+        draws = (draws * series.group_weights).sum("group").expand_dims(group=[EVERYONE], axis=2)
+    about = {
+        "question": series.study.scenario.topic.question,
+        "from": moment_label(fit.train_until),
+        "survey_noise": "included" if noise else "left out",
+        "backtests": _record(series),
+    }
+    return draws.rename("share").assign_attrs(about | ({"caveat": _caveat(fit)} if treated else {}))
+
+
+def study_until(fit: Posterior, until: Any) -> Study:
+    """The study that a forecast of this survey would run."""
+    assert isinstance(fit._problem.target, Series)
+    return _extended(fit._problem.target, until).study
+
+
+def _extended(series: Series, until: Any) -> Series:
+    """The training waves, and then empty ones at the ends of steps."""
+    training, clock = series.history.isel(time=slice(series.waves)), series.study.clock
+    last, end = training["time"].values[-1], end_of(training, until, "until")
+    if not end > last:
+        raise WorkbenchError(
+            f"until={until} is not after {moment_label(last)}, the fit's last wave. Give a later time."
+        )
+    if not np.isfinite(clock.elapsed(end)) or (steps := clock.step_at(end)) > MAX_STEPS:
+        raise WorkbenchError(f"until={until} is over {MAX_STEPS:,} steps from the first wave. Give an earlier time.")
+    times = clock.times(steps)
+    if times.dtype.kind == "M":
+        times = times.astype("datetime64[D]")
+    times = np.append(times[(times > last) & (times < end)], end)
+    if times.dtype.kind == "M" or (times % 1 == 0).all():
+        times = times.astype(last.dtype)
+    room = np.clip(MAX_SUMMARIES * series.waves // series.training_size - series.waves, 5, _MOST_TIMES)
+    times = times[:: -int(np.ceil(len(times) / room))][::-1]
+    history = training.drop_vars(["transitions", "attrition"], errors="ignore")
+    history = history.reindex(time=np.append(history["time"].values, times))
+    study = checked(series.study.replace({"simulator.steps": steps, "simulator.record": "shares"}))
+    return replace(series, study=study, history=history)
+
+
+def _record(series: Series) -> str:
+    """How forecasts of this kind did on waves that they had not seen."""
+    if not isinstance(series, LearnedSeries):
+        return (
+            "On five questions, fits like this one had 0.94 times the error of assuming no change, and their 90% "
+            "intervals held 83% of later shares. The preset opinion-change has a longer record."
+        )
+    record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv"), dtype={"case": str}).set_index("case")
+    if series.pace.own:
+        row, tried = record.loc["other countries"], "six histories from Chile, Germany and Ireland"
+        beyond = " This history may move otherwise: test it with train_until."
+    else:
+        years, by_years = series.elapsed[-1] - series.elapsed[series.waves - 1], record.drop("other countries")
+        row = by_years.iloc[min((by_years["most years"] < years - 1e-9).sum(), len(by_years) - 1)]
+        tried = f"the General Social Survey, {row.name} years ahead"
+        beyond = "" if years <= row["most years"] else f" None went as far as this one's {years:.0f} years."
+    return (
+        f"In {counted(int(row['fits']), 'backtest')} on {tried}, such forecasts had {row['over local level']:.2f} "
+        f"times the error of assuming no change, and their 90% intervals held {row['held']:.0%} of the surveys' shares."
+        f"{beyond}"
+    )
+
+
+def _caveat(fit: Posterior) -> str:
+    informed = fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION
+    influence = "" if informed else ' The survey did not show how far feeds move people, so read it as "what if".'
+    return f"The backtests say nothing of an intervention's effect.{influence}"
