@@ -4,9 +4,12 @@ import sys
 import zipfile
 
 import pytest
+import typer
 from helpers import ROOT, SMALL_MODEL, command
+from typer.testing import CliRunner
 
 import workbench as wb
+from workbench.cli import app
 from workbench.reports.demo_report import write_report
 
 SMALL = ["model.mind=coded", "scenario.agents=40", "simulator.steps=4"]
@@ -76,3 +79,8 @@ def test_the_public_names_resolve_and_importing_loads_nothing_heavy():
     assert len(wb.__all__) <= 39
     check = "import sys, workbench; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_each_command_has_help():
+    for name in typer.main.get_command(app).commands:
+        assert f"{name} [OPTIONS]" in CliRunner().invoke(app, [name, "--help"], catch_exceptions=False).output

@@ -59,7 +59,7 @@ for preset, overrides in [
     ("echo-chamber", {"scenario.persona": "a {age:>999999999}"}),
     ("echo-chamber", {"model.frame.member": "a {group:>999999999}"}),
     ("echo-chamber", {"simulator.start": "1600-01-01"}),
-    ("echo-chamber", {"simulator.start": "2250-01-01"}),
+    ("echo-chamber", {"simulator.start": "2261-12-01"}),
 ]:
     try:
         wb.simulate(wb.study(preset, {"model.mind": "coded"} | overrides))
@@ -72,7 +72,8 @@ for preset, overrides in [
 
 
 def test_dates_span_centuries():
-    run = wb.simulate(coded(simulator__start="1700-01-01", simulator__steps=4, simulator__step_length=100))
+    centuries = coded(simulator__start="1700-06-01", simulator__time_unit="year", simulator__step_length=100)
+    run = wb.simulate(centuries.replace({"simulator.steps": 4}))
     assert run["time"].dt.year.values.tolist() == [1700, 1800, 1900, 2000, 2100]
 
 

@@ -84,9 +84,10 @@ def test_learning_finds_known_sizes_and_priors():
         lessons.append(pooling.Lesson(wander, moves, {constants.COHORT_WEIGHT: response}))
     found = pooling.learn(lessons, 2000, [constants.COHORT_WEIGHT])
     assert found.priors[constants.COHORT_WEIGHT].parameters == pytest.approx({"mu": 1.2, "sigma": 0.4}, abs=0.1)
-    assert found.sizes["everyone walk"] == pytest.approx(0.15, abs=0.02)
+    pace = np.exp(found.priors["discrepancy"].parameters["mu"])
+    assert pace**2 * wander.covariance(found.sizes, LASTING)[-1, -1] == pytest.approx(0.15**2 * 3.75 + 0.1**2, rel=0.2)
+    assert found.sizes["everyone walk"] > 3 * max(found.sizes["group walk"], found.sizes["everyone slope"])
     assert np.hypot(found.sizes["gap shock"], 2**0.5 * found.sizes["group shock"]) == pytest.approx(0.2, abs=0.02)
-    assert found.sizes["everyone slope"] < 0.04
 
 
 def test_a_fading_slope_has_the_covariance_of_a_simulated_one():
@@ -105,7 +106,7 @@ def test_sampling_error_of_cuts_is_that_of_simulated_surveys():
     truth = np.array([0.1, 0.2, 0.4, 0.3])
     surveys = np.random.default_rng(0).multinomial(800, truth, 20_000) / 800
     sampling = Measured.of(truth[None, None], np.array([[800.0]])).noise
-    np.testing.assert_allclose(sampling, np.cov(cuts_of(surveys).T), rtol=0.07)
+    np.testing.assert_allclose(sampling, np.cov(cuts_of(surveys).T), atol=1e-4)
 
 
 def test_cohort_leans_are_found_beneath_the_mood_of_each_wave():

@@ -57,8 +57,8 @@ def test_a_bad_end_is_refused(learned_fit, until, message):
 
 def test_dates_are_predicted_to_the_end_of_the_year_named():
     fit = wb.calibrate(wb.study("opinion-change"), wb.history("chile-progress").isel(time=slice(5)))
-    predicted = fit.predict(2007)
-    assert str(predicted["time"].values[-1])[:10] == "2007-12-31"
+    predicted = fit.predict(2009)
+    assert str(predicted["time"].values[-1])[:10] == "2009-12-31"
     assert "Chile, Germany and Ireland" in predicted.attrs["backtests"]
 
 

@@ -258,3 +258,23 @@ def test_a_visitor_asks_and_pretests(address, page, tmp_path):
     found = {}
     exec(page.locator("pre").inner_text(), found)
     assert found["test"].pilot.tolist() == [[1, 2, 0], [0, 1, 2]]
+
+
+def test_a_visitor_finds_a_history_fits_it_and_looks_ahead(page, tmp_path):
+    with served(tmp_path, "echo-chamber", "model.mind=coded") as address:
+        page.goto(f"{address}?view=calibrate")
+        page.get_by_label("Search").press_sequentially("belief god")
+        page.get_by_label("History (1 found)").select_option(label="gss-god: Belief in God")
+        expect(page.get_by_text("Belief in God (god)")).to_be_visible()
+        page.get_by_label("Use opinion-change").check()
+        page.wait_for_url(lambda url: "learned=yes" in url)
+        press(page, "Fit")
+        expect(page.get_by_text(re.compile("From 1988 to 2000, the mean answer.*stay hidden"))).to_be_visible()
+        fill(page, "Forecast until", 1995)
+        press(page, "Forecast")
+        expect(page.locator(".problem")).to_contain_text("not after 2000")
+        fill(page, "Forecast until", 2020)
+        press(page, "Forecast")
+        assert max(max(times) for times in drawn(page, "Belief in God", "x")) == 2020
+        press(page, "Show code")
+        expect(page.locator("pre")).to_contain_text("fit.predict(until=2020")

@@ -176,3 +176,20 @@ def test_held_out_waves_stay_hidden_and_every_look_is_counted(fit, tmp_path):
     calibrator._cut.value = 1982
     calibrator.start()
     assert calibrator.wait().reveals == 3
+
+
+def test_the_calibrator_drafts_statements_for_ones_own_question_and_fits_with_the_edited_ones(scripted):
+    model = scripted(write=lambda request: f"I say {request.message.rsplit('Answer: ')[-1].split('.')[0]}.", chats=True)
+    own = wb.history("gss-abany")[["share", "n", "n_eff"]].drop_attrs()
+    calibrator = Calibrator(wb.study("opinion-change", {"model.language": model.name}), own)
+    calibrator._mind.value = "distilled"
+    with pytest.raises(wb.WorkbenchError, match="Draft statements"):
+        calibrator.start()
+    statements = calibrator._statements
+    statements.question.value = "Is it fine?"
+    statements.draft()
+    calibrator._console.wait()
+    assert (statements.low.value, statements.high.value) == ("I say yes", "I say no")
+    statements.high.param.update(value="It is not fine", value_input="It is not fine")
+    assert calibrator._planned().scenario.topic.pairs == (("I say yes", "It is not fine"),)
+    assert "It is not fine" in calibrator.code

@@ -1,0 +1,10 @@
+"""Print each dependency pinned at its declared lower bound, as constraints for pip."""
+
+import re
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+for name, bound in re.findall(r"^([\w.-]+)(?:\[\w+\])?>=([\d.]+)", "\n".join(project["dependencies"]), re.MULTILINE):
+    if name != "llama-cpp-python":  # Another release of it would take ten minutes to compile.
+        print(f"{name}=={bound}")
