@@ -29,6 +29,7 @@ class PriorSliders:
                     end=end,
                     step=(end - start) / 60,
                     value=value,
+                    format="0.0000" if end - start < 0.1 else "0[.]00",
                     width=145,
                 )
                 eager(slider).param.watch(lambda _: on_move(), "value")
@@ -57,7 +58,8 @@ class PriorSliders:
     def show(self, fit: Fit) -> None:
         for name, row in fit.summary().iterrows():
             title = name.rpartition(".")[2].replace("_", " ").capitalize()
-            interval = f"{row['mean']:.2f} ({row['low']:.2f} to {row['high']:.2f})"
+            digits = 3 if row["high"] - row["low"] < 0.1 else 2
+            interval = f"{row['mean']:.{digits}f} ({row['low']:.{digits}f} to {row['high']:.{digits}f})"
             self._captions[name].object = str(
                 text.tag("h3", title) + text.quiet(interval) + text.sketch(*densities(fit, name))
             )

@@ -1,5 +1,6 @@
 """Have a model turn a survey question into the statements by which language minds measure a lean."""
 
+import re
 from collections.abc import Sequence
 
 from workbench.errors import WorkbenchError
@@ -13,6 +14,12 @@ _ASKING = (
     "Question: Should voting be compulsory? Answer: yes. Statement: Voting should be compulsory.\n"
     "Question: {question} Answer: {answer}. Statement:"
 )
+_OPPOSITE = (
+    "Write the opposite of a statement, changing as few words as you can. Give only the opposite.\n"
+    "Statement: Buses are too slow. Opposite: Buses are not too slow.\n"
+    "Statement: Nobody reads books any more. Opposite: People still read books.\n"
+    "Statement: {statement} Opposite:"
+)
 
 
 def drafted_pair(model: LanguageModel, question: str, answers: Sequence[str]) -> tuple[str, str]:
@@ -23,11 +30,21 @@ def drafted_pair(model: LanguageModel, question: str, answers: Sequence[str]) ->
             f"The ends of the scale are {ends[0]!r} and {ends[1]!r}, from which no statements can be drafted. Give "
             "the answers in words, or write scenario.topic.pairs yourself."
         )
-    requests = [Replying(_ASKING.format(question=question, answer=answer), 0, temperature=0) for answer in ends]
-    low, high = (spoken(reply).rstrip(".") for reply in model.reply(requests))
+    low, high = (_statement(model, question, answer).rstrip(".") for answer in ends)
     if not low or not high or low.casefold() == high.casefold():
         raise WorkbenchError(
             f"{model.name} could not word the two ends of {question!r}: it wrote {low!r} and {high!r}. Use a larger "
             "model, or write scenario.topic.pairs yourself."
         )
     return low, high
+
+
+def _statement(model: LanguageModel, question: str, answer: str) -> str:
+    message = _ASKING.format(question=question, answer=answer)
+    # Given a statement and the answer "disagree", a model only repeats one or the other.
+    if "agree" in answer.casefold() and "?" not in question:
+        if not re.search(r"disagree|\bnot\b|n't", answer.casefold()):
+            return question
+        message = _OPPOSITE.format(statement=question)
+    (reply,) = model.reply([Replying(message, 0, temperature=0)])
+    return spoken(re.split("Opposite:|Statement:", reply)[-1])  # It often repeats the example's form.

@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.plots import style
 from workbench.plots.forecasts import band_layers, mean_answer, survey_figure
 
-_LINE = 110
+_LINE = 80
 
 
 def future(fit: Fit, predicted: xr.DataArray) -> Any:

@@ -19,7 +19,8 @@ _backgrounds: weakref.WeakKeyDictionary[Any, dict[bool, list[Any]]] = weakref.We
 def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any:
     """The real data, the fit and the forecast with their 90% bands, and both baselines.
 
-    Of a survey, it draws each group's mean answer. Only the forecast's band includes the data's own noise.
+    Of a survey, it draws each group's mean answer, or of two answers the first's share. Only the forecast's band
+    includes the data's own noise.
 
     Parameters
     ----------
@@ -101,15 +102,23 @@ def forecast_against(fit: Fit, history: xr.Dataset, *, reveal: bool) -> Any:
         draws = mean_answer(shares)
         for group in history["group"].values:
             layers += band_layers(draws.sel(group=group), colours[group])
-    title = "Mean answer: fit, forecast and survey" if fit.holds_out else "Mean answer: fit and survey"
+    what = "Share" if history.sizes["answer"] == 2 else "Mean answer"
+    title = f"{what}: fit, forecast and survey" if fit.holds_out else f"{what}: fit and survey"
     return survey_figure(fit, layers + _background(fit, history, reveal), title)
 
 
 def survey_figure(fit: Fit, layers: list[Any], title: str, *, below: str = "") -> Any:
-    ticks = style.scale_ticks(fit.history)
-    ends = f"{ticks[0][0]:g} = {ticks[0][1]}, {ticks[-1][0]:g} = {ticks[-1][1]}"
-    ends = "Mean answer" if ticks[0][1] == f"{ticks[0][0]:g}" else ends
-    return style.figure(layers, title, f"{_time_label(fit)}\n{below}".strip(), ends, height=440, padding=(0.02, 0.1))
+    across = f"{_time_label(fit)}\n{below}".strip()
+    # HoloViews drops the legend of a figure with over 25 layers, however few have labels.
+    look = {"height": 440, "padding": (0.02, 0.1), "legend_limit": len(layers) + 1}
+    return style.figure(layers, title, across, _answer_label(fit.history), **look)
+
+
+def _answer_label(data: xr.Dataset) -> str:
+    (low, first), *_, (high, last) = ticks = style.scale_ticks(data)
+    if len(ticks) == 2:
+        return f"% who answer “{first}”"
+    return "Mean answer" if first == f"{low:g}" else f"{low:g} = {first}, {high:g} = {last}"
 
 
 def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
@@ -218,7 +227,7 @@ def prior_predictive(check: xr.Dataset, metric: str | None = None) -> Any:
             style.band(check["time"], low, high, colour),
             style.dots(check["time"], observed.sel(group=group), colour, group),
         ]
-    return style.figure(layers, "What the priors expect, and the survey", style.time_label(check), "Mean answer")
+    return style.figure(layers, "What the priors expect, and the survey", style.time_label(check), _answer_label(check))
 
 
 def sbc(result: SBC) -> Any:
@@ -259,6 +268,8 @@ def mean_coverage(fit: Fit) -> float:
 
 
 def mean_answer(shares: xr.DataArray) -> xr.DataArray:
+    """Of two answers, the percentage who give the first."""
     values = shares.transpose(..., "answer").values
-    means = (values @ shares["answer"].values.astype(values.dtype)) / (values @ np.ones(values.shape[-1], values.dtype))
+    points = np.array([100, 0]) if values.shape[-1] == 2 else shares["answer"].values
+    means = (values @ points.astype(values.dtype)) / (values @ np.ones(values.shape[-1], values.dtype))
     return shares.isel(answer=0, drop=True).copy(data=means)
