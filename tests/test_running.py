@@ -67,7 +67,7 @@ for preset, overrides in [
         print(str(error).replace("\\n", " "))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    expected = ["memory"] * 3 + ["agents", "first_code", "persona", "member", "1678", "2261"]
+    expected = ["memory", "steps", "memory", "agents", "first_code", "{age", "{group", "1678", "2261"]
     assert [word for word, line in zip(expected, done.stdout.splitlines(), strict=True) if word not in line] == []
 
 

@@ -214,7 +214,10 @@ def test_the_real_model_reads_a_question_of_the_catalogue_and_drafts_for_ones_ow
 
 
 def test_a_statement_to_agree_with_is_kept_and_paired_with_its_opposite(scripted):
-    model = scripted(write=lambda request: "Rain is good. Opposite: Rain is bad." if "opposite" in request.message else "", chats=True).name
+    model = scripted(
+        write=lambda request: "Rain is good. Opposite: Rain is bad." if "opposite" in request.message else "",
+        chats=True,
+    ).name
     topic = wb.Question("Rain is good.", ["Strongly disagree", "Unsure", "Agree"]).as_topic(model=model)
     assert topic["pairs"] == [["Rain is bad", "Rain is good"]]
 

@@ -215,6 +215,12 @@ def _with_tables(study: Study, training: xr.Dataset, known: constants.Constants)
         constants.ALIGNMENT: tables.has_ideology(training),
         constants.PERSONA_GROWTH: study.model.uses_language,
     }
+    for table, key in (("cohort", constants.COHORT_WEIGHT), ("ideology", constants.ALIGNMENT)):
+        if f"{table}_n" in training and not at_work[key] and "domain" not in training.attrs:
+            caution(
+                f"The {table} table is not used, so {key} is not fitted: the training waves have too few respondents "
+                "in its cells, or too few groups."
+            )
     changes: dict[str, Any] = {"scenario.ideology": {}}
     if study.scenario.cohorts:  # They were another history's, or rest on later waves.
         changes |= {"scenario.cohorts": [], "scenario.replacement": 0}

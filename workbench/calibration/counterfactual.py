@@ -8,14 +8,14 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from workbench.calibration.diagnosis import conflicting
+from workbench.calibration.diagnosis import conflicting, shows_peer_gain
 from workbench.calibration.fit import Fit
 from workbench.engine.run import assemble
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect, paired
 from workbench.experiments.execution import each
-from workbench.experiments.fitted import LEAST_CONTRACTION, SEEDS, FittedEffect
+from workbench.experiments.fitted import SEEDS, FittedEffect
 from workbench.experiments.replay import fork
 from workbench.experiments.simulate import Plan, checked, run_replicate, with_plan
 from workbench.metrics.named import headline, record_for
@@ -48,10 +48,17 @@ def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mappi
             runs.append(run.assign_coords(parameter=np.array(names, str)))
         return runs
 
-    checked(with_plan(fit.study.replace(settings), plan))
+    treated_study = with_plan(fit.study.replace(settings), plan)
+    for added in treated_study.scenario.interventions if "share" in fit.history else ():
+        if added.start_step(treated_study.clock) >= treated_study.simulator.steps:
+            raise WorkbenchError(
+                f"{added} starts outside the run, which ends with the survey. Move `at`, or look further ahead "
+                "with fit.predict(until, intervention=...)."
+            )
+    checked(treated_study)
     informed = not conflicting(fit)
     if fit.study.environment.reads("model.peer_gain") and not fit.study.model.needs.positions:
-        informed &= bool(fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION)
+        informed &= shows_peer_gain(fit)
     control, treated = arms(fit._draws(draws))
     prior_control, prior_treated = arms(from_prior)
     return FittedEffect(control, treated, FittedEffect(prior_control, prior_treated), informed)

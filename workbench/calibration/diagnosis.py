@@ -37,11 +37,29 @@ def from_the_catalogue(fit: Posterior, name: str) -> bool:
     return is_learned(name.partition("[")[0], fit.priors[name], years_in_a_unit)
 
 
+def unsettled(fit: Posterior) -> list[str]:
+    """The fitted settings of which the data said little."""
+    problem, contraction = fit._problem, fit.summary()["contraction"]
+    # A learned fit's small bank is noisy enough to seem to show the peer gain, which trends alone cannot.
+    trends_alone = all(isinstance(piece.evidence, LearnedSeries) for piece in problem.pieces)
+    return [
+        name
+        for name in problem.space.names
+        if contraction[name] < LEAST_CONTRACTION or (trends_alone and name == "model.peer_gain")
+    ]
+
+
+def shows_peer_gain(fit: Posterior) -> bool:
+    return "model.peer_gain" in fit.priors and "model.peer_gain" not in unsettled(fit)
+
+
 def _uninformed(fit: Posterior) -> Iterator[str]:
-    for name, contraction in fit.summary()["contraction"].items():
-        if contraction < LEAST_CONTRACTION and name in fit._problem.space.names and not from_the_catalogue(fit, name):
+    for name in unsettled(fit):
+        if not from_the_catalogue(fit, name):
+            contraction = fit.summary()["contraction"][name]
+            removed = f": they removed {np.clip(contraction, 0, 0.19):.0%} of its variance"
             yield (
-                f"The data did not inform {name}: they removed {np.clip(contraction, 0, 0.19):.0%} of its variance. "
+                f"The data did not inform {name}{removed if contraction < LEAST_CONTRACTION else ''}. "
                 "Whatever rests on it is assumed, not estimated. An experiment, a panel or another history may help."
             )
 

@@ -1,17 +1,16 @@
 """A fit in a paragraph: what changed, what it puts that down to, what it could not tell, and how it did."""
 
-from collections.abc import Callable
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from workbench.calibration.constants import ALIGNMENT, COHORT_WEIGHT, PERSONA_GROWTH
-from workbench.calibration.diagnosis import from_the_catalogue
+from workbench.calibration.diagnosis import from_the_catalogue, unsettled
 from workbench.calibration.posterior import Posterior
 from workbench.calibration.survey import Series
 from workbench.engine.clock import moment_label
-from workbench.experiments.fitted import LEAST_CONTRACTION
 from workbench.language.asking import listed
 
 # Each does nothing at 0, so that its part in a change can be found by taking it out.
@@ -60,58 +59,66 @@ def explain(fit: Posterior, scores: pd.DataFrame | None, *, hidden: bool = False
 
 def _of_a_survey(fit: Posterior, series: Series) -> list[str]:
     n, scale = series.history["n"].values[: series.waves], _Scale.of(series)
-    large = np.flatnonzero(np.where(n > 0, n, np.inf).min(axis=0) >= _FEWEST_RESPONDENTS)
+    large = np.flatnonzero((n[[0, -1]] >= _FEWEST_RESPONDENTS).all(axis=0))
     if not large.size:
-        return [f"Each group has a wave of under {_FEWEST_RESPONDENTS} respondents, too few to say what changed."]
-    piece = fit._problem.pieces[0]
-    fitted = fit._fitted_summaries.mean(axis=0).reshape(series.waves, -1)
+        return [f"No group has {_FEWEST_RESPONDENTS} respondents in both end waves, enough to say what changed."]
+    ends = fit._fitted_summaries.reshape(len(fit._fitted_summaries), series.waves, -1)
+    first, last = (series.shares(ends[:, wave])[:, 0] @ scale.values for wave in (0, -1))
+    typical_end = ends[:, -1].mean(axis=0)
+    parts = _parts(fit, series)
+    whole, *without = series.shares(typical_end - np.array([0 * typical_end, *parts.values()]))
+    moved = {name: (whole[0] - shares[0]) @ scale.values for name, shares in zip(parts, without, strict=True)}
 
-    def by_group(summaries: np.ndarray) -> np.ndarray:
-        return series.shares(summaries[None])[0, 0] @ scale.values
+    def course(weights: np.ndarray, level_unit: str, last_unit: str) -> str:
+        """Of a weighted sum of the groups."""
+        start, end = (round(float(draws.mean(axis=0) @ weights), scale.digits) for draws in (first, last))
+        went = f"went from about {scale.number(start)}{level_unit} to {scale.number(end)}{last_unit}"
+        low, high = np.quantile((last - first) @ weights, [0.05, 0.95])
+        if low < 0 < high:
+            return f"{went}, which is no clear change."
+        return f"{went}. {_causes(end - start, {name: each @ weights for name, each in moved.items()}, scale)}"
 
-    def society(without: str = "") -> np.ndarray:
-        """The change in its summaries over the training waves."""
+    groups, names = np.eye(n.shape[1]), series.history["group"].values
+    sizes = series.group_weights.values * groups[large].sum(axis=0)
+    among = "" if len(large) == len(names) else f" among {listed(list(map(str, names[large])), 'and')}"
+    period = f"From {moment_label(series.history['time'].values[0])} to {moment_label(fit.train_until)}"
+    sentences = [f"{period}, {scale.name}{among} {course(sizes / sizes.sum(), scale.level_unit, scale.level_unit)}"]
+    if len(large) > 1:
+        now, change = last.mean(axis=0), (last - first).mean(axis=0)
+        pairs = itertools.combinations(large[np.argsort(now[large])], 2)
+        low, high = max(pairs, key=lambda pair: np.ptp(now[list(pair)]) + np.ptp(change[list(pair)]))
+        gap = course(groups[high] - groups[low], "", scale.change_unit)
+        sentences.append(f"The gap, {names[high]} less {names[low]}, {gap}")
+    return sentences
+
+
+def _parts(fit: Posterior, series: Series) -> dict[str, np.ndarray]:
+    """What each mechanism does to the society's summaries over the training waves."""
+    piece, space, summary = fit._problem.pieces[0], fit._problem.space, fit.summary()
+
+    def change(without: str = "") -> np.ndarray:
         course = piece.emulator.predict(fit._standard(piece, without)).mean(axis=0)[: series.training_size]
         return np.diff(course.reshape(series.waves, -1)[[0, -1]], axis=0)[0]
 
-    space = fit._problem.space
-    named = [key for key, logged in zip(space.names, space.logged, strict=True) if key in _MECHANISMS and not logged]
-    parts = {_MECHANISMS[key]: society() - society(key) for key in named}
-    parts["the society's other rules"] = society() - sum(parts.values())
+    parts = {}
+    for key, logged in zip(space.names, space.logged, strict=True):
+        if key in _MECHANISMS and not logged:
+            doubt = " (which may be nil)" if summary["low"][key] < 0 < summary["high"][key] else ""
+            parts[_MECHANISMS[key] + doubt] = change() - change(key)
+    has_fixed_cohorts = fit.study.scenario.cohorts and COHORT_WEIGHT not in space.names
+    rest = f"{_MECHANISMS[COHORT_WEIGHT]} (as assumed)" if has_fixed_cohorts else "the society's other rules"
+    return parts | {rest: change() - sum(parts.values())}
 
-    def causes(measure: Callable[[np.ndarray], float]) -> str:
-        start, end = measure(by_group(fitted[0])), measure(by_group(fitted[-1]))
-        sizes = {name: end - measure(by_group(fitted[-1] - part)) for name, part in parts.items()}
-        shown = {
-            name: size for name, size in sizes.items() if abs(size) >= max(10**-scale.digits, abs(end - start) / 10)
-        }
-        if not shown:
-            return "The society explains next to none of that change."
-        ordered = sorted(shown, key=lambda name: -abs(shown[name]))
-        rest = round(end, scale.digits) - round(start, scale.digits)
-        rest -= sum(round(size, scale.digits) for size in shown.values())
-        each = listed([f"{scale.number(shown[name], '+')} down to {name}" for name in ordered], "and")
-        return f"Of that change, the fit puts {each}, and leaves {scale.number(rest, '+')} unexplained."
 
-    def overall(values: np.ndarray) -> float:
-        return float(np.average(values[large], weights=series.group_weights.values[large]))
-
-    first, last = by_group(fitted[0]), by_group(fitted[-1])
-    before, after = (scale.number(overall(values)) + scale.level_unit for values in (first, last))
-    sentences = [
-        f"From {moment_label(series.history['time'].values[0])} to {moment_label(fit.train_until)}, {scale.name} went "
-        f"from about {before} to {after}.",
-        causes(overall),
-    ]
-    if len(large) > 1:
-        low, *_, high = large[np.argsort(last[large])]
-        names = series.history["group"].values
-        sentences += [
-            f"The gap, {names[high]} less {names[low]}, went from {scale.number(first[high] - first[low])} to "
-            f"{scale.number(last[high] - last[low])}{scale.change_unit}.",
-            causes(lambda values: values[high] - values[low]),
-        ]
-    return sentences
+def _causes(change: float, sizes: dict[str, float], scale: _Scale) -> str:
+    least = max(10**-scale.digits, abs(change) / 10)
+    shown = sorted((name for name in sizes if abs(sizes[name]) >= least), key=lambda name: -abs(sizes[name]))
+    if not shown:
+        return "The society explains next to none of that change."
+    each = listed([f"{scale.number(sizes[name], '+')} down to {name}" for name in shown], "and")
+    rest = round(change - sum(round(sizes[name], scale.digits) for name in shown), scale.digits)
+    unexplained = f", and leaves {scale.number(rest, '+')} unexplained" if rest else ""
+    return f"Of that change, the fit puts {each}{unexplained}."
 
 
 def _of_figures(fit: Posterior) -> list[str]:
@@ -132,18 +139,19 @@ def _of_figures(fit: Posterior) -> list[str]:
 
 
 def _unknowns(fit: Posterior) -> list[str]:
-    contraction = fit.summary()["contraction"]
-    unsettled = [name for name in fit._problem.space.names if contraction[name] < LEAST_CONTRACTION]
+    def in_words(names: list[str]) -> str:
+        return listed([_MECHANISMS.get(name, name) for name in names], "and")
+
+    own = [name for name in unsettled(fit) if "[" not in name]  # The others are of further histories.
+    borrowed = [name for name in own if from_the_catalogue(fit, name)]
     sentences = []
-    if unsettled:
-        bases = {
-            name: "taken from other questions" if from_the_catalogue(fit, name) else "assumed" for name in unsettled
-        }
-        words = listed([f"{_MECHANISMS.get(name, name)} ({basis})" for name, basis in bases.items()])
-        sentences.append(f"These data could not tell the strength of {words}.")
+    if assumed := [name for name in own if name not in borrowed]:
+        sentences.append(f"These data could not tell the strength of {in_words(assumed)}, so that is assumed.")
+    if borrowed:
+        sentences.append(f"For {in_words(borrowed)}, the fit relies mostly on what other questions showed.")
     if isinstance(fit._problem.target, Series) and fit.history.sizes["group"] > 1 and "transitions" not in fit.history:
         sentences.append("Separate samples cannot tell people who change their minds from people who change group.")
-    return sentences or ["The data narrowed every fitted setting."]
+    return sentences or ([] if unsettled(fit) else ["The data narrowed every fitted setting."])
 
 
 def _verdict(scores: pd.DataFrame | None, fit: Posterior) -> str:
@@ -151,8 +159,9 @@ def _verdict(scores: pd.DataFrame | None, fit: Posterior) -> str:
         return "Nothing later was scored, so its forecasts are untested here."
     ratio, held = scores.loc["society", ["crps_ratio", "coverage_90"]]
     difference = f"{abs(1 - ratio):.0%} {'smaller' if ratio < 1 else 'larger'} than"
+    line = " A straight line through the training data did better." if scores["crps"].idxmin() == "trend" else ""
     return (
         f"On the held-out data, to {moment_label(fit.history['time'].values[-1])}, its error was "
         f"{'about the same as' if abs(1 - ratio) < 0.02 else difference} that of assuming no change, and its 90% "
-        f"intervals held {held:.0%} of the real figures."
+        f"intervals held {held:.0%} of the real figures.{line}"
     )

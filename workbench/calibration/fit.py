@@ -80,7 +80,7 @@ class Fit(Posterior):
             Forecast what a survey like the last would find, and not what people truly think.
         intervention
             One from `workbench.interventions`, or a list. Each draw is paired with the same one without it, so
-            subtracting the two predictions gives the effect.
+            subtracting the two predictions gives the effect. With no `at`, it starts at the last training wave.
 
         Returns
         -------

@@ -9,17 +9,19 @@ import xarray as xr
 
 from workbench.calibration.align import MAX_STEPS, MAX_SUMMARIES, end_of
 from workbench.calibration.bank import build_runs
+from workbench.calibration.constants import ALIGNMENT, COHORT_WEIGHT
+from workbench.calibration.diagnosis import from_the_catalogue, shows_peer_gain
 from workbench.calibration.emulator import Emulator
 from workbench.calibration.learned import LearnedSeries
 from workbench.calibration.posterior import Posterior
 from workbench.calibration.survey import Series
 from workbench.calibration.target import Forecaster
-from workbench.engine.clock import moment_label
+from workbench.engine.clock import as_moment, moment_label
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, counted
-from workbench.experiments.fitted import LEAST_CONTRACTION
 from workbench.experiments.simulate import Plan, checked, with_plan
 from workbench.files.places import bundled
+from workbench.progress import caution
 
 EVERYONE = "everyone"
 _MOST_TIMES = 60
@@ -33,7 +35,7 @@ def predicted(fit: Posterior, until: Any, *, population: bool, noise: bool, inte
             "estimate, fit with train_until, and read fit.forecast."
         )
     series, source = _extended(problem.target, until), problem.sources[0]
-    treated = None if intervention is None else checked(with_plan(series.study, intervention))
+    treated = None if intervention is None else _treated(series, intervention)
 
     def summaries_of(study: Study) -> np.ndarray:
         return series.summaries(build_runs(study, source.bank["point"].values, 0, (), None, "Runs into the future"))
@@ -49,14 +51,21 @@ def predicted(fit: Posterior, until: Any, *, population: bool, noise: bool, inte
     random = np.random.default_rng([series.study.simulator.seed, 2])
     draws = series.as_array(series.reported(summaries, random) if noise else series.shares(summaries), series.held_out)
     if population:
-        draws = (draws * series.group_weights).sum("group").expand_dims(group=[EVERYONE], axis=2)
+        draws = together(fit, draws)
     about = {
         "question": series.study.scenario.topic.question,
         "from": moment_label(fit.train_until),
         "survey_noise": "included" if noise else "left out",
-        "backtests": _record(series),
+        "backtests": _record(series) + _departures(fit, series),
     }
-    return draws.rename("share").assign_attrs(about | ({"caveat": _caveat(fit)} if treated else {}))
+    return draws.rename("share").assign_attrs(about | ({"caveat": _caveat(fit, treated)} if treated else {}))
+
+
+def together(fit: Posterior, shares: xr.DataArray) -> xr.DataArray:
+    """The groups as one, at their latest sizes. A wave that lacks a group is blank."""
+    assert isinstance(fit._problem.target, Series)
+    pooled = (shares * fit._problem.target.group_weights).sum("group", skipna=False)
+    return pooled.expand_dims(group=[EVERYONE]).transpose(*shares.dims)
 
 
 def study_until(fit: Posterior, until: Any) -> Study:
@@ -93,7 +102,7 @@ def _record(series: Series) -> str:
     """How forecasts of this kind did on waves that they had not seen."""
     if not isinstance(series, LearnedSeries):
         return (
-            "On five questions, fits like this one had 0.94 times the error of assuming no change, and their 90% "
+            "On five questions, partisan-sorting had 0.94 times the error of assuming no change, and its 90% "
             "intervals held 83% of later shares. The preset opinion-change has a longer record."
         )
     record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv"), dtype={"case": str}).set_index("case")
@@ -112,7 +121,38 @@ def _record(series: Series) -> str:
     )
 
 
-def _caveat(fit: Posterior) -> str:
-    informed = fit.summary()["contraction"].get("model.peer_gain", 0) >= LEAST_CONTRACTION
-    influence = "" if informed else ' The survey did not show how far feeds move people, so read it as "what if".'
-    return f"The backtests say nothing of an intervention's effect.{influence}"
+def _departures(fit: Posterior, series: Series) -> str:
+    """How this forecast differs from those in the record."""
+    if not isinstance(series, LearnedSeries):
+        return ""
+    past, ahead = np.diff(series.elapsed[[0, series.waves - 1, -1]])
+    if series.pace.until is None:
+        return " This one starts too early to have learned from the catalogue, so expect it to do worse."
+    if series.pace.own and ahead > 2 * past:
+        return " This one also looks more than twice as far ahead as its waves go back, which none of those did."
+    at_work = {COHORT_WEIGHT: fit.study.scenario.cohorts, ALIGNMENT: fit.study.scenario.ideology}
+    if any(works and not (key in fit.priors and from_the_catalogue(fit, key)) for key, works in at_work.items()):
+        return " Those had the learned priors, and this one has yours."
+    return ""
+
+
+def _treated(series: Series, intervention: Plan) -> Study:
+    """One with no time of its own starts where the forecast does."""
+    origin, clock = as_moment(series.history["time"].values[series.waves - 1]), series.study.clock
+    given = with_plan(series.study, intervention).scenario.interventions[len(series.study.scenario.interventions) :]
+    plans = [plan.model_copy(update={"at": origin}) if plan.at is None else plan for plan in given]
+    for plan in plans:
+        if plan.start_step(clock) >= series.study.simulator.steps:
+            raise WorkbenchError(f"{plan} starts after the forecast ends. Give a later `until`.")
+        if plan.start_step(clock) < clock.step_at(origin):
+            caution(f"{plan} starts before the last wave, so this forecasts a past that did not happen.")
+    return checked(with_plan(series.study, plans))
+
+
+def _caveat(fit: Posterior, treated: Study) -> str:
+    plans = treated.scenario.interventions[len(fit.study.scenario.interventions) :]
+    named = " and ".join(f"{plan.kind} from {moment_label(plan.at)}" for plan in plans)
+    assumed = ' The survey did not show how far feeds move people, so read it as "what if".'
+    return (
+        f"With {named}. The backtests say nothing of an intervention's effect.{'' if shows_peer_gain(fit) else assumed}"
+    )

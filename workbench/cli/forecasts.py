@@ -16,7 +16,8 @@ def histories(words: Annotated[list[str] | None, typer.Argument(help="Such as: t
     if found.empty:
         raise wb.WorkbenchError("No history has all of those words. Try fewer, or none to list every one.")
     for name, row in found.iterrows():
-        typer.echo(f"{name:<28} {row['first']}-{row['last']} {row['waves']:>3} waves  {row['question']}")
+        tables = " (with tables)" if row["tables"] else ""
+        typer.echo(f"{name:<28} {row['first']}-{row['last']} {row['waves']:>3} waves  {row['question']}{tables}")
 
 
 def predict(

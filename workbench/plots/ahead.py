@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from workbench.calibration.fit import Fit
-from workbench.calibration.prediction import EVERYONE
+from workbench.calibration.prediction import EVERYONE, together
 from workbench.errors import WorkbenchError
 from workbench.plots import style
 from workbench.plots.forecasts import band_layers, mean_answer, survey_figure
@@ -40,8 +40,7 @@ def future(fit: Fit, predicted: xr.DataArray) -> Any:
     observed, fitted = fit.history["share"].sel(time=slice(None, fit.train_until)), fit.fitted
     groups = predicted["group"].values.tolist()
     if groups == [EVERYONE] != observed["group"].values.tolist():
-        n = fit.history["n"].sel(time=observed["time"])
-        observed, fitted = (shares.weighted(n).mean("group").expand_dims(group=groups) for shares in (observed, fitted))
+        observed, fitted = (together(fit, shares) for shares in (observed, fitted))
     layers = [style.rule(fit.train_until, vertical=True)]
     for group, colour in style.colours(groups).items():
         past, later = (mean_answer(draws.sel(group=group)) for draws in (fitted, predicted))
