@@ -1,5 +1,6 @@
 """Tests and doctests get an empty store of answers and banks, but share the downloaded models."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from workbench.files.places import cache_folder
 
 collect_ignore = ["workbench/language/training.py"]  # It has no examples, and needs the train extra.
 
+gc.set_threshold(50_000)  # With so many libraries loaded, frequent collections are slow.
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -202,7 +202,7 @@ def test_a_containers_limits_set_the_threads_and_refuse_a_study_too_large(monkey
     with pytest.raises(wb.WorkbenchError, match=r"needs about [\d.]+ GiB.*spare 0\.8"):
         wb.simulate(coded(scenario__agents=1_000_000))
     with pytest.raises(wb.WorkbenchError, match="needs about"):  # One arm would fit, but not both.
-        wb.counterfactual(coded(scenario__agents=5000), wb.interventions.Ban(), replicates=20)
+        wb.counterfactual(coded(scenario__agents=8000), wb.interventions.Ban(), replicates=20)
 
 
 def test_clearing_deletes_only_what_the_workbench_made(empty, tmp_path):

@@ -33,6 +33,7 @@ from workbench.engine.section import validated
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, counted
 from workbench.experiments.estimate import estimate, roughly
+from workbench.language.asking import listed
 
 _SAMPLING_SECONDS = 15
 _FORECASTER = "opinion-change"
@@ -107,7 +108,8 @@ class Calibrator(View):
             "Reveal the held-out waves", self.reveal, width=210, align="start", visible=False
         )
         self._charts = [Chart("Forecast", 340)]
-        self._explanation = text.pane()
+        self._explanation, self._out_of_date = text.pane(), text.pane()
+        self._fitted_inputs: dict[str, Any] = {}
         self._priors, self._scores, self._cautions = Grid(), text.pane(), text.pane()
         self._console.watch(self._cut, self._preview)
         self._console.watch(self._mind, self._preview)
@@ -121,6 +123,7 @@ class Calibrator(View):
             self._learned,
             self._statements.box,
             self._console.status,
+            self._out_of_date,
             self._explanation,
             self._priors,
             self._charts[0].pane,
@@ -132,7 +135,7 @@ class Calibrator(View):
         self._console.do(self._offer_cuts)
         if given:
             self._cut.value = _moment(given.train_until)
-            self._console.do(lambda: self._take_fit(given, [self._source.defining("fit")]))
+            self._console.do(lambda: self._take_fit(given, [self._source.defining("fit")], self._inputs))
 
     @property
     def fit(self) -> Fit | None:
@@ -149,13 +152,14 @@ class Calibrator(View):
     def start(self) -> None:
         """Press Fit."""
         study, history, cut, code = self._study(), self._data.history, self._cut.value, self._calibration_code()
+        inputs = self._inputs
         self._planned()
 
         def finish(job: Job) -> None:
             if job.result is None:
                 self._console.say("Stopped. The runs made so far are kept, so Fit carries on from there.")
             else:
-                self._take_fit(job.result, code)
+                self._take_fit(job.result, code, inputs)
 
         self._console.start(lambda job: wb.calibrate(study, history, train_until=cut), finish)
 
@@ -239,6 +243,7 @@ class Calibrator(View):
         self._preview()
 
     def _preview(self) -> None:
+        self._mark_if_out_of_date()
         self._statements.box.visible = self._lacks_statements and self._mind.value == "distilled"
         if self._statements.box.visible:
             self._console.say("A language mind reads your question through two statements. Draft or write them above.")
@@ -247,7 +252,27 @@ class Calibrator(View):
             seconds = estimate(planned).seconds + (0 if planned.evaluation.learned else _SAMPLING_SECONDS)
             self._console.say(f"Fitting should take {roughly(seconds)}, and up to a minute more the first time.")
 
-    def _take_fit(self, fit: Fit, code: list[str]) -> None:
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        return {
+            "history": _key(self._survey.history) if self._survey else "",
+            "last training wave": self._cut.value,
+            "mind": self._mind.value,
+            "society": self._learned.value,
+        }
+
+    def _mark_if_out_of_date(self) -> None:
+        now, marks = self._inputs, []
+        if self._fit is not None and (changed := [key for key in now if now[key] != self._fitted_inputs[key]]):
+            marks.append(
+                f"Out of date: you have changed the {listed(changed, 'and')}. What follows is still the fit to "
+                f"{self._fit.history.attrs.get('name', 'your survey')} up to {_moment(self._fit.train_until)}. Press "
+                "Fit for a new one."
+            )
+        self._out_of_date.object = str(text.cautions(marks))
+
+    def _take_fit(self, fit: Fit, code: list[str], inputs: dict[str, Any]) -> None:
+        self._fitted_inputs = inputs
         key = _key(fit.history)
         if self._seen_until.setdefault(key, fit.train_until) > fit.train_until:
             self._reveals[key] += 1  # Waves that are held out now were on show as training waves.
@@ -293,6 +318,7 @@ class Calibrator(View):
         paragraph = explain(fit, None, hidden=True) if held_out and not revealed else fit.explanation
         self._explanation.object = str(text.tag("p", paragraph))
         self._future.offer(fit)
+        self._mark_if_out_of_date()
         if self._sliders is not None:
             self._sliders.show(fit)
         self._reveal.visible = held_out and not revealed

@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import secrets
 import sys
 import weakref
 from dataclasses import replace
@@ -15,6 +14,7 @@ import panel as pn
 
 import workbench as wb
 from widgets.dashboard import Dashboard
+from widgets.entry import authentication, host_of
 from widgets.parts import text
 from widgets.parts.source import Recipe, Source, source_of
 from workbench.calibration.fit import Fit, make_ready
@@ -68,31 +68,6 @@ def page_for(source: Source) -> Any:
     return page
 
 
-def _authentication(password_file: str | None, provider: str | None) -> dict[str, Any]:
-    secret = {"cookie_secret": os.environ.get("PANEL_COOKIE_SECRET") or secrets.token_hex(32)}
-    if password_file and provider:
-        raise WorkbenchError("Choose one of --password-file and --oauth-provider.")
-    if provider:
-        if not (os.environ.get("PANEL_OAUTH_KEY") and os.environ.get("PANEL_OAUTH_SECRET")):
-            raise WorkbenchError("--oauth-provider needs the variables PANEL_OAUTH_KEY and PANEL_OAUTH_SECRET.")
-        from panel.auth import AUTH_PROVIDERS
-
-        if provider not in AUTH_PROVIDERS:
-            raise WorkbenchError(f"Panel has no provider {provider!r}. Choose from: {', '.join(AUTH_PROVIDERS)}.")
-        return {"oauth_provider": provider, **secret}
-    if password_file is None:
-        return {}
-    try:
-        passwords = json.loads(Path(password_file).read_text(encoding="utf-8-sig"))
-        if not passwords or not all(isinstance(password, str) and password for password in passwords.values()):
-            raise ValueError("a password is missing")
-    except (OSError, ValueError, AttributeError) as error:
-        raise WorkbenchError(
-            f'Cannot read passwords from {password_file} ({error}). Write it as {{"name": "password"}}.'
-        ) from None
-    return {"basic_auth": passwords, "login_template": str(Path(__file__).with_name("login.html")), **secret}
-
-
 def serve(
     source: str,
     overrides: dict[str, Any],
@@ -101,8 +76,9 @@ def serve(
     origins: list[str],
     password_file: str | None,
     oauth_provider: str | None,
+    allowed: list[str],
 ) -> None:
-    login = _authentication(password_file, oauth_provider)
+    login, typed = authentication(password_file, oauth_provider, allowed), list(map(host_of, origins))
     if address not in _LOOPBACK:
         if not origins and address in ("0.0.0.0", "::"):
             raise WorkbenchError(f"Name the address that visitors will type, as in --origin my-laptop.local:{port}.")
@@ -110,7 +86,7 @@ def serve(
             print("Warning: anyone who can reach this port can use the dashboard. See --password-file.", flush=True)
     served = prepared(source, overrides)
     gc.freeze()  # Or a full collection, over all that was imported, stalls a slider for a fifth of a second.
-    hosts = [*origins, *(f"{host}:{port}" for host in ("127.0.0.1", "localhost", address) if ":" not in host)]
+    hosts = [*typed, *(f"{host}:{port}" for host in ("127.0.0.1", "localhost", address) if ":" not in host)]
     try:
         server = pn.serve(
             lambda: page_for(served),
@@ -126,7 +102,8 @@ def serve(
     except OSError as error:
         raise WorkbenchError(f"Cannot listen on {address}:{port} ({error.strerror}). Choose another --port.") from None
     server.start()
-    print(f"Serving at http://{origins[0] if origins else f'{address}:{port}'}/ until Ctrl+C", flush=True)
+    shown = origins[0].rstrip("/") if origins else f"{address}:{port}"
+    print(f"Serving at {shown if '://' in shown else f'http://{shown}'}/ until Ctrl+C", flush=True)
     server.io_loop.start()
 
 

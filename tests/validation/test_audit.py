@@ -49,7 +49,11 @@ def test_a_run_that_was_cut_short_is_audited_as_it_is_shown():
 
 def test_no_preset_claims_evidence_that_it_lacks():
     levels = {name: wb.study(name).standing[0] for name in bundled_names("presets", ".yaml")}
-    assert [name for name, level in levels.items() if level > 1] == ["partisan-sorting", "public-square"]
+    assert [name for name, level in levels.items() if level > 1] == [
+        "opinion-change",
+        "partisan-sorting",
+        "public-square",
+    ]
     assert max(levels.values()) == 2
 
 

@@ -193,3 +193,13 @@ def test_the_calibrator_drafts_statements_for_ones_own_question_and_fits_with_th
     statements.high.param.update(value="It is not fine", value_input="It is not fine")
     assert calibrator._planned().scenario.topic.pairs == (("I say yes", "It is not fine"),)
     assert "It is not fine" in calibrator.code
+
+
+def test_a_fit_is_marked_while_the_form_shows_another_history(learned_fit):
+    calibrator = Calibrator(learned_fit)
+    assert calibrator._out_of_date.object == ""
+    calibrator._survey.select.value = "gss-grass"
+    assert "changed the history" in calibrator._out_of_date.object
+    assert "still the fit to gss-abany up to 2004" in calibrator._out_of_date.object
+    calibrator._survey.select.value, calibrator._cut.value = "gss-abany", 2004
+    assert calibrator._out_of_date.object == ""

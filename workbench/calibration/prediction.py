@@ -80,7 +80,7 @@ def _extended(series: Series, until: Any) -> Series:
     last, end = training["time"].values[-1], end_of(training, until, "until")
     if not end > last:
         raise WorkbenchError(
-            f"until={until} is not after {moment_label(last)}, the fit's last wave. Give a later time."
+            f"until={moment_label(until)} is not after {moment_label(last)}, the fit's last wave. Give a later time."
         )
     if not np.isfinite(clock.elapsed(end)) or (steps := clock.step_at(end)) > MAX_STEPS:
         raise WorkbenchError(f"until={until} is over {MAX_STEPS:,} steps from the first wave. Give an earlier time.")

@@ -1,5 +1,6 @@
 """The `workbench` command."""
 
+import gc
 import io
 import signal
 import sys
@@ -13,6 +14,7 @@ import typer
 from workbench.cli import classroom, forecasts, sharing, studies, upkeep, validation
 from workbench.errors import WorkbenchError
 
+_BETWEEN_COLLECTIONS = 50_000  # New objects. At Python's own 700, a fifth of a short command goes on collecting.
 app = typer.Typer(
     help="Run societies of language-model agents, intervene in them, and test them against history.",
     no_args_is_help=True,
@@ -33,6 +35,7 @@ app.command("compare", hidden=True)(studies.counterfactual)  # The released name
 
 
 def main() -> None:
+    gc.set_threshold(_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"

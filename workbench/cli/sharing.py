@@ -42,10 +42,14 @@ def serve(
     oauth_provider: Annotated[
         str | None, typer.Option(help="Log in through one of Panel's providers, set up by PANEL_OAUTH_* variables.")
     ] = None,
+    allow: Annotated[
+        list[str] | None, typer.Option(help="With OAuth, an account that may enter, or @domain. Repeat for more.")
+    ] = None,
 ) -> None:
     """Serve a dashboard in which each visitor explores, runs, forks and calibrates on their own."""
     settings = {"source": source, "overrides": parsed(overrides), "port": port, "address": address}
     settings |= {"origins": origin or [], "password_file": password_file, "oauth_provider": oauth_provider}
+    settings["allowed"] = allow or []
     run_until_stopped(
         [sys.executable, "-P", "-m", "widgets.server"], **{SETTINGS_VARIABLE: json.dumps(settings, default=str)}
     )

@@ -30,7 +30,7 @@ from workbench.plots.forecasts import forecast_against
 from workbench.plots.people import answer_bars
 from workbench.reports.caveats import caveats
 from workbench.reports.html import offline_page
-from workbench.reports.predictions import SMALLEST_GROUP
+from workbench.reports.prediction_page import SMALLEST_GROUP
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
 

@@ -22,7 +22,7 @@ from workbench.metrics.probes import probes
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
 from workbench.progress import caution
-from workbench.reports import predictions
+from workbench.reports import prediction_page, predictions
 from workbench.reports.appendix import appendix
 from workbench.reports.pages import write_page
 from workbench.validation.audit import Audit
@@ -157,7 +157,7 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
     if suffix not in _SUFFIXES:
         raise WorkbenchError(f"Cannot export to {suffix!r}. {suggest(suffix, _SUFFIXES)} For netCDF, use wb.save.")
     if suffix == ".html" and isinstance(result, Poll | Pretest):
-        write_text(path, predictions.page(result, part))
+        write_text(path, prediction_page.page(result, part))
         return
     if suffix == ".html":
         write_page(result, path)
