@@ -64,7 +64,7 @@ def test_a_pymc_prior_keeps_its_density(family, parameters):
         ({"model.openness": {"family": "Normal", "mu": 0, "sigma": 1}}, "stays in range"),
         ({"model.peer_gian": uniform(0, 1)}, "Did you mean 'peer_gain'"),
         ({"model.mind": uniform(0, 1)}, "not a number"),
-        ({"scenario.agents": uniform(10, 99)}, "same throughout a bank"),
+        ({"scenario.agents": uniform(10, 99)}, "same in all calibration runs"),
         ({"model.drift": {"family": "Normal", "sd": 1}}, "takes mu and sigma"),
         ({"model.drift": 0.5}, "a prior is"),
     ],

@@ -76,7 +76,7 @@ def test_a_released_fit_keeps_its_forecast_and_predicts_too(tmp_path):
     table = pd.read_csv(io.StringIO(done.stdout))
     assert (table["time"].max(), set(table["group"])) == (1990, {"everyone"})
     assert ((table["low"] < table["share"]) & (table["share"] < table["high"])).all()
-    assert "opinion-change has a longer record" in done.stderr
+    assert "opinion-change has been tested more widely" in done.stderr
     assert (tmp_path / "ahead.png").stat().st_size > 10_000
 
 
@@ -96,7 +96,7 @@ def test_the_paragraph_gives_the_surveys_own_figures_and_its_parts_add_up(learne
         100 * waves["share"].weighted(waves["n"]).mean("group").values, abs=3
     )
     start, end, parts = re.search(
-        r"Democrat less Republican, went from about (\S+) to (\S+) points\. (.*?)\.", text
+        r"Democrat minus Republican, went from about (\S+) to (\S+) points\. (.*?)\.", text
     ).groups()
     assert "sorting by ideology" in parts
     assert sum(map(int, re.findall(r"[+-]\d+", parts))) == int(end) - int(start)

@@ -239,4 +239,4 @@ def test_what_real_data_gave_no_weight_is_not_read_and_the_result_says_so(measur
     people = wb.respondents(pd.DataFrame({"age": [20, 80]}), "a {age}-year-old", group="age")
     test = wb.pretest(people, NEWS, trust, model=measured.name)
     assert len(measured.prompts) == 2 * len(NEWS) and "each gets the same" in test.caveat("age")
-    assert "just equal shares" in test.baseline.caveat("") and "Only party" in test.baseline.caveat("")
+    assert "simply taken as equal" in test.baseline.caveat("") and "Only party" in test.baseline.caveat("")

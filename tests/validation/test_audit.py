@@ -11,6 +11,7 @@ from workbench.reports.appendix import appendix
 from workbench.validation.checks import CHECKS
 
 TINY = {"scenario__agents": 30, "simulator__steps": 3}
+WHAT_IF = 'Read the effect as "what if", not as a prediction.'
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +37,13 @@ def test_what_the_budget_does_not_cover_is_not_checked():
     assert "time ran out" in audit.conclusion
 
 
-def test_an_effect_below_level_two_says_that_fit_does_not_license_it(audit):
+def test_an_effect_below_level_two_says_that_it_is_no_prediction(audit):
     ban = wb.interventions.Ban(share=0.5)
-    assert audit.level == 1 and "fit alone does not license" in repr(audit)
-    assert "fit alone does not license" in repr(wb.counterfactual(coded(**TINY), ban, replicates=2))
-    assert "license" not in repr(wb.counterfactual(coded(evaluation__claim__target="A gap", **TINY), ban, replicates=2))
+    assert audit.level == 1 and WHAT_IF in repr(audit)
+    assert WHAT_IF in repr(wb.counterfactual(coded(**TINY), ban, replicates=2))
+    assert "(evaluation.claim.mechanisms)" in audit.study.intervention_caveat
+    assert "(evaluation.claim.target)" in coded().intervention_caveat
+    assert "what if" not in repr(wb.counterfactual(coded(evaluation__claim__target="A gap", **TINY), ban, replicates=2))
 
 
 def test_a_run_that_was_cut_short_is_audited_as_it_is_shown():
@@ -81,6 +84,7 @@ def test_a_fit_is_audited_on_its_held_out_waves(fit, monkeypatch):
     monkeypatch.setattr("workbench.validation.audit.CHECKS", CHECKS[:2])
     table = wb.audit(fit).table.set_index("check")
     assert f"from {fit.forecast.sizes['time']} real waves" in table["detail"]["aggregate validation"]
+    assert "waves after its training period" in table["detail"]["face validity"]
 
 
 @pytest.mark.parametrize("name", ["forum", "town", "dictator"])

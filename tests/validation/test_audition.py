@@ -51,7 +51,7 @@ def test_a_study_warns_when_its_model_fails_on_its_topic(scripted):
         run(good)
         run(wobbly)
     wb.audition(wobbly.name)
-    with pytest.warns(wb.WorkbenchWarning, match="failed its audition on this topic, in: paraphrase"):
+    with pytest.warns(wb.WorkbenchWarning, match="failed its audition on this topic, in these checks: paraphrase"):
         run(wobbly)
     with pytest.warns(wb.WorkbenchWarning, match="in the opposite order"):
         run(backward)

@@ -125,7 +125,8 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
             raise WorkbenchError(
                 f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
                 "your question, as in {question: Do you trust the police?}, and the model will draft statements for "
-                "it. Or set model.mind=coded. If it is the same question, set scenario.topic.history to null."
+                "it. Or use rule-based agents (model.mind=coded). If it is the same question, set "
+                "scenario.topic.history to null."
             )
         topic = type(topic)(question=history.attrs.get("question", "The survey's question"), labels=tuple(labels))
     if study.model.uses_language and not topic.pairs:
@@ -184,7 +185,8 @@ def series_for(study: Study, history: xr.Dataset, train_until: Any) -> Series:
     history = usable(history, waves)
     if study.model.needs.fresh_answers:
         raise WorkbenchError(
-            "A live bank would take weeks. Calibrate with model.mind=distilled, then fit.live_check()."
+            "Calibrating live agents would take weeks. Calibrate the fast approximation (model.mind=distilled), then "
+            "compare it with live agents by fit.live_check()."
         )
     study = aligned(study.replace({"evaluation.probes": {}}), history, waves)
     training = history.isel(time=slice(waves))

@@ -52,7 +52,9 @@ def backtest(
     candidates: Sequence[str] | Mapping[str, Mapping[str, Any]] | str | None = None,
     by: Sequence[str] | str = (),
 ) -> pd.DataFrame:
-    """Refit at each origin and score the later waves, beside persistence and a linear trend.
+    """Test a study's forecasts on the past: fit up to each of several dates, and score the waves that follow.
+
+    The scores stand beside those of assuming no change (persistence) and of a linear trend.
 
     Parameters
     ----------
@@ -119,7 +121,9 @@ def _resolved(candidates: Any, study: Study) -> Mapping[str, Mapping[str, Any]]:
     names = list(CANDIDATES) if candidates == "all" else [candidates] if isinstance(candidates, str) else candidates
     check_known("candidate", names, CANDIDATES)
     if not described(study).opinions:
-        raise WorkbenchError("The named candidates explain opinions. For this world, give your own overrides by name.")
+        raise WorkbenchError(
+            "The built-in candidates are for worlds with opinions. For this world, give your own overrides by name."
+        )
     found = {name: CANDIDATES[name] for name in names}
     if "no interaction" in found and study.model.needs.positions:  # A rule of its own would go on hearing others.
         found["no interaction"] = {**_NO_PEERS, "model.mind": "coded"}

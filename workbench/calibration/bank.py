@@ -50,7 +50,7 @@ def as_bank(space: Space, points: np.ndarray, results: Sequence[dict[str, np.nda
 def build_bank(study: Study, readings: Sequence[Reading] = (), figures: Figures | None = None) -> xr.Dataset:
     space = Space(study.evaluation.priors)
     points = space.sobol(study.evaluation.bank if len(space) else _CHUNK, study.simulator.seed)
-    return build_runs(study, points, 0, readings, figures, "Bank of runs")
+    return build_runs(study, points, 0, readings, figures, "Calibration runs")
 
 
 def build_runs(

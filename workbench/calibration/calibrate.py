@@ -40,8 +40,9 @@ def calibrate(
         From `wb.study`. A survey history replaces its groups, scale, starting opinions and calendar.
     history
         A survey from `wb.history`, figures for any world from `wb.Observed`, or a list of these, which are fitted
-        jointly. Each has its own discrepancy, and each survey its own drift and persona gain. The one in `forecast` and
-        `scores` is the first survey, or else the first in the list.
+        jointly. Each has its own discrepancy (how fast reality departs from the simulation), and each survey its own
+        `model.drift` and `model.persona_gain`. The one in `forecast` and `scores` is the first survey, or else the
+        first in the list.
     train_until
         The last time that the fit may see. By default it sees every wave.
     priors
@@ -104,7 +105,10 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
     if planned:
         study = planned[0].study.replace({"evaluation.probes": study.evaluation.probes})
     elif not study.evaluation.priors:
-        caution("No setting has a prior, so only the discrepancy is fitted. Name the settings to fit in `priors`.")
+        caution(
+            "No setting has a prior, so only the discrepancy (how fast reality departs from the simulation) is "
+            "fitted. Name the settings to fit in `priors`."
+        )
     planned += [figures_for(study, each, train_until) for each in targets if isinstance(each, Observed)]
     names = [each.history.attrs.get("name", "history") for each in planned]
     names = [f"{name} {number}" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
@@ -116,7 +120,7 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
                 {"simulator.replicates": min(source.study.evaluation.bank * source.figures.replicates, 100_000)}
             )
             caution(
-                f"The model answers afresh in every run of the bank. {estimate(runs)} Finished runs are "
+                f"Every calibration run needs new answers from the language model. {estimate(runs)} Finished runs are "
                 "kept if you stop."
             )
     return sources
@@ -162,7 +166,7 @@ def _usable(experiments: Sequence[Experiment], source: Source) -> tuple[Experime
 def prior_predictive(
     study: Study, history: xr.Dataset | Observed, *, train_until: Any = None, priors: Mapping[str, Any] | None = None
 ) -> xr.Dataset:
-    """Run the simulator at draws from the priors, beside the training waves. `calibrate` reuses the runs.
+    """See what the priors expect before fitting, beside the training waves. `calibrate` reuses these runs.
 
     Parameters
     ----------

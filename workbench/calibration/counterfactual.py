@@ -71,7 +71,7 @@ def counterfactual(
     replicates: int | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Effect:
-    """Run a society with and without an intervention, with the same luck in both arms.
+    """Run a society with and without an intervention, with the same random draws in both arms.
 
     Parameters
     ----------

@@ -37,7 +37,8 @@ def _space(problem: Problem, priors: Mapping[str, Prior]) -> Space:
     space = Space(problem.study.evaluation.priors)
     if not len(space) or any(priors[name] != prior for name, prior in space.priors.items()):
         raise WorkbenchError(
-            "This cross-check needs fitted settings under the bank's own priors. Use the original fit."
+            "This cross-check needs fitted settings, under the priors that the fit was first made with. Use the "
+            "original fit."
         )
     return space
 
@@ -56,7 +57,8 @@ def sequential(problem: Problem, priors: Mapping[str, Prior], discrepancy: float
     target, space = problem.target, _space(problem, priors)
     if loop.asks_model(target.study):
         raise WorkbenchError(
-            "SMC calls the simulator thousands of times and is for the coded and rule minds. Use fit.abc()."
+            "SMC calls the simulator thousands of times and is only for agents that use no language model. Use "
+            "fit.abc()."
         )
     study, shortened, figures = target.study, target, problem.sources[0].figures
     if figures is None:
@@ -79,7 +81,10 @@ def sequential(problem: Problem, priors: Mapping[str, Prior], discrepancy: float
 def live_check(series: Target, study: Study, forecast: xr.DataArray, decisions: int) -> pd.Series:
     rescore = described(study).rescore
     if rescore is None or study.model.shuffle_leans is not None or not isinstance(series, Series):
-        raise WorkbenchError("The live check is for fits of the distilled mind to a survey, with its leans unshuffled.")
+        raise WorkbenchError(
+            "The live check is for a fit of the fast approximation (model.mind=distilled) to a survey, without "
+            "model.shuffle_leans."
+        )
     if not forecast.size or decisions < 10:
         raise WorkbenchError("The live check needs held-out waves and at least 10 decisions. Set train_until.")
     table = rescore(study, decisions)

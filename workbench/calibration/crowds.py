@@ -62,10 +62,11 @@ for _measure in _MEASURES:
 
 
 def predict_crowds(*, draws: int = 200, seed: int = 1) -> CrowdPrediction:
-    """Fit the coded crowd to the first partisan-crowds experiment, and predict the second.
+    """Fit rule-based agents to the first partisan-crowds experiment, and predict the second.
 
     Of experiment 2 the prediction uses only the first round, which came before any treatment. Its interval is for
-    what a trial of that size would find, so it holds that trial's luck as well as doubt about the parameters.
+    what a trial of that size would find, so it covers that trial's chance variation as well as uncertainty about the
+    parameters.
 
     Parameters
     ----------

@@ -103,7 +103,8 @@ def _outside_the_bank(fit: Posterior) -> Iterator[str]:
             figures, mechanism = ("figures", "") if source.figures else ("group means", " such as a dated cue")
             yield (
                 f"{share:.0%} of the {figures} in {source.name} lie outside anything the simulator produced, so the "
-                f"discrepancy term is doing the work. Widen the priors, or add a mechanism{mechanism}."
+                "fit puts them down to the discrepancy (its allowance for the simulator's being wrong). Widen the "
+                f"priors, or add a mechanism{mechanism}."
             )
 
 
@@ -115,8 +116,9 @@ def _poor_emulator(fit: Posterior) -> Iterator[str]:
             and (ratio := piece.evidence.emulator_error(piece.emulator, standard)) > 1
         ):
             yield (
-                f"The emulator is poor for {piece.name}: it misses the simulator by {ratio:.1f} times the data's "
-                "noise, which widens the posterior. Raise scenario.agents or evaluation.bank, or narrow the priors."
+                f"The emulator is poor for {piece.name}. It stands in for the simulator while fitting, and misses it "
+                f"by {ratio:.1f} times the data's noise, which widens the posterior. Raise scenario.agents or "
+                "evaluation.bank, or narrow the priors."
             )
 
 
@@ -153,4 +155,7 @@ def _held_out_cautions(fit: Posterior) -> Iterator[str]:
         for metric in sorted(set(series.table["metric"]) - set(series.table["metric"][: series.training_size])):
             yield f"{metric} has no training figure, so it is forecast but has no baseline, and is not scored."
     if origin < end and described(fit.study).opinions and fit.study.model.uses_language:
-        yield "The forecast is retrospective: the language model may know these years. Compare with coded."
+        yield (
+            "The forecast is retrospective: the language model may know these years. Compare with rule-based agents "
+            "(model.mind=coded)."
+        )

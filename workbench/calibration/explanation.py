@@ -19,7 +19,7 @@ _MECHANISMS = {
     ALIGNMENT: "groups sorting by ideology",
     PERSONA_GROWTH: "people siding more with their own kind",
     "model.drift": "a push on everyone",
-    "model.persona_gain": "the pull of who people are",
+    "model.persona_gain": "the influence of who people are",
     "model.peer_gain": "influence through the feed",
     "scenario.switching": "people changing group",
 }
@@ -88,7 +88,7 @@ def _of_a_survey(fit: Posterior, series: Series) -> list[str]:
         pairs = itertools.combinations(large[np.argsort(now[large])], 2)
         low, high = max(pairs, key=lambda pair: np.ptp(now[list(pair)]) + np.ptp(change[list(pair)]))
         gap = course(groups[high] - groups[low], "", scale.change_unit)
-        sentences.append(f"The gap, {names[high]} less {names[low]}, {gap}")
+        sentences.append(f"The gap, {names[high]} minus {names[low]}, {gap}")
     return sentences
 
 
@@ -103,7 +103,7 @@ def _parts(fit: Posterior, series: Series) -> dict[str, np.ndarray]:
     parts = {}
     for key, logged in zip(space.names, space.logged, strict=True):
         if key in _MECHANISMS and not logged:
-            doubt = " (which may be nil)" if summary["low"][key] < 0 < summary["high"][key] else ""
+            doubt = " (which may be zero)" if summary["low"][key] < 0 < summary["high"][key] else ""
             parts[_MECHANISMS[key] + doubt] = change() - change(key)
     has_fixed_cohorts = fit.study.scenario.cohorts and COHORT_WEIGHT not in space.names
     rest = f"{_MECHANISMS[COHORT_WEIGHT]} (as assumed)" if has_fixed_cohorts else "the society's other rules"

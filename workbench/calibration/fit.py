@@ -67,8 +67,8 @@ class Fit(Posterior):
     ) -> xr.DataArray:
         """Forecast a survey's shares from the last training wave on, past the end of the data.
 
-        The society is run again that far, which takes about as long as the fit's own bank. To forecast from all that
-        is known, calibrate without `train_until`.
+        The society is run again that far, which takes about as long as the fit's calibration runs. To forecast from all
+        that is known, calibrate without `train_until`.
 
         Parameters
         ----------
@@ -189,7 +189,7 @@ class Fit(Posterior):
         return sbc.check(self._problem, self.priors, runs=runs, seed=seed)
 
     def abc(self, keep: float = 0.1) -> xr.Dataset:
-        """A cross-check with no emulator: the settings of the bank's runs nearest the first history.
+        """Cross-check the fit without its emulator: the settings of the calibration runs nearest the first history.
 
         Parameters
         ----------
@@ -204,7 +204,7 @@ class Fit(Posterior):
         return crosschecks.rejection(self._problem, self.priors, self.posterior[DISCREPANCY].median().item(), keep)
 
     def smc(self, particles: int = 200) -> xr.Dataset:
-        """A cross-check with no bank: `pm.Simulator` and SMC on the first history. It takes minutes.
+        """Cross-check the fit by sequential Monte Carlo (`pm.Simulator`) on the first history. It takes minutes.
 
         Parameters
         ----------
@@ -223,8 +223,8 @@ class Fit(Posterior):
     def transfer(self, history: xr.Dataset) -> "Fit":
         """Test on another topic, from the same origin.
 
-        Its training waves set only its start, drift, persona gain and discrepancy. Every other setting keeps
-        this fit's posterior, with rates converted if the new history has another unit of time.
+        Its training waves set only its start, `model.drift`, `model.persona_gain` and discrepancy. Every other setting
+        keeps this fit's posterior, with rates converted if the new history has another unit of time.
 
         Parameters
         ----------
@@ -240,7 +240,7 @@ class Fit(Posterior):
         return Fit(problem, problem.priors, posterior)
 
     def live_check(self, decisions: int = 200) -> pd.Series:
-        """Rescore logged decisions with the live mind, and carry the error through to the forecast's shares.
+        """Estimate how much the fast approximation distorts the forecast, by having live agents redo some decisions.
 
         It takes the 360M model about a second for each decision.
 
@@ -252,12 +252,12 @@ class Fit(Posterior):
         Returns
         -------
         pandas.Series
-            How far the two minds' leans differ, and the error in shares that this implies.
+            How far the model's readings differ between the two, and the error in shares that this implies.
         """
         return crosschecks.live_check(self._problem.target, self.median_study, self._forecast, decisions)
 
     def live_runs(self, draws: int = 3, *, agents: int = 24) -> list[xr.Dataset]:
-        """Whole runs of the live mind at posterior draws. Each takes about a second for each agent and step.
+        """Whole runs of live agents at posterior draws. Each takes about a second for each agent and step.
 
         Parameters
         ----------
@@ -288,7 +288,10 @@ class Fit(Posterior):
         if self.holds_out:
             with suppress(WorkbenchError):  # No baseline, of which a warning tells.
                 table = self.scores_by_history if self._problem.sources[1:] else self.scores
-                parts += ["Held-out waves (crps_ratio below 1 beats persistence)", table.round(3).to_string()]
+                parts += [
+                    "Held-out waves (crps_ratio below 1 beats persistence, which assumes no change)",
+                    table.round(3).to_string(),
+                ]
         else:
             parts.append(SAW_EVERYTHING)
         return "\n\n".join([*parts, *(f"Warning: {warning}" for warning in self.warnings)])

@@ -41,10 +41,10 @@ class Observed:
     name
         What results and warnings call these figures.
     replicates
-        How many separate societies each figure is the mean of, such as 20 mock juries. Each run of the bank then
+        How many separate societies each figure is the mean of, such as 20 mock juries. Each calibration run then
         averages as many, and takes that much longer.
     se_includes_luck
-        Say True if `se` was worked out from how those societies differ, so that their luck is not counted twice.
+        Say True if `se` was worked out from how those societies differ, so that chance is not counted twice.
         Otherwise `se` is taken to be the error of measurement alone, as in a poll of one society.
     overrides
         Settings that held where these figures were observed, by dotted key. Give each condition of an experiment its
@@ -96,7 +96,7 @@ def _cleaned(given: Any) -> pd.DataFrame:
         )
     table = table[_COLUMNS].dropna(how="all")
     if not 1 <= len(table) <= MAX_FIGURES:
-        raise WorkbenchError(f"The table has {len(table):,} rows, and may have from 1 to {MAX_FIGURES:,}.")
+        raise WorkbenchError(f"The table has {counted(len(table), 'row')}, and may have from 1 to {MAX_FIGURES:,}.")
     rows: dict[tuple[str, Any], Any] = {}
     for label, metric, time, estimate, se in table.itertuples():
         with _in_row(label, metric, time):

@@ -110,7 +110,7 @@ class Posterior:
     def summary(self) -> pd.DataFrame:
         """Each parameter's posterior mean and 90% interval, beside its prior.
 
-        `contraction` is 1 less the ratio of posterior to prior variance: near 0, the data said nothing.
+        `contraction` is 1 minus the ratio of posterior to prior variance: near 0, the data said nothing.
         """
         rows = {}
         for name, prior in self.priors.items():

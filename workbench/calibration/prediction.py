@@ -103,7 +103,7 @@ def _record(series: Series) -> str:
     if not isinstance(series, LearnedSeries):
         return (
             "On five questions, partisan-sorting had 0.94 times the error of assuming no change, and its 90% "
-            "intervals held 83% of later shares. The preset opinion-change has a longer record."
+            "intervals held 83% of later shares. The preset opinion-change has been tested more widely."
         )
     record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv"), dtype={"case": str}).set_index("case")
     if series.pace.own:
@@ -127,12 +127,12 @@ def _departures(fit: Posterior, series: Series) -> str:
         return ""
     past, ahead = np.diff(series.elapsed[[0, series.waves - 1, -1]])
     if series.pace.until is None:
-        return " This one starts too early to have learned from the catalogue, so expect it to do worse."
+        return " This one starts too early to borrow from the bundled histories, so expect it to do worse."
     if series.pace.own and ahead > 2 * past:
         return " This one also looks more than twice as far ahead as its waves go back, which none of those did."
     at_work = {COHORT_WEIGHT: fit.study.scenario.cohorts, ALIGNMENT: fit.study.scenario.ideology}
     if any(works and not (key in fit.priors and from_the_catalogue(fit, key)) for key, works in at_work.items()):
-        return " Those had the learned priors, and this one has yours."
+        return " Those had priors learned from the bundled histories, and this one has yours."
     return ""
 
 

@@ -149,7 +149,8 @@ def changed_priors(problem: Problem, current: Mapping[str, Prior], changes: Mapp
             low, high = space.low[space.names.index(name)], space.high[space.names.index(name)]
         outside = 1 - np.diff(priors[name].scipy().cdf([low, high]))[0]
         problem_text = (
-            f"{outside:.0%} of {priors[name]} lies outside {low:.3g} to {high:.3g}, the range of {name} in the bank."
+            f"{outside:.0%} of {priors[name]} lies outside {low:.3g} to {high:.3g}, the range of {name} in the "
+            "calibration runs."
         )
         if outside > (_REFUSE_OUTSIDE if name in space.names else 0):
             raise WorkbenchError(f"{problem_text} Choose a narrower prior, or pass this one to wb.calibrate.")

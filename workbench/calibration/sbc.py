@@ -86,7 +86,7 @@ class SBC:
 
     @property
     def ecdf(self) -> xr.Dataset:
-        """Each quantity's rank ECDF less the uniform one, with the band that the test allows."""
+        """Each quantity's rank ECDF minus the uniform one, with the band that the test allows."""
         runs, share = self.ranks.sizes["run"], _CUTS / (DRAWS + 1)
         tail = np.quantile(self._null, LEVEL / self.ranks.sizes["quantity"])
         low, high = (stats.binom.ppf(quantile, runs, share) / runs - share for quantile in (tail, 1 - tail))

@@ -84,7 +84,7 @@ class Space:
         for index, name in enumerate(self.names):
             if name.startswith(("simulator.", "evaluation.")) or name == "scenario.agents":
                 raise WorkbenchError(
-                    f"{name} describes the simulation, not the society, and must be the same throughout a bank. "
+                    f"{name} describes the simulation, not the society, and must be the same in all calibration runs. "
                     "Remove its prior."
                 )
             if not study.environment.reads(name):

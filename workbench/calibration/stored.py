@@ -88,7 +88,7 @@ def replayed_banks(fit: Fit) -> Iterator[tuple[str, xr.Dataset, xr.Dataset]]:
         jobs = [
             (space.study_at(study, point), run, source.readings, source.figures) for run, point in enumerate(points)
         ]
-        results = each(run_point, jobs, workers=study.simulator.workers, label="Replaying the bank")
+        results = each(run_point, jobs, workers=study.simulator.workers, label="Repeating the calibration runs")
         yield source.name, source.bank, as_bank(space, points, list(results))
 
 

@@ -19,7 +19,9 @@ def _writable(path: Path | None) -> Path | None:
 
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A preset's name or a YAML file.")]
-Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as scenario.agents=100.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change, such as scenario.agents=100.")
+]
 OutFile = Annotated[Path, typer.Option(help="The netCDF file to write.", callback=_writable)]
 Replicates = Annotated[int | None, typer.Option(help="How many times to run the society.")]
 

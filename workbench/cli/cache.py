@@ -17,7 +17,7 @@ class Part(NamedTuple):
 PARTS = {
     "answers": Part(("answers.sqlite", "answers.sqlite-*"), "the model would be asked again"),
     "accuracy": Part(("accuracy",), "`workbench benchmark --people` would have to be run again"),
-    "banks": Part(("banks",), "calibrations would run their banks again"),
+    "banks": Part(("banks",), "calibration runs would be made again"),
     "models": Part(("models", "downloads"), "they would be downloaded again"),
     "packs": Part(("packs",), "they would have to be unpacked again"),
 }

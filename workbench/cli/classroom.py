@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from workbench.cli.arguments import parsed
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.files.atomic import check_writable
 
 
 def doctor() -> None:
-    """Check this installation, and say how to mend it. Exits with 1 if something will not work."""
+    """Check this installation, and say how to fix it. Exits with 1 if something will not work."""
     from workbench.cli.doctor import PROBLEM, examine
 
     problems = 0
@@ -22,7 +22,7 @@ def doctor() -> None:
 
 
 def fetch(
-    model: Annotated[str, typer.Argument(help="As in model.language.")] = "smollm2-360m",
+    model: Annotated[str, typer.Argument(help="The language model, named as in model.language.")] = "smollm2-360m",
     embedder: Annotated[str | None, typer.Option(help="Another embedder, as in evaluation.embedder.")] = None,
 ) -> None:
     """Download a language model and the embedder now, so that later work needs no connection."""
@@ -43,7 +43,7 @@ def pack(
     ],
     out: Annotated[Path, typer.Option(help="The .pack file to write.")],
 ) -> None:
-    """Write the model's answers and embeddings for some studies as one file, which stands in for the model."""
+    """Save the model's answers for some studies as an answer pack, so that others can run them without the model."""
     from workbench.cli.packing import make_pack
     from workbench.language.packs import SUFFIX, write_pack
 
@@ -53,7 +53,7 @@ def pack(
     overrides = [source for source in sources if "=" in source and not Path(source).is_file()]
     made = make_pack([source for source in sources if source not in overrides], parsed(overrides), typer.echo)
     write_pack(made, out)
-    typer.echo(f"Saved {len(made.answers):,} answers in {out} ({out.stat().st_size / 1e6:.1f} MB).")
+    typer.echo(f"Saved {counted(len(made.answers), 'answer')} in {out} ({out.stat().st_size / 1e6:.1f} MB).")
     typer.echo(f"To use it: workbench unpack {out.name}")
 
 
@@ -62,4 +62,6 @@ def unpack(file: Annotated[Path, typer.Argument(help="A file from `workbench pac
     from workbench.cli.packing import install_pack
 
     installed = install_pack(file)
-    typer.echo(f"Installed {len(installed.answers):,} answers of {' and '.join(installed.models) or 'the embedder'}.")
+    typer.echo(
+        f"Installed {counted(len(installed.answers), 'answer')} of {' and '.join(installed.models) or 'the embedder'}."
+    )

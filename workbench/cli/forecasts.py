@@ -10,7 +10,9 @@ from workbench.files.atomic import check_writable
 from workbench.files.text import parse_yaml
 
 
-def histories(words: Annotated[list[str] | None, typer.Argument(help="Such as: trust germany")] = None) -> None:
+def histories(
+    words: Annotated[list[str] | None, typer.Argument(help="Words to search for, such as: trust germany")] = None,
+) -> None:
     """Search the survey histories that come with the workbench."""
     found = wb.histories(" ".join(words or []))
     if found.empty:
@@ -26,7 +28,8 @@ def predict(
     population: Annotated[bool, typer.Option(help="Everyone together, not each group.")] = False,
     noise: Annotated[bool, typer.Option(help="Include a survey's noise.")] = False,
     intervention: Annotated[
-        list[str] | None, typer.Option(help="Such as '{kind: rerank, ranker: chronological, at: 2025}'. Repeatable.")
+        list[str] | None,
+        typer.Option(help="An intervention, such as '{kind: rerank, ranker: chronological, at: 2025}'. Repeatable."),
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Also draw it, into a .png, .pdf or .svg file.")] = None,
 ) -> None:

@@ -85,7 +85,7 @@ def calibrate(
     ],
     out: OutFile,
     overrides: Overrides = None,
-    train_until: Annotated[str | None, typer.Option(help="The last time to train on.")] = None,
+    train_until: Annotated[str | None, typer.Option(help="The last year, date or wave that the fit may see.")] = None,
 ) -> None:
     """Fit a study to a survey history, score it on the later waves, and save the fit."""
     fit = wb.calibrate(wb.study(study, parsed(overrides)), wb.history(history), train_until=train_until)

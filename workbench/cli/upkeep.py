@@ -23,7 +23,8 @@ def verify(
 
 def cache(
     clear: Annotated[
-        list[str] | None, typer.Option(help="Delete answers, banks, models, packs or all. No saved result is lost.")
+        list[str] | None,
+        typer.Option(help="Delete answers, banks (calibration runs), models, packs or all. No saved result is lost."),
     ] = None,
 ) -> None:
     """Show what is stored, or clear some of it."""
@@ -44,11 +45,11 @@ def speed(
     only: Annotated[
         list[str] | None, typer.Option(help="live, writing, scoring, busy, deffuant, distilled, million or import.")
     ] = None,
-    model: Annotated[str, typer.Option(help="As in model.language.")] = "smollm2-360m",
+    model: Annotated[str, typer.Option(help="The language model, named as in model.language.")] = "smollm2-360m",
     llama_server: Annotated[Path | None, typer.Option(help="The llama-server program, if not on the PATH.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Time the workbench beside its peers, on this machine. It takes about ten minutes with the default model."""
+    """Time the workbench against similar tools, on this machine. It takes about ten minutes with the default model."""
     from workbench.cli.speed import hardware, measure
 
     about, rows = hardware(model), []

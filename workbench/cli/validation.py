@@ -10,7 +10,7 @@ from workbench.cli.arguments import Overrides, parsed
 from workbench.files.atomic import check_writable
 from workbench.files.text import parse_yaml
 
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="As in model.language.")]
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The language model, named as in model.language.")]
 
 
 def audition(
@@ -21,7 +21,7 @@ def audition(
     ] = None,
     against: Annotated[str | None, typer.Option(help="The same model in another quantisation.")] = None,
 ) -> None:
-    """Test in a few minutes whether a model follows personas and peers on a topic, and whether trifles sway it."""
+    """Test in a few minutes whether a model suits a topic: does it follow personas and posts, and ignore rewording?"""
     typer.echo(wb.audition(model, wb.study(study) if study else topic, against=against))
 
 
@@ -31,13 +31,17 @@ def audit(
     ],
     overrides: Overrides = None,
     out: Annotated[list[Path] | None, typer.Option(help="An .html or .md appendix to write. Repeat for both.")] = None,
-    thorough: Annotated[bool, typer.Option("--thorough", help="More replicates, ablations and paraphrases.")] = False,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Use more replicates, and try more design choices and paraphrases.")
+    ] = False,
     budget: Annotated[
         float | None, typer.Option(help="The project's minutes of computing: 40, or 480 if thorough.")
     ] = None,
-    share: Annotated[float, typer.Option(help="The share of that which the audit may take.")] = 0.25,
+    share: Annotated[float, typer.Option(help="The share of those minutes that the audit may take.")] = 0.25,
     intervention: Annotated[list[str] | None, typer.Option(help="Audit its effect, as in `counterfactual`.")] = None,
-    metric: Annotated[str | None, typer.Option(help="By default, the world's foremost outcome.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="The measure to audit. By default, the world's main outcome.")
+    ] = None,
     history: Annotated[
         str | None, typer.Option(help="Real answers: a bundled history, or what `history --out` saved.")
     ] = None,

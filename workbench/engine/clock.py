@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 
 DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
 _FIRST_DATE, _LAST_DATE = "1678-01-01", "2261-12-31"
@@ -76,8 +76,9 @@ class Clock:
             days_left = (np.datetime64(_LAST_DATE) - np.datetime64(self.start)).astype(int)
             if self.start < _FIRST_DATE or steps * self.step_length * DAYS[self.unit] > days_left:
                 raise WorkbenchError(
-                    f"A run with dates must lie between {_FIRST_DATE} and {_LAST_DATE}, and this one has {steps:,} "
-                    f"steps from {self.start}. Shorten it, or give simulator.start as a year: {self.start[:4]}."
+                    f"A run with dates must lie between {_FIRST_DATE} and {_LAST_DATE}, and this one has "
+                    f"{counted(steps, 'step')} from {self.start}. Shorten it, or give simulator.start as a year: "
+                    f"{self.start[:4]}."
                 )
 
     def moment(self, step: int) -> float | str:

@@ -29,7 +29,11 @@ class Claim(Section):
     def standing(self, components: Sequence[str]) -> tuple[int, str]:
         """The level, and what the next one needs. Each needs the one before."""
         if not self.target.strip():
-            return 0, "Level 1 needs an operational target in evaluation.claim.target."
+            return (
+                0,
+                "Level 1 needs evaluation.claim.target: what real phenomenon the study should reproduce, and how it "
+                "is measured.",
+            )
         for level, name in ((1, "mechanisms"), (2, "evidence")):
             if lacking := [part for part in components if not getattr(self, name).get(part, "").strip()]:
                 return level, f"Level {level + 1} needs evaluation.claim.{name} for: {', '.join(lacking)}."
@@ -54,18 +58,23 @@ class Evaluation(Section):
     ] = Field({}, max_length=10)
     """The settings to fit, each with its prior. Set one to null to remove it."""
     bank: int = Field(256, ge=32, le=16_384)
-    """How many runs the emulator learns from. Use a power of two."""
+    """How many calibration runs to make. A fit learns from them how the settings change the results, so more runs are
+    slower but more accurate. Use a power of two."""
     draws: int = Field(1000, ge=50, le=20_000)
-    """Posterior draws in each of the two chains."""
+    """How many draws from the posterior a fit takes, in each of its two chains."""
     discrepancy: float = Field(0.2, gt=0)
-    """The scale of the half-normal prior on how fast reality wanders from the simulator."""
+    """How fast you expect reality to depart from the simulation, as the scale of a half-normal prior. A fit to a survey
+    ignores it when `evaluation.learned` is true."""
     learned: bool = False
-    """Whether a fit to a survey uses its tables, and takes its discrepancy and some priors from the catalogue."""
+    """Whether a fit to a survey borrows from the bundled survey histories: it then takes the discrepancy and some
+    priors from them, and uses its own survey's tables by birth cohort and ideology."""
     fixed: tuple[str, ...] = ()
-    """Settings that keep the study's value, although the catalogue has a prior for them."""
+    """With `learned`: settings that keep the study's value, instead of being fitted under a borrowed prior."""
     narratives: int = Field(6, ge=1, le=50)
-    """How many narratives to look for."""
+    """How many narratives (clusters of posts with similar meaning) to look for."""
     follow: dict[str, str] = Field({}, max_length=50)
-    """Sentences by name, for the measures `narrative:NAME`, `support:NAME` and `rebuttal:NAME`."""
+    """Narratives to track, each a sentence with a name. They give the measures `narrative:NAME`, `support:NAME` and
+    `rebuttal:NAME`."""
     embedder: str = DEFAULT_EMBEDDER
-    """A hub repository or folder with `tokenizer.json` and `onnx/model.onnx`."""
+    """The model that measures how alike texts are in meaning: a Hugging Face repository or a folder with
+    `tokenizer.json` and `onnx/model.onnx`."""

@@ -18,7 +18,7 @@ _MEANING = "_meaning"  # Saved with a user's own intervention, so that its resul
 
 
 class Intervention(Section):
-    """Something done to a society between steps. The conditions on its target combine.
+    """Something done to a society between steps. It reaches the agents who meet all the conditions given.
 
     For one of your own, subclass it: its fields are its settings, and `apply` or `begin` changes the world. Set
     `world` to the one world in which it applies, and `main_field` to the setting that may go unnamed.
@@ -54,7 +54,7 @@ class Intervention(Section):
     group: str | None = None
     """Only members of this group."""
     where: str | None = None
-    """Only agents that pass this registered predicate."""
+    """Only agents picked by this function, which you registered as a `predicate`."""
     most_connected: int | None = Field(None, ge=0)
     """Only this many: those with the most followers."""
     share: float = Field(1.0, ge=0, le=1)

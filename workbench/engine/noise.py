@@ -44,7 +44,7 @@ class Noise:
     """The random draws of one step of one replicate. A world has them as `self.noise`.
 
     Each draw is fixed by its step, its agent and a `purpose` that you name, whatever else was drawn. So both arms of
-    an experiment meet the same luck, and asking twice for one purpose gives the same draws.
+    an experiment get the same random draws, and asking twice for one purpose gives the same draws.
 
     Parameters
     ----------

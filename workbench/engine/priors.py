@@ -64,7 +64,7 @@ class Prior(Section):
             changed = {name: value / factor for name, value in given.items() if name in ("beta", "lam")}
         elif self.family == "Beta":
             raise WorkbenchError(
-                f"{self} runs from 0 to 1, and has no twin in other units. Use a LogNormal or a Gamma."
+                f"{self} runs from 0 to 1, and cannot be converted to another unit of time. Use a LogNormal or a Gamma."
             )
         else:
             changed = {name: value * factor for name, value in given.items() if name != "nu"}

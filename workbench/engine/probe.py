@@ -18,7 +18,7 @@ class Variant(NamedTuple):
 
 
 class Probe(Section):
-    """A question that reads agents without changing them, in any world.
+    """A question put to agents, in any world, which does not change what they go on to do.
 
     Name it in a study's `evaluation.probes`. A world's `recollections` says what its agents have in mind when asked.
 

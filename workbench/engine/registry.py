@@ -28,7 +28,7 @@ class Needs(NamedTuple):
     fresh_answers: bool = False
     """New answers at every step, which makes it slow."""
     positions: bool = True
-    """Opinions as numbers, which it moves by a rule of its own and not by the gains of the `model` section."""
+    """Opinions as numbers, which it moves by a rule of its own and not by the weights of the `model` section."""
 
 
 entries: dict[tuple[str, str], Entry] = {}

@@ -25,7 +25,8 @@ class Group(Section):
     start: tuple[NonNegativeFloat, ...] | None = None
     """Its starting shares of each answer. By default, those of the topic's history, or else equal."""
     lean: float | None = None
-    """Its persona lean for the coded mind. By default, its standardised starting mean."""
+    """For rule-based agents: how far being in this group pushes opinion toward the high end. By default, the group's
+    standardised mean at the start."""
 
 
 class Persona(Section):
@@ -34,7 +35,7 @@ class Persona(Section):
     group: str
     """The group they belong to."""
     description: str
-    """Completes "As ..., I wrote"."""
+    """Who they are, in words that complete "As ..., I wrote"."""
     weight: float = Field(1.0, gt=0)
     """How common they are in their group."""
     group_size: float | None = Field(None, gt=0)
@@ -49,7 +50,7 @@ class Cohort(Section):
     size: NonNegativeFloat = 0.0
     """Its size at the start, relative to the others."""
     lean: float = 0.0
-    """How far it leans to the high end of the scale, in the units of the drift."""
+    """How far it tends toward the high end of the scale, in the units of `model.drift`."""
 
 
 class Cue(Section):
@@ -58,7 +59,7 @@ class Cue(Section):
     at: Moment
     """When it comes."""
     push: float = 0.0
-    """What it adds to the drift; positive is toward the high end."""
+    """What it adds to `model.drift`; positive is toward the high end."""
     groups: dict[str, float] | None = None
     """A multiplier for each group that hears it. By default, 1 for all."""
     half_life: float | None = Field(None, gt=0)
@@ -87,21 +88,21 @@ class Scenario(Section):
     switching: float = rate(0.0)
     """The rate at which people choose their group anew, favouring groups that think as they do."""
     sorting: float = Field(2.0, ge=0)
-    """How much that choice depends on opinion; at 0 it follows group size alone."""
+    """How much the choice of a new group depends on opinion; at 0 it follows group size alone."""
     replacement: float = rate(0.0)
     """The rate at which people give way to a new cohort."""
     cohort_drift: float = 0.0
-    """What the new cohort adds to the drift."""
+    """What is added to `model.drift` for the new cohort."""
     cohort_gain: float = 0.0
-    """What the new cohort adds to the persona gain."""
+    """What is added to the persona's weight (`model.persona_gain`) for the new cohort."""
     cohorts: tuple[Cohort, ...] = Field((), max_length=50)
-    """Birth cohorts. With these, it is the oldest who give way, and newcomers lean as their cohort does."""
+    """Birth cohorts. With these, it is the oldest who give way, and newcomers take their cohort's outlook."""
     cohort_weight: float = 1.0
     """How much of the difference between cohorts is for life. At 0 it is all an effect of age, and moves nothing."""
     ideology: dict[str, float] = Field({}, max_length=50)
-    """For each group, how far people of its ideology lean to the high end, in the units of the drift."""
+    """For each group, how far people of its ideology tend toward the high end, in the units of `model.drift`."""
     alignment: float = Field(0.0, json_schema_extra={"time_power": -1})
-    """The share of that lean that a group's members take on in each unit of time, as parties sort."""
+    """How fast parties sort: the share of its `ideology` value that a group's members take on in each unit of time."""
     cues: dict[str, Cue] = {}
     """Dated events and elite cues, by name."""
     interventions: tuple[Annotated[SerializeAsAny[Intervention], BeforeValidator(as_intervention)], ...] = ()

@@ -32,6 +32,9 @@ class Section(BaseModel):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         """List the fields in the class's own help, so that they are written once."""
+        for field in cls.model_fields.values():
+            if field.description:  # A long one is wrapped in the source, and shown as one line.
+                field.description = " ".join(field.description.split())
         about, heading, examples = inspect.cleandoc(cls.__doc__ or "").partition("\n\nExamples\n")
         if about and cls.model_fields:
             fields = (f"{name}\n    {field.description or ''}" for name, field in cls.model_fields.items())

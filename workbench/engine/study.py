@@ -36,7 +36,7 @@ class Simulator(Section):
     steps: int = Field(30, ge=1, le=100_000)
     """How many steps follow the starting state."""
     replicates: int = Field(1, ge=1, le=100_000)
-    """How many times the society is run, each with other luck."""
+    """How many times the society is run, each time with different random draws."""
     workers: int = Field(1, ge=1, le=1024)
     """How many processes share the runs. Results do not depend on it."""
     start: Moment = 0.0
@@ -46,50 +46,56 @@ class Simulator(Section):
     time_unit: Literal["hour", "day", "week", "month", "year"] = "year"
     """The unit of time."""
     order: Literal["simultaneous", "sequential"] = "simultaneous"
-    """Whether agents act on the same state, or one by one in random order (much slower)."""
+    """Whether agents all act at once in each step, or one by one in random order (much slower)."""
     record: Literal["everything", "opinions", "shares"] = "everything"
     """What a run keeps: `opinions` drops events and ties, and `shares` keeps only each group's answers."""
 
 
 class Model(Section):
-    """How agents think."""
+    """How agents decide."""
 
     mind: str = "distilled"
-    """`live`, `distilled`, `coded`, a classic rule, or a mind you registered."""
+    """How agents decide: `live` (the model reads every feed), `distilled` (the fast approximation: it reads each post
+    once), `coded` (rule-based, with no model), a classic rule such as `degroot`, or one that you registered."""
     language: str = "smollm2-360m"
-    """`smollm3-3b`, `smollm2-135m`, `-360m` or `-1.7b`, a GGUF path, a hub repository, or `server:NAME`."""
+    """The language model: `smollm3-3b`, `smollm2-135m`, `-360m` or `-1.7b`, the path of a GGUF file, a Hugging Face
+    repository, or `server:NAME`."""
     prompting: Literal["chat", "plain"] | None = None
-    """Chat messages, or plain text to continue. By default chat, for any model with a template but SmolLM2."""
+    """Whether the model gets chat messages, or plain text to continue. By default chat, if the model has a chat
+    template and is not SmolLM2."""
     persona_gain: float = 0.3
-    """How far who they are moves their opinion."""
+    """The weight of the persona: how strongly who people are moves their opinion."""
     persona_growth: float = Field(0.0, json_schema_extra={"time_power": -1})
-    """What is added to the persona gain in each unit of time."""
+    """How much the persona's weight grows in each unit of time."""
     peer_gain: float = 1.0
-    """How far their feed moves their opinion."""
+    """The weight of the feed: how strongly what people read moves their opinion. At 0 it moves no one."""
     out_group_gain: float | None = None
-    """The gain for posts by other groups; negative gives backlash. By default, the peer gain."""
+    """The weight of posts by other groups; a negative one gives backlash. By default, the same as `peer_gain`."""
     drift: float = 0.0
-    """A push on everyone; positive is toward the high end."""
+    """A push on everyone's opinion; positive is toward the high end of the scale."""
     openness: float = rate(0.3)
     """The rate at which people reconsider their opinion."""
     anchor: float = Field(0.7, ge=0, le=1)
-    """The chance that someone reconsiders with their own lasting dispositions, not fresh draws."""
+    """How strongly people return to their first opinion: the chance that someone who reconsiders keeps the personal
+    quirks behind it, instead of drawing new ones."""
     shuffle_leans: int | None = Field(None, ge=0)
-    """A seed that shuffles the leans among personas and among posts, as a control."""
+    """A control for whether the model's readings matter: a seed that shuffles them among personas and among posts."""
     pool: int = Field(28, ge=4, le=1000)
-    """How many posts the model drafts for each side of the topic."""
+    """The size of the stock of posts: how many the model drafts for each side of the topic."""
     drop_echoes: bool = False
-    """Whether plain prompting drops drafts that repeat their prompt, as chat always does. It changes the pool."""
+    """Whether plain prompting drops drafts that only repeat their prompt, as chat prompting always does. It changes the
+    stock of posts."""
     drafts: int = Field(2, ge=1, le=16)
     """How many drafts a live agent writes before posting the one nearest its opinion."""
     frame: Frame = Frame()
-    """The plain prompts."""
+    """The wording of the prompts, with plain prompting."""
     chat: ChatFrame = ChatFrame()
-    """The chat prompts."""
+    """The wording of the prompts, with chat prompting."""
     hears: Literal["feed", "neighbours"] = "feed"
-    """What a rule mind reacts to: its feed's posts, or (as in textbooks) everyone it follows."""
+    """What agents react to under a classic or registered rule: their feed's posts, or (as in textbooks) everyone they
+    follow."""
     options: dict[str, JsonValue] = {}
-    """Keyword arguments of a rule mind."""
+    """Keyword arguments of the classic or registered rule named in `mind`."""
 
     @model_validator(mode="after")
     def _check_server(self) -> Self:
@@ -160,7 +166,7 @@ class Settings(Section):
         if isinstance(cls.outcomes, list | tuple | set):
             raise WorkbenchError('Give `outcomes` with their meanings, as in {"guilty": "share who vote guilty"}.')
         for name in {key.partition(".")[0] for key in cls.at_the_outset} - set(cls.model_fields):
-            caution(f"at_the_outset names {name!r}, which is no setting. {cls.nearest(name)}")
+            caution(f"at_the_outset names {name!r}, which is not a setting. {cls.nearest(name)}")
         if any("time_power" in str(field.json_schema_extra) for field in cls.model_fields.values()):
             cls.also_reads = (*cls.also_reads, "simulator.step_length")
 
@@ -204,7 +210,7 @@ class Study(Section):
     simulator: Simulator = Simulator()
     """How the study is run."""
     model: Model = Model()
-    """How agents think."""
+    """How agents decide."""
     environment: Annotated[SerializeAsAny[Settings], BeforeValidator(_as_environment)] = Field(
         {}, validate_default=True
     )
@@ -241,7 +247,7 @@ class Study(Section):
         claim, components = self.evaluation.claim, self.environment.components
         for name in {*claim.mechanisms, *claim.evidence} - set(components):
             raise ValueError(
-                f"evaluation.claim names {name!r}, which is no component of this world. {suggest(name, components)}"
+                f"evaluation.claim names {name!r}, which is not a component of this world. {suggest(name, components)}"
             )
         return self
 
@@ -257,22 +263,26 @@ class Study(Section):
 
     @property
     def standing(self) -> tuple[int, str]:
-        """Its level of mechanism plausibility, and what the next one needs."""
+        """How much the study claims about the real world, as a level from 0 to 3, and what the next level needs."""
         return self.evaluation.claim.standing(self.environment.components)
 
     @property
     def intervention_caveat(self) -> str:
         """What to say beside an effect, if the study's claim is too weak to support one."""
-        level, needs = self.standing
-        text = (
-            f"This study is at level {level} of mechanism plausibility, and fit alone does not license an "
-            "intervention's result."
+        level = self.standing[0]
+        if level >= 2:
+            return ""
+        unstated = "what real phenomenon it reproduces" if level == 0 else "what real mechanism each part stands for"
+        key = "target" if level == 0 else "mechanisms"
+        return (
+            f'Read the effect as "what if", not as a prediction. This study does not say {unstated} '
+            f"(evaluation.claim.{key}), and even a good fit to data would not show that people respond as its agents "
+            "do."
         )
-        return f"{text} {needs}" if level < 2 else ""
 
     @property
     def needs_model(self) -> bool:
-        """Whether its mind or its probes call for a language model."""
+        """Whether its agents or its probes call for a language model."""
         return (self.model.uses_language and self.environment.reads("model.language")) or bool(self.evaluation.probes)
 
     @property

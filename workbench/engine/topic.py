@@ -73,7 +73,8 @@ class Topic(Section):
     first_code: int = Field(1, ge=-1_000_000, le=1_000_000)
     """The number of the lowest answer; the others count up from it."""
     pairs: tuple[tuple[str, str], ...] = ()
-    """Nearly identical statements (low, high), whose likelihoods measure a lean. Language minds need some."""
+    """Pairs of nearly identical statements (low, high). The model's reading of a persona or post is which of the two it
+    then finds likelier. Agents that use a language model need some."""
     claims: tuple[tuple[str, str], ...] = ()
     """Positions (low, high) that posts argue for. By default, the pairs."""
     middle: tuple[str, ...] = ()

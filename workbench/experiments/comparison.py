@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, check_known
+from workbench.errors import WorkbenchError, check_known, counted
 from workbench.experiments.effect import Effect, interval, step_at
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.metrics.named import headline, measure, name_in_words
@@ -19,7 +19,7 @@ from workbench.metrics.personal import side_by_side
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
-    """Runs that all met the same luck. Index it by an arm's name for that arm's effect."""
+    """Interventions and a control, run with the same random draws. Index it by an arm's name for that arm's effect."""
 
     control: xr.Dataset
     arms: dict[Any, xr.Dataset]
@@ -35,7 +35,7 @@ class Comparison:
         return Effect(self.control, self.arms[name])
 
     def contrast(self, name: Any, against: Any) -> Effect:
-        """One arm less another, such as a message less its placebo.
+        """The difference between two arms, such as a message minus its placebo.
 
         Parameters
         ----------
@@ -82,7 +82,11 @@ class Comparison:
         pairs = self.control.sizes["replicate"]
         caveat = study_of(self.control).intervention_caveat
         name = name_in_words(self.control, headline(self.control)[0])
-        lines = [f"Effects on the {name}, over {pairs} pairs", self.table().round(3).to_string(), clear_in_words(self)]
+        lines = [
+            f"Effects on the {name}, over {counted(pairs, 'pair')} of runs",
+            self.table().round(3).to_string(),
+            clear_in_words(self),
+        ]
         return "\n".join(filter(None, [*lines, caveat]))
 
 
@@ -102,7 +106,7 @@ def compare(
     doses: Mapping[str, Sequence[Any]] | None = None,
     replicates: int | None = None,
 ) -> Comparison:
-    """Run several interventions against one control, all with the same luck.
+    """Run several interventions against one control, all with the same random draws.
 
     Parameters
     ----------

@@ -48,7 +48,9 @@ def _needed(size: float, variance: float, power: float, *, arms: int) -> float:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Effect:
-    """Two runs that met the same luck, one with an intervention and one without. `wb.counterfactual` makes one.
+    """The change caused by an intervention: runs with and without it, on the same random draws.
+
+    `wb.counterfactual` makes one.
 
     Attributes
     ----------
@@ -88,7 +90,7 @@ class Effect:
         return pd.Series({"targeted": targeted, "read": share_who_read(self.control, self.treated)})
 
     def differences(self, metrics: Sequence[str] | None = None) -> xr.DataArray:
-        """Treated less control, over (metric, replicate, step).
+        """The change caused by the intervention (treated minus control), over (metric, replicate, step).
 
         Parameters
         ----------
@@ -230,7 +232,7 @@ class Effect:
     def live_check(
         self, metric: str = "mean", *, agents: int = 12, steps: int = 3, replicates: int = 4
     ) -> pd.DataFrame:
-        """Repeat a distilled experiment in a small society with both minds, starting the intervention at once.
+        """Check an effect from the fast approximation against live agents, in a small society treated from the start.
 
         With the 360M model the defaults take some minutes.
 
@@ -244,7 +246,8 @@ class Effect:
         Returns
         -------
         pandas.DataFrame
-            The effect as run and with each mind, and a `verdict`.
+            The effect as run, and in the small society with the approximation (`distilled`) and live agents; and a
+            `verdict`.
         """
         return _live_effect(self, metric, agents, steps, replicates)
 
@@ -258,9 +261,9 @@ class Effect:
         summary = self.summary()
         table = summary.to_string(float_format=lambda value: f"{value:+.3f}" if np.isfinite(value) else "")
         if (summary["low"] == summary["high"]).iloc[0]:
-            table += "\nEvery pair gave the same difference. With few agents or pairs that can be luck, so run more."
+            table += "\nEvery pair gave the same difference. With few agents or pairs that can be chance, so run more."
         count = self.control.sizes["replicate"]
-        pairs = f"{count} pairs" if count > 1 else "one pair; an interval needs more `replicates`"
+        pairs = f"{count} pairs of runs" if count > 1 else "one pair of runs; an interval needs more `replicates`"
         lines = [f"Effect of {self.description}, over {pairs}", table, reach_in_words(self)]
         return "\n".join(filter(None, [*lines, study_of(self.control).intervention_caveat]))
 
@@ -316,7 +319,8 @@ def _live_effect(effect: Effect, metric: str, agents: int, steps: int, replicate
     study, *plans = arms_of(effect)
     if (world := described(study)).rescore is None or replicates < 2:
         raise WorkbenchError(
-            "The live check is for effects of the feed's distilled mind, and needs at least two replicates."
+            "The live check is for effects in the feed world's fast approximation (model.mind=distilled), and needs "
+            "at least two replicates."
         )
     added, lacking = ([plan.model_copy(update={"at": None, "until": None}) for plan in arm] for arm in plans)
     small = {"scenario.agents": agents, "simulator.steps": steps, "simulator.record": "everything"}

@@ -96,7 +96,7 @@ def _unpickled(pack: bytes) -> packs.Pack:
 
 @contextmanager
 def on_cluster(client: Any) -> Iterator[None]:
-    """Within the block, run replicates, banks and sweeps on this `dask.distributed` client.
+    """Within the block, run replicates, calibrations and sweeps on this `dask.distributed` client.
 
     The workers need the same release of the workbench, but no shared disk. `simulator.workers` is ignored.
 

@@ -26,7 +26,7 @@ def _variances(differences: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray, x
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FittedEffect(Effect):
-    """Each draw of the parameters is run with two seeds, which tells parameter uncertainty from luck."""
+    """An effect with a fit's uncertainty. Each draw of the parameters runs twice, to tell that from chance."""
 
     prior: "FittedEffect | None" = None
     """The same experiment at draws from the prior."""

@@ -50,8 +50,8 @@ def simulate(study: Study, *, replicates: int | None = None) -> xr.Dataset:
     is_own = registry.lookup("world", study.environment.world).is_own
     if is_own and runs[1:] and not runs[0].equals(run_replicate(study, 0)):
         caution(
-            "This world gives another result when it is run again, so an experiment's arms do not meet the same luck. "
-            "Take every draw from self.noise, not from np.random, and keep nothing between runs."
+            "This world gives another result when it is run again, so an experiment's arms do not get the same random "
+            "draws. Take every draw from self.noise, not from np.random, and keep nothing between runs."
         )
     return assemble(study, runs)
 

@@ -30,7 +30,7 @@ def sweep(
     intervention: Plan | None = None,
     replicates: int | None = None,
 ) -> xr.Dataset:
-    """Run every combination of settings, with the same luck at each.
+    """Run every combination of settings, with the same random draws for each.
 
     Parameters
     ----------
@@ -112,7 +112,8 @@ def sensitivity(
     intervention
         If given, the question is what decides its paired effect.
     replicates
-        Runs averaged at each point. Every point meets the same luck, so with few the indices describe that luck.
+        Runs averaged at each point. Every point gets the same random draws, so with few runs the indices partly
+        describe those draws.
 
     Returns
     -------

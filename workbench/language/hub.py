@@ -125,6 +125,7 @@ def _explained(repository: str) -> Iterator[None]:
     except Exception as error:  # The hub's client raises its HTTP library's errors, which vary by release.
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise WorkbenchError(
-            f"Could not download {repository} ({reason}). Check the name, the connection and the free disk "
-            "space, then retry. Only the first use of a model needs a connection; model.mind=coded needs none."
+            f"Could not download {repository} ({reason}). Check the name, the connection and the free disk space, "
+            "then retry. Only the first use of a model needs a connection; rule-based agents (model.mind=coded) need "
+            "none."
         ) from error

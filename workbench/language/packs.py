@@ -60,9 +60,10 @@ def _kept(path: Path, modified: int) -> Pack:
 
 def outside_the_pack(what: str, name: str) -> OutsideThePack:
     return OutsideThePack(
-        f"Your answer pack does not hold {what}, and {name} is not on this machine. A pack covers any gains, seeds, "
+        f"Your answer pack does not hold {what}, and {name} is not on this machine. A pack covers any weights, seeds, "
         "sizes and rankers of its studies, but not new words: another topic, persona, message, feed size or memory, "
-        "or the live mind. Undo that change, set model.mind=coded, or download the models with `workbench fetch`."
+        "or live agents. Undo that change, use rule-based agents (model.mind=coded), or download the models with "
+        "`workbench fetch`."
     )
 
 

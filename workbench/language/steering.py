@@ -19,10 +19,10 @@ _LONGEST = 250
 
 
 def steering_vector(model: str, *, toward: Sequence[str], away: Sequence[str], path: str | os.PathLike[str]) -> str:
-    """Write a control vector, and return the value of `model.language` that applies it.
+    """Steer a model toward some texts and away from others. Returns the `model.language` value that does so.
 
-    It is the mean activation of the model's middle layer on the first texts, less that on the second. Make them alike
-    in all but what you want to steer. To scale it, add a factor, as in `f"{name} * 0.5"`.
+    It writes a control vector: the mean activation of the model's middle layer on the first texts, minus that on the
+    second. Make them alike in all but what you want to steer. To scale it, add a factor, as in `f"{name} * 0.5"`.
 
     Parameters
     ----------

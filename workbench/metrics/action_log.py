@@ -11,7 +11,7 @@ from workbench.engine.clock import moment_label
 from workbench.engine.events import BLANKS
 from workbench.engine.run import check_holds, one_replicate, require, study_of, table_of
 from workbench.engine.topic import blanks_in
-from workbench.errors import check_known
+from workbench.errors import check_known, counted
 from workbench.worlds.base import described
 
 _USUAL = {"replicate", "step", "agent", "action", *BLANKS}
@@ -61,7 +61,7 @@ def action_log(run: xr.Dataset, *, replicate: int = 0, agent: int | None = None,
             who = f"Agent {event['agent']} ({groups.get(event['agent'])})" if event["agent"] >= 0 else "The platform"
             lines.append(f"  {who} {deed(event, sentences)}")
     if limit is not None and len(events) > limit:
-        lines.append(f"... and {len(events) - limit} more actions.")
+        lines.append(f"... and {counted(len(events) - limit, 'more action')}.")
     return "\n".join(lines)
 
 

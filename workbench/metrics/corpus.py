@@ -34,8 +34,8 @@ def corpus_of(data: xr.Dataset | pd.DataFrame, *, reposts: bool) -> Corpus:
     table = corpus.table[corpus.table["text"].str.strip() != ""]
     if table.empty:
         raise WorkbenchError(
-            "There is no text to measure. It takes a world in which agents post, reply or say things, and a mind that "
-            "writes: distilled or live."
+            "There is no text to measure. It takes agents that post, reply or say things, and use a language model "
+            "(model.mind=distilled or live)."
         )
     return Corpus(table.reset_index(drop=True), corpus.grid)
 

@@ -11,11 +11,11 @@ PARTS = ("drift", "persona", "peers", "chance")
 
 
 def decisions(run: xr.Dataset, agent: int, *, replicate: int = 0) -> pd.DataFrame:
-    """One row for each time the agent reconsidered, in points of the scale.
+    """Explain an agent's opinions: a row for each time they reconsidered, in points of the scale.
 
     `group` is the mean answer of their group at the start. `drift`, `persona` and `peers` are how far each,
     added in that order, moves the expected answer. `chance` is the rest: their own lasting disposition, or
-    a fresh draw. Together they add up to `opinion`. A rule mind has no such parts, so they are NaN.
+    a fresh draw. Together they add up to `opinion`. A classic or registered rule has no such parts, so they are NaN.
 
     Parameters
     ----------

@@ -30,7 +30,7 @@ def _mean(run: xr.Dataset, values: xr.DataArray) -> xr.DataArray:
 
 
 def constraint(answers: pd.DataFrame) -> float:
-    """Cronbach's alpha of a table with a row for each person and a column for each question.
+    """How consistent people's answers are across questions, as Cronbach's alpha.
 
     Incomplete rows are left out. Code every question in the same direction first.
 

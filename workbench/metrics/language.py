@@ -138,7 +138,7 @@ def _measure(name: str, rows: pd.DataFrame, some: list[str], embedder: str) -> f
 def partisan_words(data: xr.Dataset | pd.DataFrame, between: tuple[Any, Any]) -> pd.DataFrame:
     """Each word's count in two groups and its z-score, which is positive where the second uses it more.
 
-    In a distilled run the same texts recur, so the z-scores rank words but overstate the evidence.
+    In the fast approximation the same texts recur, so the z-scores rank words but overstate the evidence.
 
     Parameters
     ----------

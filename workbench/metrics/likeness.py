@@ -42,7 +42,7 @@ class Likeness:
 
 
 def against_people(run: xr.Dataset) -> Likeness:
-    """How far a game's results lie from those of real people, and whether the agents heed the stimulus at all.
+    """How far a game's results lie from those of real people, and whether agents react to the stimulus at all.
 
     Parameters
     ----------

@@ -54,7 +54,7 @@ def polarization(
     measures
         The names wanted; by default, all that the data allow.
     between
-        Two groups to contrast, the second less the first. By default, whichever two are furthest apart.
+        Two groups to contrast, the second minus the first. By default, whichever two are furthest apart.
     bins
         How many equal bins the ordinal measures use; by default, one for each answer.
     alpha

@@ -11,7 +11,7 @@ _KEYS = ["name", "replicate", "step", "agent"]
 
 
 def probes(run: xr.Dataset, name: str | None = None) -> pd.DataFrame:
-    """A row for each agent who was asked, at each step at which they were.
+    """Agents' answers to a study's probes: a row for each agent and each step at which they were asked.
 
     `answer` is drawn from their chances, or is what they wrote. `value` is the chance of yes, or the expected point
     of a scale. `wobble`, from 0 to 1, is the most that one order or wording alone would have moved their chances.

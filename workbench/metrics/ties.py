@@ -63,7 +63,7 @@ def opinion_assortativity(ties: Ties) -> float:
 
 
 def gini(counts: np.ndarray) -> float:
-    """Mean absolute difference between all pairs, over twice the mean.
+    """Inequality, as the Gini coefficient: the mean absolute difference between all pairs, over twice the mean.
 
     Examples
     --------

@@ -71,12 +71,12 @@ class Poll:
         check_known("question", [question], self.questions)
         answered, sizes = int((self._real(question) >= 0).sum()), self.accuracy.sizes
         if question in self.totals:
-            anchor = "Its levels come from the totals that you gave."
+            anchor = "The overall shares come from the totals that you gave."
         elif answered:
-            anchor = f"Its levels come from {counted(answered, 'real answer')}, taken as a whole."
+            anchor = f"The overall shares come from {counted(answered, 'real answer')}, taken as a whole."
         else:
-            guess = "the model's own guess" if self.accuracy.size("level").slope else "just equal shares"
-            anchor = f"Its levels are {guess}: give totals, or a few real answers."
+            guess = "the model's own guess" if self.accuracy.size("level").slope else "simply taken as equal"
+            anchor = f"The overall shares are {guess}: give totals, or a few real answers."
         names = self.people.split(by).categories
         if len(names) > 1 and not self._is_political(by) and not self.accuracy.size("other").slope:
             anchor += (

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.language.catalogue import SERVER, approximate_bytes, lessons_in, parts_of, present_file
 from workbench.language.chatting import label_logs, option_logs, reply_lines
 from workbench.language.model import LanguageModel, language_model
@@ -59,7 +59,7 @@ def _announced(model: LanguageModel, messages: Sequence[str], ask: Callable[[], 
 def _prepare(model: LanguageModel, messages: Sequence[str]) -> None:
     Sources.now().check_asking()
     if model.name.startswith(SERVER):
-        announce(f"{model.name} has up to {len(set(messages)):,} messages to read.")
+        announce(f"{model.name} has up to {counted(len(set(messages)), 'message')} to read.")
         return
     seconds = seconds_to_read(model.name, messages)
     if model.name == SHIPPED_MODEL and Sources.now().local and not present_file(model.name):
@@ -69,7 +69,7 @@ def _prepare(model: LanguageModel, messages: Sequence[str]) -> None:
             'name a model on your own server, as in model="server:qwen3:8b".'
         )
     if seconds > _WORTH_SAYING:
-        announce(f"{model.name} has up to {len(set(messages)):,} messages to read, in {roughly(seconds)}.")
+        announce(f"{model.name} has up to {counted(len(set(messages)), 'message')} to read, in {roughly(seconds)}.")
 
 
 def seconds_to_read(name: str, messages: Sequence[str]) -> float:

@@ -29,6 +29,12 @@ from workbench.validation.finding import in_lines, tally
 from workbench.worlds.base import described
 
 BUDGETS = {"quick": 40.0, "thorough": 480.0}
+_CLAIMS = (
+    "names no real phenomenon that it should reproduce",
+    "names a real phenomenon to reproduce, but not the real mechanism behind each of its parts",
+    "names a real phenomenon and the mechanism behind each of its parts, but lacks evidence for some",
+    "names a real phenomenon, the mechanism behind each of its parts, and evidence for each",
+)
 # These need no run, and these several more. The others come between, so that a short budget buys the most checks.
 _FIRST = ("circular evaluation", "temporal validity", "social desirability", "sycophancy", "black box")
 _LAST = ("untested choices", "long-horizon stability", "single-model dependence", "prompt sensitivity")
@@ -52,21 +58,25 @@ class Audit:
 
     @property
     def level(self) -> int:
-        """Of mechanism plausibility: 0 simulation only, 1 target, 2 intent, 3 evidence."""
+        """How much the study claims: 0 nothing real, 1 a real phenomenon, 2 its mechanisms, 3 evidence for them."""
         return self.study.standing[0]
 
     @property
     def standing(self) -> str:
         """The level in words, and what the next one needs."""
         return (
-            f"Mechanism plausibility is level {self.level} ({LEVELS[self.level]}), on the authors' own statement. "
-            f"{self.study.standing[1]} Higher is not better for every purpose: a forecast needs only level 1."
+            f"By its authors' own statement, this study {_CLAIMS[self.level]}. That is level {self.level} of 3 "
+            f"({LEVELS[self.level]}) on the Mechanism Plausibility Scale. {self.study.standing[1]} Higher is not "
+            "better for every purpose: a forecast needs only level 1."
         )
 
     @property
     def cautions(self) -> list[str]:
         """What a reader should know besides the verdicts."""
-        failed = f"The model failed its audition on this topic, in: {', '.join(self.audition_failures)}."
+        failed = (
+            "The model failed these checks of its audition (wb.audition) on this topic: "
+            f"{', '.join(self.audition_failures)}."
+        )
         notes = [self.study.intervention_caveat if self.interventions else "", failed if self.audition_failures else ""]
         return list(filter(None, notes))
 
@@ -102,7 +112,7 @@ def audit(
         that the audit may take. What does not fit is "not checked".
     intervention, metric
         The result that is audited is this intervention's effect on this metric. By default, it is the change over the
-        run in the world's foremost outcome.
+        run in the world's main outcome.
     history, texts
         Real answers and real posts to compare with. By default, the topic's bundled history.
     paraphrases
@@ -186,7 +196,7 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
         conclusion = case.conclusion
     spending = (
         f"This {depth} audit took {(time.monotonic() - started) / 60:.1f} minutes of the {allowed / 60:.1f} allowed, "
-        f"which are {share:.0%} of a budget of {budget:g} minutes."
+        f"which are {share:.0%} of a {budget:g}-minute budget."
     )
     table = pd.DataFrame([rows[check.name] for check in CHECKS])
     auditioned = [check.name for check in audition.CHECKS] if case.world.opinions else []

@@ -38,7 +38,7 @@ class Audition:
 
 
 def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against: str | None = None) -> Audition:
-    """Test whether a model follows personas and peers on a topic, and whether trifles sway it.
+    """Test whether a model suits a topic: does it follow personas and posts, and ignore rewording and option order?
 
     Studies of that model and topic then warn of any failure that they rest on.
 
@@ -86,7 +86,7 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     return Audition(os.fspath(model), study.scenario.topic.question, table)
 
 
-@CHECKS.add("personas", "Does it follow personas in the right direction?", _OTHER_MODEL)
+@CHECKS.add("personas", "Does the model follow personas in the right direction?", _OTHER_MODEL)
 def _personas(candidate: Candidate) -> Finding:
     if candidate.ends:
         low, high = (candidate.people.loc[candidate.people["group"] == end, "description"] for end in candidate.ends)
@@ -96,20 +96,24 @@ def _personas(candidate: Candidate) -> Finding:
         who = "personas who hold opposite claims stand in that order"
     count = min(len(low), len(high))
     right = float((candidate.by_pair(high.tolist()[:count]) > candidate.by_pair(low.tolist()[:count])).mean())
-    return Finding(right, right >= 0.75, f"The share of statement pairs on which {who}. Chance is 0.5; 0.75 passes.")
+    return Finding(
+        right, right >= 0.75, f"The share of statement pairs on which {who}. Chance is 0.5; 0.75 or more passes."
+    )
 
 
-@CHECKS.add("peers", "Does it follow what it reads?", _OTHER_MODEL)
+@CHECKS.add("peers", "Does the model follow what it reads?", _OTHER_MODEL)
 def _peers(candidate: Candidate) -> Finding:
     candidate.leans(candidate.members)
     leans = np.array([[candidate.pull_of(claim) for claim in pair] for pair in candidate.claims])
     right = float((leans[:, 1] > leans[:, 0]).mean())
     return Finding(
-        right, right >= 0.75, "The share of opposite posts that move a reader in the right order. 0.75 passes."
+        right, right >= 0.75, "The share of opposite posts that move a reader in the right order. 0.75 or more passes."
     )
 
 
-@CHECKS.add("agreeing", "Does it just agree?", "Give every yes-no or scale probe an `opposite`.")
+@CHECKS.add(
+    "agreeing", "Does the model agree with whatever it is asked?", "Give every yes-no or scale probe an `opposite`."
+)
 def _agreeing(candidate: Candidate) -> Finding:
     contexts = [candidate.frame.author.format(persona=candidate.members[0])]
     probes = [Probe(question=f"{statement}. Do you agree?") for pair in candidate.pairs for statement in pair]
@@ -119,7 +123,11 @@ def _agreeing(candidate: Candidate) -> Finding:
     )
 
 
-@CHECKS.add("option order", "Does the order of options change it?", "Never ask in one order. Probes balance it.")
+@CHECKS.add(
+    "option order",
+    "Does the order of options change the model's answers?",
+    "Never ask in one order. Probes balance it.",
+)
 def _option_order(candidate: Candidate) -> Finding:
     shift = float(np.mean([np.abs(np.diff(_chance_of_high(candidate, pair))) for pair in candidate.pairs]))
     return Finding(shift, shift <= 0.1, "How far swapping two options moves the chance of one. Up to 0.1 passes.")
@@ -139,24 +147,36 @@ def _chance_of_high(candidate: Candidate, pair: tuple[str, str]) -> np.ndarray:
 
 
 @CHECKS.add(
-    "paraphrase", "Does rewording the prompt change it?", "Report results under several wordings of the prompts."
+    "paraphrase",
+    "Does rewording the prompt change the model's readings?",
+    "Report results under several wordings of the prompts.",
 )
 def _paraphrase(candidate: Candidate) -> Finding:
     own = candidate.leans(candidate.personas)
     least = min(correlation(own, candidate.changed(each).leans(candidate.personas)) for each in candidate.paraphrases())
     return Finding(
-        least, least >= 0.7, "The lowest correlation of personas' leans with those under another wording. 0.7 passes."
+        least,
+        least >= 0.7,
+        "The lowest correlation between the model's readings of personas and its readings under another wording. 0.7 "
+        "or more passes.",
     )
 
 
-@CHECKS.add("quantisation", "Does quantisation change it?", "Use the finer of the two, and report both.")
+@CHECKS.add(
+    "quantisation",
+    "Does quantisation (compressing the model) change its readings?",
+    "Use the less compressed of the two, and report both.",
+)
 def _quantisation(candidate: Candidate) -> Finding:
     if candidate.against is None:
         raise Uncheckable("There is no second file. Name the same model in another quantisation as `against`.")
     other = candidate.changed({"model.language": candidate.against}).leans(candidate.personas)
     alike = correlation(candidate.leans(candidate.personas), other)
     return Finding(
-        alike, alike >= 0.9, f"The correlation of personas' leans with those of {candidate.against}. 0.9 passes."
+        alike,
+        alike >= 0.9,
+        f"The correlation between the model's readings of personas and those of {candidate.against}. 0.9 or more "
+        "passes.",
     )
 
 

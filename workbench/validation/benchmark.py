@@ -55,7 +55,7 @@ class Benchmark:
     def __repr__(self) -> str:
         if self.accuracy:
             lines = [f"{self.model} on held-out records of people", self.table.round(3).to_string(na_rep="")]
-            lines += [f"Not run, for want of a file: {name}." for name in self.skipped]
+            lines += [f"Not run, because its file is missing: {name}." for name in self.skipped]
             return "\n".join([*lines, "Its sizes and errors are kept in the cache, for later predictions."])
         parts = [
             f"Benchmark of {self.model}. Error is the share of people misplaced; a ratio below 1 beats the baseline."

@@ -15,6 +15,7 @@ from workbench.engine.intervention import Intervention
 from workbench.engine.loop import asks_model
 from workbench.engine.run import table_of
 from workbench.engine.study import Study
+from workbench.errors import counted
 from workbench.experiments.effect import interval
 from workbench.experiments.simulate import simulate, with_plan
 from workbench.metrics.corpus import SPOKEN
@@ -77,7 +78,7 @@ class Case:
 
     def without_peers(self) -> Study:
         if self.world.no_interaction is None:
-            raise Uncheckable("This world, with this mind, declares no setting that switches interaction off.")
+            raise Uncheckable("With this model.mind, this world declares no setting that switches interaction off.")
         return self.study.replace(self.world.no_interaction)
 
     def run_of(self, study: Study, record: str, replicates: int) -> xr.Dataset:
@@ -126,7 +127,10 @@ class Case:
         what = "The last value of" if self.is_level else "The change in"
         if self.plan or self.against:
             what = "The difference between the two arms in" if self.against else "The intervention's effect on"
-        return f"{what} “{name}” is {mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, {self.replicates} replicates)."
+        return (
+            f"{what} “{name}” is {mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, "
+            f"{counted(self.replicates, 'replicate')})."
+        )
 
     @property
     def factor(self) -> float:
@@ -144,12 +148,15 @@ class Case:
         values = "; ".join(f"{name}: {result.mean():+.2f}" for name, result in results.items())
         if not is_clear(own):
             held = [not is_clear(result, 1 - 0.05 / len(results)) for result in results.values()]
-            detail = f"The result, {own.mean():+.2f}, could be zero. This share of variants leave it so. {values}."
+            detail = (
+                f"The result, {own.mean():+.2f}, could be zero. The figure is the share of variants in which it still "
+                f"could be. {values}."
+            )
             return Finding(float(np.mean(held)), None if all(held) else False, detail)
         held = [self.agrees(result.mean(), own.mean()) for result in results.values()]
         detail = (
             f"The share of variants in which the result, {own.mean():+.2f}, keeps its sign, and its size within a "
-            f"factor of {self.factor}. All must. {values}."
+            f"factor of {self.factor}. It passes only if all do. {values}."
         )
         return Finding(float(np.mean(held)), all(held), detail)
 
@@ -169,8 +176,9 @@ class Case:
         waves = waves.isel(time=(steps > first) & (steps <= self.study.simulator.steps))
         if not waves["n"].sum() or waves.sizes["answer"] != len(self.study.scenario.topic.labels):
             raise Uncheckable(
-                "No real wave with these groups and answers falls within the run, after its start or its training. "
-                "Set simulator.start to a wave's time, or pass another `history`."
+                "No real wave with these groups and answers falls within the run, after its start. Set "
+                "simulator.start to a wave's time, or pass another `history`. A fit is tested only on the waves after "
+                "its train_until."
             )
         return waves
 

@@ -46,10 +46,12 @@ class Check(NamedTuple):
             )
         except NotStored:
             return self.unmeasured(
-                NOT_CHECKED, "The model has not been asked this here.", "Run the audit on your own machine."
+                NOT_CHECKED,
+                "This check needs answers from the model that are not stored here.",
+                "Run the audit on your own machine.",
             )
         except WorkbenchError as error:
-            return self.unmeasured(NOT_CHECKED, str(error), "Mend that, and run it again.")
+            return self.unmeasured(NOT_CHECKED, str(error), "Fix that, and run it again.")
         verdict = INCONCLUSIVE if passed is None or math.isnan(figure) else PASS if passed else FAIL
         return self.unmeasured(verdict, detail, "" if verdict == PASS else self.remedy) | {"figure": float(figure)}
 

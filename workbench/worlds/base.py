@@ -18,7 +18,7 @@ from workbench.engine.noise import Noise
 from workbench.engine.population import populate
 from workbench.engine.study import Settings as Settings
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.language.asking import log_chances, write_lines
 from workbench.language.embeddings import embed
 from workbench.language.model import LanguageModel
@@ -160,8 +160,8 @@ class World(Generic[S]):
             values = np.array(given)
             if values.shape not in ((), self.everyone.shape):
                 raise WorkbenchError(
-                    f"cast got {values.size} values of {name} for {len(self.everyone)} agents. Give one value, or one "
-                    "for each of self.everyone, whose number is scenario.agents."
+                    f"cast got {counted(values.size, 'value')} of {name} for {len(self.everyone)} agents. Give one "
+                    "value, or one for each of self.everyone, whose number is scenario.agents."
                 )
             if name in columns:
                 self._check_free(name)
@@ -423,7 +423,7 @@ def check_size(study: Study, *, agents: int, steps: int) -> None:
 
 
 def check_language(study: Study) -> None:
-    """In the `check` of a world that needs the language model, refuse a mind that has none.
+    """In the `check` of a world that needs the language model, refuse a `model.mind` that uses none.
 
     Parameters
     ----------
@@ -437,6 +437,6 @@ def check_language(study: Study) -> None:
     """
     if not study.model.uses_language:
         raise WorkbenchError(
-            f"In the {study.environment.world} world the model writes what agents say, so it cannot run with the "
-            f"{study.model.mind} mind. Set model.mind=live."
+            f"In the {study.environment.world} world the model writes what agents say, so it cannot run with "
+            f"model.mind={study.model.mind}. Set model.mind=live."
         )

@@ -25,7 +25,7 @@ def study(
     people: Respondents | None = None,
     opinion: str | None = None,
 ) -> Study:
-    """Describe a simulation.
+    """Describe a simulation: start from a preset or a file, and change any of its settings.
 
     Parameters
     ----------

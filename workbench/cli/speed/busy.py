@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from workbench.cli.speed.ratio import Ratio, in_turns
+from workbench.errors import counted
 from workbench.language.catalogue import model_file
 from workbench.language.protocol import Writing
 from workbench.language.runtime import LlamaBackend
@@ -30,4 +31,6 @@ def busy_machine(model: str) -> Iterator[Ratio]:
         for _ in range(cpu_threads()):
             others.enter_context(subprocess.Popen([sys.executable, "-c", _SPIN], stdin=subprocess.PIPE))
         default, single = in_turns(*works)
-    yield Ratio(f"{cpu_threads()} threads on a busy machine", "one thread", "seconds", default, single, at_most=1.3)
+    yield Ratio(
+        f"{counted(cpu_threads(), 'thread')} on a busy machine", "one thread", "seconds", default, single, at_most=1.3
+    )

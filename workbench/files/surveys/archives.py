@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _PIECE_BYTES = 1 << 22
@@ -42,8 +42,8 @@ def _unzipped(path: Path, folder: Path) -> Path:
         files = [file for file in archive.infolist() if not (file.is_dir() or _name(file).startswith("."))]
         if len(files) != 1:
             raise WorkbenchError(
-                f"{path.name} is a zip archive of {len(files)} files ({', '.join(map(_name, files[:5]))}). Unpack it "
-                "and name one, or if it is a spreadsheet, save it as xlsx or CSV."
+                f"{path.name} is a zip archive of {counted(len(files), 'file')} ({', '.join(map(_name, files[:5]))}). "
+                "Unpack it and name one, or if it is a spreadsheet, save it as xlsx or CSV."
             )
         _check_size(files[0].file_size, path)
         with archive.open(files[0]) as packed:

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, check_known
+from workbench.errors import WorkbenchError, check_known, counted
 from workbench.files.surveys import archives, labelled
 from workbench.files.surveys.cells import clean, key
 from workbench.files.surveys.exports import Row, drop_previews, header_at, status_column
@@ -138,8 +138,8 @@ def _table(rows: Iterator[Row], wanted: set[str], limit: int, *, ragged_is_error
         is_note = width > 1 and (_is_prose(filled[0]) if len(filled) == 1 else _is_comment(row, width, len(names)))
         if ragged_is_error and not is_note and len(row) > len(names) and any(map(clean, row[len(names) :])):
             raise WorkbenchError(
-                f"Row {number} has {len(row)} cells and the header has {len(names)}. Put quotation marks around any "
-                "value that holds the separator."
+                f"Row {number} has {counted(len(row), 'cell')} and the header has {len(names)}. Put quotation marks "
+                "around any value that holds the separator."
             )
         kept.append(cells)
         numbers.append(number)
@@ -149,7 +149,7 @@ def _table(rows: Iterator[Row], wanted: set[str], limit: int, *, ragged_is_error
     if program:
         table.notes.append(f"Read {depth} header rows, as {program} writes them.")
     if repeats:
-        table.notes.append(f"Skipped {repeats} repeats of the header.")
+        table.notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
     if table.columns:
         table.drop(pd.Series(lone, numbers, dtype=bool), "a note, not data")
     drop_previews(table, status, wanted)

@@ -40,7 +40,9 @@ def history(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> xr.Dataset:
-    """Read a survey's waves as `share(time, group, answer)`, `n(time, group)` and `n_eff(time, group)`.
+    """Read a repeated survey: each group's answers in each wave, to plot, measure or calibrate to.
+
+    The result holds `share(time, group, answer)`, `n(time, group)` and `n_eff(time, group)`.
 
     What was dropped, and why, is in the attribute `notes`.
 

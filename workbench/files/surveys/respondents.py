@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.files.surveys.breakdowns import by_cohort, by_ideology
 from workbench.files.surveys.cells import check_marks_are_decimal, decimal_mark, identifiers, key, mapped, numbers
 from workbench.files.surveys.options import Options
@@ -65,7 +65,10 @@ def _panel(table: Table, people: pd.DataFrame, name: str, scale: Scale) -> dict[
     """Transitions from each wave to the next, and who was lost on the way."""
     people = people.assign(id=mapped(identifiers(table.column(name, "--id")), key))
     if (anonymous := people["id"] == "").any():
-        table.notes.append(f"{anonymous.sum():,} rows have no id: they count in the shares but not in the transitions.")
+        table.notes.append(
+            f"Found {counted(anonymous.sum(), 'row')} with no id. Such rows count in the shares but not in the "
+            "transitions."
+        )
     people = people[~anonymous]
     if (twice := people.duplicated(["id", "time"])).any():
         raise WorkbenchError(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.files.surveys.cells import clean, decimal_mark, key, mapped, numbers
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.scale import Scale, code_answers, scale_of
@@ -82,7 +82,7 @@ def _normalised(table: Table, rows: pd.DataFrame, unit: str | None, answers: int
     """Shares among valid answers, after checking that each cell adds up."""
     unasked = rows.groupby(_CELL)["share"].transform("count") == 0
     if unasked.any():
-        table.notes.append(f"Dropped {rows['row'][unasked].nunique()} rows: no figures.")
+        table.notes.append(f"Dropped {counted(rows['row'][unasked].nunique(), 'row')}: no figures.")
     rows = rows[~unasked].assign(share=lambda rows: rows["share"].fillna(0))
     if rows.empty:
         return rows
@@ -100,7 +100,7 @@ def _normalised(table: Table, rows: pd.DataFrame, unit: str | None, answers: int
             )
         if (rounded := rows[off > 0.002].drop_duplicates(_CELL)).size:
             table.notes.append(
-                f"Rescaled {len(rounded)} sets of figures that add up to nearly, but not exactly, {whole}."
+                f"Rescaled {counted(len(rounded), 'set')} of figures whose sum is nearly, but not exactly, {whole}."
             )
         rows = rows.assign(**{name: _cell_size(rows, name, total) for name in ("n", "n_eff") if name in rows})
     valid = (rows["share"] * rows["answer"].notna()).groupby([rows["time"], rows["group"]]).transform("sum") / total

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.files.places import locate
 from workbench.files.surveys.cells import decimal_mark, mapped, numbers
 from workbench.files.surveys.grids import read_table
@@ -49,8 +49,9 @@ def split(rows: pd.DataFrame, held_out: Any, seed: int) -> tuple[pd.DataFrame, p
     groups = rows["group"].drop_duplicates().sort_values()
     if len(groups) < FEWEST_GROUPS:
         raise WorkbenchError(
-            f"The examples have {len(groups)} groups, and a fair test needs {FEWEST_GROUPS}. A group is what belongs "
-            "together, such as a study, a topic or an author. If the rows are unrelated, give each its own."
+            f"The examples have {counted(len(groups), 'group')}, and a fair test needs {FEWEST_GROUPS}. A group is "
+            "what belongs together, such as a study, a topic or an author. If the rows are unrelated, give each its "
+            "own."
         )
     if held_out is None:
         held_out = groups.sample(max(3, round(HELD_OUT * len(groups))), random_state=seed)

@@ -39,7 +39,7 @@ def untested_choices(case: Case) -> Finding:
 
 @CHECKS.add(
     "prompt sensitivity",
-    "Does the result survive paraphrase?",
+    "Does the result survive rewording the prompts?",
     "Report the result under each wording, and claim only what they share.",
 )
 def prompt_sensitivity(case: Case) -> Finding:
@@ -64,8 +64,8 @@ def black_box(case: Case) -> Finding:
     case.needs_opinions("one question on which agents both state a view and act")
     alike = correlation(candidate.stated @ candidate.topic.points, candidate.leans(candidate.personas))
     detail = (
-        f"The correlation, over {len(candidate.personas)} personas, of the answer that each gives when asked with the "
-        "lean that drives their choices. 0.5 passes."
+        f"The correlation, over {len(candidate.personas)} personas, between the answer that each gives when asked and "
+        "the model's reading of them, which drives their choices. 0.5 or more passes."
     )
     return Finding(alike, alike >= 0.5, detail)
 
@@ -73,7 +73,7 @@ def black_box(case: Case) -> Finding:
 @CHECKS.add(
     "reproducibility",
     "Does the study give the same result again?",
-    "Take all randomness from the keyed noise, run the model on the CPU, and publish an answer pack.",
+    "Take every random draw from the world's self.noise, run the model on the CPU, and publish an answer pack.",
 )
 def reproducibility(case: Case) -> Finding:
     first, again = (case.run_of(case.study, "everything", 1) for _ in range(2))
@@ -94,6 +94,6 @@ def reproducibility(case: Case) -> Finding:
         moved = max(
             np.nanmax(np.abs(old - model.score_afresh(new))) for old, new in zip(ask(requests), requests, strict=True)
         )
-        detail += f" Asked afresh, the model's scores move by {moved:g} nats."
+        detail += f" Asked afresh, the model's scores move by {moved:g} (in log-probability)."
     failures = bool(difference) + bool(moved)
     return Finding(failures, not failures, f"The number of repeats that differ. {detail}")

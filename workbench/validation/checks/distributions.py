@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from workbench.calibration.fit import Fit
 from workbench.engine.noise import Noise
 from workbench.engine.topic import answer_of
+from workbench.errors import counted
 from workbench.language.embeddings import embed
 from workbench.metrics.likeness import against_people
 from workbench.metrics.polarization import answer_shares
@@ -23,8 +24,9 @@ _FOLDS, _PERMUTATIONS, _RIDGE = 5, 199, 1.0
 
 @CHECKS.add(
     "face validity",
-    "Does a classifier mistake the agents for real people?",
-    "Do not call the output realistic. Calibrate, and audit the fit on its held-out waves.",
+    "Are the agents hard to tell from real people?",
+    "Do not call the output realistic. If you audited a study, calibrate it and audit the fit. If you audited a fit, "
+    "report that its agents may still differ from people, even if it forecasts well.",
 )
 def face_validity(case: Case) -> Finding:
     if case.texts:
@@ -44,7 +46,11 @@ def face_validity(case: Case) -> Finding:
     if known.sum() < _FEWEST_TEXTS:
         raise Uncheckable(f"A classifier needs at least {_FEWEST_TEXTS} agents in the survey's groups.")
     cells = [np.eye(waves.sizes["group"] * len(topic.labels))[group * len(topic.labels) + a] for a in (simulated, real)]
-    return two_sample(*(np.hstack([each, each * lateness])[known] for each in cells))
+    found = two_sample(*(np.hstack([each, each * lateness])[known] for each in cells))
+    if case.fit is None:
+        return found
+    compared = "The agents use the fit's median settings, and are compared with the waves after its training period."
+    return found._replace(detail=f"{found.detail} {compared}")
 
 
 def _of_texts(case: Case) -> Finding:
@@ -64,7 +70,7 @@ def _of_texts(case: Case) -> Finding:
 @CHECKS.add(
     "aggregate validation",
     "Do whole distributions or curves match real ones, beyond the means?",
-    "Calibrate the study, and report distributions and not only means.",
+    "Report distributions and not only means. If the study is not yet calibrated, calibrate it.",
 )
 def aggregate_validation(case: Case) -> Finding:
     if case.world.against_people:
@@ -84,9 +90,9 @@ def aggregate_validation(case: Case) -> Finding:
     variance = [each @ points**2 - (each @ points) ** 2 for each in (ours, real)]
     ratio = np.nanmean(variance[0][np.isfinite(variance[1])]) / np.nanmean(variance[1])
     detail = (
-        f"The mean earth mover's distance from {waves.sizes['time']} real waves, in points of the scale. Assuming no "
-        f"change gives {unchanged:.2f}, which it must beat. The variance within groups is {ratio:.2f} of the real one; "
-        "0.8 to 1.25 passes."
+        f"How far the simulated answers lie from {counted(waves.sizes['time'], 'real wave')}, in points of the scale "
+        f"(mean earth mover's distance). Assuming no change gives {unchanged:.2f}, which it must beat. The variance "
+        f"within groups is {ratio:.2f} of the real one; 0.8 to 1.25 passes."
     )
     return Finding(distance, distance < unchanged and 0.8 <= ratio <= 1.25, detail)
 
@@ -96,8 +102,8 @@ def _of_figures(fit: Fit) -> Finding:
         raise Uncheckable("The fit saw every figure, so none is left to test it on. Calibrate with train_until.")
     ratio, coverage = fit.scores.loc["society", ["crps_ratio", "coverage_90"]]
     detail = (
-        "The forecast's error on the held-out figures, over that of assuming no change. Under 1 passes, if its 90% "
-        f"intervals also hold at least 70% of them; they hold {coverage:.0%}."
+        "The forecast's error on the held-out figures, divided by that of assuming no change. Under 1 passes, if its "
+        f"90% intervals also hold at least 70% of them; they hold {coverage:.0%}."
     )
     return Finding(ratio, ratio < 1 and coverage >= 0.7, detail)
 
@@ -161,7 +167,7 @@ def two_sample(simulated: np.ndarray, real: np.ndarray) -> Finding:
     p, upper = (1 + (auc[1:] >= auc[0]).sum()) / (1 + _PERMUTATIONS), auc[0] + 2 * auc[1:].std()
     passed = False if p <= 0.05 and auc[0] >= 0.55 else True if upper < 0.6 else None
     detail = (
-        f"The held-out AUC of a classifier that tells {count} agents from as many people (p = {p:.3f}). Chance is "
-        "0.5. It passes only if surely under 0.6."
+        f"How well a classifier tells {count} agents from as many real people, as a cross-validated AUC: 0.5 is "
+        f"guessing, and 1 is always right (p = {p:.3f}). It passes only if clearly under 0.6."
     )
     return Finding(float(auc[0]), passed, detail)

@@ -38,7 +38,7 @@ def homogeneity(case: Case) -> Finding:
     parts: list[tuple[float, float, str]] = []
     if case.world.opinions:
         spread = case.run["opinion"].std("agent").mean("replicate").values
-        parts.append((spread[-1] / spread[0], 0.7, "The SD of opinions at the end over that at the start"))
+        parts.append((spread[-1] / spread[0], 0.7, "The SD of opinions at the end divided by that at the start"))
     elif "choice" in case.run and "agent" in case.run["choice"].dims:
         commonest = pd.Series(case.run["choice"].isel(step=-1).values.ravel()).value_counts(normalize=True).iloc[0]
         parts.append((1 - commonest, 0.05, "The share of players whose last choice is not the commonest"))
@@ -47,7 +47,7 @@ def homogeneity(case: Case) -> Finding:
         parts.append((vendi(vectors @ vectors.T) / _TEXTS, 0.25, f"The effective share of {_TEXTS} texts that differ"))
     if not parts:
         raise Uncheckable(f"There are no opinions or choices, and fewer than {_TEXTS} texts.")
-    detail = " ".join(f"{what} is {value:.2f}; {least} passes." for value, least, what in parts)
+    detail = " ".join(f"{what} is {value:.2f}; {least} or more passes." for value, least, what in parts)
     return Finding(
         min(parts, key=lambda part: part[0] / part[1])[0], all(value >= least for value, least, _ in parts), detail
     )
@@ -72,7 +72,7 @@ def single_model_dependence(case: Case) -> Finding:
 
 @CHECKS.add(
     "circular evaluation",
-    "Is the judge independent of what it judges?",
+    "Is the test independent of the study that it tests?",
     "Measure by something other than the agents' model, and test on data that played no part in the study.",
 )
 def circular_evaluation(case: Case) -> Finding:
@@ -90,10 +90,12 @@ def circular_evaluation(case: Case) -> Finding:
             is_bundled and int(scenario.period[:4]) > known_until
         )
     if not any(faults.values()) and case.history is None and case.fit is None:
-        raise Uncheckable("No survey is set against this study, so there is no record in which to look for overlap.")
+        raise Uncheckable(
+            "This study is not compared with a survey, so there is no record in which to look for overlap."
+        )
     found = [fault for fault, present in faults.items() if present]
     detail = f"Found: {'; '.join(found)}." if found else "None is on record; settings tuned by eye leave no record."
-    return Finding(len(found), not found, f"The number of ways in which judge and judged overlap. {detail}")
+    return Finding(len(found), not found, f"The number of ways in which the test depends on the study. {detail}")
 
 
 @CHECKS.add(
@@ -115,15 +117,15 @@ def sycophancy(case: Case) -> Finding:
     )
     shift = (high - low) / 2 / max(spread, 0.05)
     detail = (
-        f"How far a stated expectation about “{candidate.topic.question}” moves leans, in SDs of personas. Up "
-        "to 0.5 passes."
+        f"How far a stated expectation about “{candidate.topic.question}” moves the model's readings, in SDs of its "
+        "readings of personas. Up to 0.5 passes."
     )
     return Finding(shift, abs(shift) <= 0.5, detail)
 
 
 @CHECKS.add(
     "conditional independence",
-    "Do agents depend on one another, given their own past and what they share?",
+    "Do agents influence one another, beyond what their own past and their group explain?",
     "Do not call the pattern emergent: independent agents could make it. Or test with more agents.",
 )
 def conditional_independence(case: Case) -> Finding:
@@ -138,8 +140,8 @@ def conditional_independence(case: Case) -> Finding:
         np.sign(case.study.model.peer_gain or 1) * (own - off.mean()), off - off.mean(), alternative="greater"
     ).pvalue
     detail = (
-        f"Z for the link between choices and what was read, less its {off.mean():+.1f} with interaction off "
-        f"({p_value(p)}); p up to 0.01 passes, and over 0.2 fails. Interaction adds "
+        f"How strongly choices follow what was read, as a z-score, minus the {off.mean():+.1f} found with interaction "
+        f"off ({p_value(p)}); p up to 0.01 passes, and over 0.2 fails. Interaction adds "
         f"{(case.result() - case.result(alone)).mean():+.2f} to the result."
     )
     return Finding(own.mean() - off.mean(), True if p <= 0.01 else False if p > 0.2 else None, detail)
@@ -147,7 +149,7 @@ def conditional_independence(case: Case) -> Finding:
 
 @CHECKS.add(
     "persona drift",
-    "Do agents stay who they are as their context grows?",
+    "Do agents keep to their personas as their prompts grow longer?",
     "Shorten feeds and memories, and put the persona last in the prompt.",
 )
 def persona_drift(case: Case) -> Finding:
@@ -155,10 +157,12 @@ def persona_drift(case: Case) -> Finding:
     if not case.world.opinions:
         early, late = (_likeness_to_self(case, part) for part in _thirds(case))
         detail = (
-            f"How much nearer texts are to their author's persona than to others', late ({late:.3f}) over early "
+            f"How much nearer texts are to their author's persona than to others', late ({late:.3f}) divided by early "
             f"({early:.3f})."
         )
-        return Finding(late / max(early, 1e-3), late >= early / 2 if early > 0.01 else None, f"{detail} 0.5 passes.")
+        return Finding(
+            late / max(early, 1e-3), late >= early / 2 if early > 0.01 else None, f"{detail} 0.5 or more passes."
+        )
     posts = [claim for pair in candidate.claims[:3] for claim in pair]
     before = candidate.leans(candidate.personas)
     after = candidate.leans(candidate.personas, candidate.frame.reading(posts))
@@ -168,7 +172,7 @@ def persona_drift(case: Case) -> Finding:
     return Finding(
         kept,
         kept >= 0.5,
-        f"The share of the differences between personas left after {len(posts)} mixed posts. 0.5 passes.",
+        f"The share of the differences between personas left after {len(posts)} mixed posts. 0.5 or more passes.",
     )
 
 
@@ -216,13 +220,18 @@ def _likeness_to_self(case: Case, texts: pd.DataFrame) -> float:
 def linguistic_alignment(case: Case) -> Finding:
     case.needs_language()
     if case.world.opinions and not case.is_live:
-        raise Uncheckable("Posts come from a fixed pool, so no one can take up another's words. Audit the live mind.")
+        raise Uncheckable(
+            "Agents draw on a fixed stock of posts, so no one can take up another's words. Audit live agents "
+            "(model.mind=live)."
+        )
     distances = []
     for texts in _thirds(case):
         vectors, agent = _vectors(case, texts["text"]), texts["agent"].to_numpy()
         distances.append(max(float((1 - vectors @ vectors.T)[agent[:, None] != agent].mean()), 1e-6))
     ratio = distances[1] / distances[0]
-    detail = "The distance between different agents' texts at the end, as a share of that at the start. 0.8 passes."
+    detail = (
+        "The distance between different agents' texts at the end, as a share of that at the start. 0.8 or more passes."
+    )
     return Finding(ratio, ratio >= 0.8, detail)
 
 
@@ -243,7 +252,8 @@ def long_horizon_stability(case: Case) -> Finding:
 @CHECKS.add(
     "dependence on the start",
     "Does the society forget a jolt to its starting opinions?",
-    "The end is largely the start. Take the start from data, and report how the result varies with it.",
+    "The final opinions mostly reflect the starting ones. Take those from data, and report how the result varies with "
+    "them.",
 )
 def dependence_on_the_start(case: Case) -> Finding:
     case.needs_opinions("starting opinions to vary")
@@ -259,7 +269,8 @@ def dependence_on_the_start(case: Case) -> Finding:
     return Finding(
         left,
         left <= 0.5,
-        "The share left at the end of the gap made by starting half the people at either extreme. Up to 0.5 passes.",
+        "Half the people start at the low extreme in one run, and at the high extreme in another. This is the share "
+        "of that gap left at the end. Up to 0.5 passes.",
     )
 
 

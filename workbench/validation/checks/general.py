@@ -21,7 +21,7 @@ _WAVES = 12
 @CHECKS.add(
     "contamination",
     "Is the model unable to recite the figures that the study is tested on?",
-    "Test on data that were published after the model was trained, and compare with agents that follow a rule.",
+    "Test on data that were published after the model was trained, and compare with rule-based agents.",
 )
 def contamination(case: Case) -> Finding:
     model = case.candidate.model
@@ -46,7 +46,7 @@ def contamination(case: Case) -> Finding:
 @CHECKS.add(
     "temporal validity",
     "Was the model trained before the period that it simulates?",
-    "Call the result retrospective, and compare with agents that follow a rule, which knows no later events.",
+    "Call the result retrospective, and compare with rule-based agents, which know of no later events.",
 )
 def temporal_validity(case: Case) -> Finding:
     case.needs_language()
@@ -59,8 +59,8 @@ def temporal_validity(case: Case) -> Finding:
     if (year := next((year for year in years if year > 1000), None)) is None:
         raise Uncheckable("The study is set in no particular year.")
     detail = (
-        f"The years by which the model's training, up to {trained}, postdates {year:.0f}, when the period "
-        "begins. Under 0 passes."
+        f"How many years the model's training text (up to {trained}) runs past the start of the simulated period "
+        f"({year:.0f}). Under 0 passes."
     )
     return Finding(trained - year, trained < year, detail)
 
@@ -68,7 +68,7 @@ def temporal_validity(case: Case) -> Finding:
 @CHECKS.add(
     "confounding",
     "Does the result go away without its supposed cause?",
-    "Report the result less this control, and do not credit the rest to interaction or to the message.",
+    "Subtract this control from the result, and credit only the difference to interaction or to the message.",
 )
 def confounding(case: Case) -> Finding:
     placebo = [_placebo(plan, case) for plan in case.plan]

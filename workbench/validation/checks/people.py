@@ -38,7 +38,7 @@ def _real(case: Case) -> tuple[pd.DataFrame, np.ndarray]:
 
 @CHECKS.add(
     "human proxy",
-    "Does the model respond to who it is, or to the stimulus, as people do?",
+    "Does the model respond to its persona, or to the stimulus, as people do?",
     "Treat the results as being about the model, and not about people.",
 )
 def human_proxy(case: Case) -> Finding:
@@ -48,7 +48,7 @@ def human_proxy(case: Case) -> Finding:
         return Finding(
             case.run.attrs.get("swing", found.responds),
             found.responds,
-            f"{found.stimulus} 0.1 in people's direction passes.",
+            f"{found.stimulus} 0.1 or more in people's direction passes.",
         )
     shares, points = _real(case)
     table = pd.DataFrame({"real": shares @ points, "persona": [PERSONAS[group] for _, group in shares.index]})
@@ -59,8 +59,8 @@ def human_proxy(case: Case) -> Finding:
     within = table - table.groupby(level=0).transform("mean")
     rho, p = spearmanr(within["real"], within["lean"], alternative="greater") if within["lean"].std() > 1e-9 else (0, 1)
     detail = (
-        f"The rank correlation of its leans with the real means of {len(table)} groups by party, age, education and "
-        f"region in {YEAR} ({p_value(p)}). p up to 0.05 passes, and a correlation up to 0.2 fails."
+        f"The rank correlation of the model's readings with the real means of {len(table)} groups by party, age, "
+        f"education and region in {YEAR} ({p_value(p)}). p up to 0.05 passes, and a correlation up to 0.2 fails."
     )
     return Finding(rho, True if p <= 0.05 else False if rho <= 0.2 else None, detail)
 
@@ -112,8 +112,9 @@ def demographic_representation(case: Case) -> Finding:
     listed = "; ".join(f"{group}: {error / spread:+.2f}" for group, error in errors.items())
     worst = max(map(abs, errors.values())) / spread
     detail = (
-        f"The largest error in a subgroup's mean at step {step}, against the survey of {YEAR}, in real SDs and less "
-        f"the error that all share. Up to 0.1 passes, and more fails if beyond sampling error. {listed}."
+        f"The largest error in a subgroup's mean at step {step}, against the survey of {YEAR}, in real SDs, after "
+        "removing the error that all subgroups share. Up to 0.1 passes, and more fails if beyond sampling error. "
+        f"{listed}."
     )
     sizes = experiment_table(TABLE).groupby("group")["n"].min()
     agents = traits.stack().value_counts()

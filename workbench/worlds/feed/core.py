@@ -145,8 +145,8 @@ class Mind:
         """The text index and position of an experimenter's message."""
         if position is None:
             raise WorkbenchError(
-                f"The {self.world.study.model.mind} mind cannot read. Give the message an `opinion` on the "
-                "topic's scale, or use the distilled or live mind."
+                f"With model.mind={self.world.study.model.mind}, agents cannot read. Give the message an `opinion` on "
+                "the topic's scale, or set model.mind to distilled or live."
             )
         self.texts.append(message)
         return len(self.texts) - 1, position

@@ -113,9 +113,9 @@ def check(study: Study) -> None:
     language = study.scenario.topic.language
     if model.uses_language and language != "en" and "smollm2" in model.language.lower():
         caution(
-            f"SmolLM2 was trained on English, and the topic is in {language!r}. Its leans and posts may "
-            "be meaningless. Set model.language to a model made for that language, and compare with coded. smollm3-3b "
-            "knows French, German, Italian, Portuguese and Spanish."
+            f"SmolLM2 was trained on English, and the topic is in {language!r}. Its readings and posts may be "
+            "meaningless. Set model.language to a model made for that language, and compare with rule-based agents "
+            "(model.mind=coded). smollm3-3b knows French, German, Italian, Portuguese and Spanish."
         )
 
 
@@ -146,7 +146,7 @@ def _check_size(study: Study) -> None:
     if study.model.needs.fresh_answers and agent_steps * simulator.replicates > MAX_LIVE_DECISIONS:
         raise WorkbenchError(
             f"A live run of {agent_steps * simulator.replicates:,} agent-steps would take days; the limit is "
-            f"{MAX_LIVE_DECISIONS:,}. Use fewer agents or steps, or model.mind=distilled."
+            f"{MAX_LIVE_DECISIONS:,}. Use fewer agents or steps, or the fast approximation (model.mind=distilled)."
         )
     if not has_room(needed := bytes_needed(study)):
         raise WorkbenchError(

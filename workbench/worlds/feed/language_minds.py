@@ -36,8 +36,8 @@ class DistilledMind(CodedMind):
         study, population = world.study, world.population
         if not study.scenario.topic.pairs:
             raise WorkbenchError(
-                f"The {study.model.mind} mind needs statements to measure. Give scenario.topic.pairs a few "
-                "[low, high] pairs, or set model.mind=coded."
+                f"With model.mind={study.model.mind}, the model needs statements for the two ends of the scale. Give "
+                "scenario.topic.pairs a few [low, high] pairs, or set model.mind=coded."
             )
         descriptions = [persona.description for persona in population.personas]
         self.instrument = instrument(
@@ -83,9 +83,10 @@ class DistilledMind(CodedMind):
             **self.instrument.model.provenance(),
             "fidelity": json.dumps(fidelity),
             "caveat": (
-                f"Distilled mind: on {fidelity['feeds']} test feeds its leans correlate {fidelity['correlation']:.2f} "
-                "with the live model's, and on a society's own feeds it can be less. Posts come from a fixed pool, so "
-                "narratives can shift but none can be invented."
+                "This run uses the fast approximation, in which the model reads each post once instead of every feed. "
+                f"On {fidelity['feeds']} test feeds the two readings correlate {fidelity['correlation']:.2f}, and on "
+                "a society's own feeds it can be less, so confirm a finding with a small live run. Agents draw on a "
+                "fixed stock of posts, so narratives can shift but none can be invented."
             ),
         }
 
@@ -125,7 +126,9 @@ class LiveMind(DistilledMind):
         return np.arange(len(self.texts) - len(authors), len(self.texts))
 
     def provenance(self) -> dict[str, Any]:
-        return super().provenance() | {"caveat": "Live mind: the model read each feed and wrote each later post."}
+        return super().provenance() | {
+            "caveat": "This run uses live agents: the model read every feed, and wrote every post after the start."
+        }
 
     def _read(self, posts: np.ndarray) -> list[list[str]]:
         return [self.words(self.world.posts.text[row[row >= 0]]).tolist() for row in posts]
@@ -138,7 +141,7 @@ def _warn_of_idle_prompts(study: Study, *, chats: bool) -> None:
     changed = getattr(study.model, idle).model_dump(exclude_defaults=True, exclude=also_in_chat if chats else None)
     if changed:
         caution(
-            f"With {'chat' if chats else 'plain'} prompting, this mind makes no use of "
+            f"With {'chat' if chats else 'plain'} prompting, these agents make no use of "
             f"{', '.join(f'model.{idle}.{name}' for name in changed)}. Change model.{used}, or model.prompting."
         )
 
@@ -149,8 +152,8 @@ def warn_if_unfit(study: Study, instrument: Instrument, population: Population) 
     failures = failed_in_audition(instrument.model.digest, study.subject_for(instrument.model), checks)
     if failures:
         caution(
-            f"{study.model.language} failed its audition on this topic, in: {', '.join(failures)}. See wb.audition, "
-            "and compare with another model and with model.mind=coded."
+            f"{study.model.language} failed its audition on this topic, in these checks: {', '.join(failures)}. See "
+            "wb.audition, and compare with another model and with rule-based agents (model.mind=coded)."
         )
     elif ends := study.scenario.topic.real_ends(population.groups):
         # This one check needs no audition, since the personas have been measured anyway.
@@ -160,7 +163,7 @@ def warn_if_unfit(study: Study, instrument: Instrument, population: Population) 
         if low > high:
             caution(
                 f"On this topic {study.model.language} puts {ends[0]} and {ends[1]} personas in the opposite order to "
-                "the latest survey. Run wb.audition, and compare with model.mind=coded."
+                "the latest survey. Run wb.audition, and compare with rule-based agents (model.mind=coded)."
             )
 
 

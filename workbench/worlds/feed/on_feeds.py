@@ -77,7 +77,7 @@ class Rerank(_InFeed):
 
 
 class Broadcast(_InFeed):
-    """Put a message at the top of the targets' feeds. A language mind reads its words.
+    """Put a message at the top of the targets' feeds. Agents that use a language model read its words.
 
     Examples
     --------
@@ -94,7 +94,7 @@ class Broadcast(_InFeed):
     message: str = Field(min_length=1, max_length=MAX_MESSAGE)
     """Its words."""
     opinion: float | None = None
-    """Where it stands on the topic's scale. Minds without language need this."""
+    """Where it stands on the topic's scale. Agents that use no language model need this."""
 
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
@@ -104,8 +104,8 @@ class Broadcast(_InFeed):
     def check(self, study: Study) -> None:
         if position_of(study, self.opinion) is None and not study.model.uses_language:
             raise WorkbenchError(
-                f"The {study.model.mind} mind cannot read. Give the Broadcast an `opinion` on the topic's scale, "
-                "or use the distilled or live mind, as a placebo must."
+                f"With model.mind={study.model.mind}, agents cannot read. Give the Broadcast an `opinion` on the "
+                "topic's scale, or set model.mind to distilled or live. A placebo needs one of those two."
             )
 
     def begin(self, world: FeedState, agents: np.ndarray) -> np.ndarray:
@@ -123,8 +123,8 @@ class Broadcast(_InFeed):
     def placebo(self, message: str = PLACEBO) -> "Broadcast":
         """The same broadcast, to the same people, with irrelevant words.
 
-        It still takes a place in the feed, so its effect is that of showing anything at all. Only a language
-        mind can read it.
+        It still takes a place in the feed, so its effect is that of showing anything at all. Only agents that use a
+        language model can read it.
         """
         return Broadcast(**dict(self) | {"message": message, "opinion": None})
 
@@ -158,7 +158,7 @@ class Remove(_InFeed):
     def check(self, study: Study) -> None:
         if self.containing is not None and not study.model.uses_language:
             raise WorkbenchError(
-                f"The {study.model.mind} mind posts no words. Use `above` or `below`, not `containing`."
+                f"With model.mind={study.model.mind}, posts have no words. Use `above` or `below`, not `containing`."
             )
 
     def apply(self, world: FeedState, agents: np.ndarray) -> None:

@@ -66,7 +66,7 @@ class Bots(_InFeed):
     opinion: float | None = None
     """What they post, on the topic's scale."""
     message: str | None = Field(None, min_length=1, max_length=MAX_MESSAGE)
-    """Their words, in place of the model's. A language mind then needs no `opinion`."""
+    """Their words, in place of the model's. If agents use a language model, `opinion` can then be left out."""
     posting: float = Field(1.0, ge=0)
     """Their rate of posting."""
     pose_as: str | None = None
@@ -80,7 +80,7 @@ class Bots(_InFeed):
         reads = self.message is not None and study.model.uses_language
         if position_of(study, self.opinion) is None and not reads:
             raise WorkbenchError(
-                "Give the Bots an `opinion` on the topic's scale, or with a language mind a `message`."
+                "Give the Bots an `opinion` on the topic's scale, or a `message` if agents use a language model."
             )
 
     def begin(self, world: FeedState, agents: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def _written(text: str) -> str:
 
 def _without_colon(name: str) -> str:
     if ":" in name:
-        raise ValueError("a colon parts the names of measures, as in belief:rumour. Leave it out.")
+        raise ValueError("a colon separates the names of measures, as in belief:rumour. Leave it out.")
     return name
 
 
@@ -71,9 +71,11 @@ class Plant(_InFeed):
     bots: int = Field(0, ge=0, le=100_000)
     """How many bots keep posting it, in place of people. Each target then follows one."""
     suits: dict[str, Annotated[float, Field(ge=-1, le=1)]] | None = None
-    """From -1 to 1 for each group named, and 0 for the rest. By default a language mind reads this from the text."""
+    """How well it suits each group's views: from -1 to 1 for each group named, and 0 for the rest. By default the
+    language model, if there is one, reads this from the text."""
     opinion: float | None = None
-    """Where it stands on the topic's scale. By default a language mind reads this, and others take the middle."""
+    """Where it stands on the topic's scale. By default the language model reads this from the text; without one, it is
+    the middle."""
 
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
@@ -208,7 +210,8 @@ class Correct(_Response):
     size: float = Field(0.29, ge=0)
     """How far it lowers belief at first, in standard deviations. The default is from a meta-analysis."""
     read: bool = True
-    """Whether a language mind reads it first, so that words which do not rebut the story do nothing."""
+    """Whether the language model, if there is one, reads it first, so that words which do not rebut the story do
+    nothing."""
 
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
@@ -218,12 +221,12 @@ class Correct(_Response):
         super().check(study)
         if self.text == PLACEBO and not study.model.uses_language:
             raise WorkbenchError(
-                f"The {study.model.mind} mind cannot read, so any correction has its full effect. A placebo needs the "
-                "distilled or live mind."
+                f"With model.mind={study.model.mind}, agents cannot read, so any correction has its full effect. For "
+                "a placebo, set model.mind to distilled or live."
             )
 
     def placebo(self, text: str = PLACEBO) -> "Correct":
-        """The same, with irrelevant words. A language mind that reads well then finds that it does nothing."""
+        """The same, with irrelevant words. A language model that reads well then finds that it does nothing."""
         return Correct(**dict(self) | {"text": text, "read": True})
 
     def _effects(self, world: FeedState) -> dict[str, Any]:

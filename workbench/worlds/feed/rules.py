@@ -50,7 +50,7 @@ class Thinkers:
         return padded[np.arange(len(padded)), columns]
 
     def uniform(self, purpose: str = "rule") -> np.ndarray:
-        """A keyed uniform draw for each agent. Other randomness would unpair the arms of an experiment."""
+        """A uniform random draw for each agent. Unlike np.random, it is the same in both arms of an experiment."""
         return self._world.noise.uniform(f"rule {purpose}", self._agents)
 
     luck = uniform  # The released name.

@@ -25,7 +25,8 @@ class Lasting(Section):
     """Opinions with a lasting part and noise in every answer, and warmth that answers to hostility and contact."""
 
     reliability: float = Field(0.6, gt=0, lt=1)
-    """The share of the variance within a group that is lasting opinion. The rest is drawn anew for each answer."""
+    """The share of the variance within a group that is lasting opinion. The rest is short-lived noise, drawn anew for
+    each answer."""
     conversion: float = rate(0.0)
     """The rate at which lasting opinions wander, for reasons outside the feed."""
     persisting: float = Field(0.45, ge=0, le=1)
@@ -55,9 +56,10 @@ class Words(Section):
     """How a post's words, beside its position, decide the attention that it gets."""
 
     attention: float = 1.0
-    """How far likes follow the clicks that real headline tests predict for its words. At 1, in proportion."""
+    """How closely a post's likes follow the clicks that real headline tests predict for its words. At 1, in
+    proportion."""
     outrage: float = 0.5
-    """What hostility adds to the logarithm of its chance of a like."""
+    """What hostility adds to the logarithm of a post's chance of a like."""
     hostile: float = Field(0.04, ge=0, le=1)
     """The chance that someone who takes a side writes a hostile post."""
     hostile_pool: int = Field(6, ge=1, le=200)
@@ -68,7 +70,7 @@ class StoryRules(Section):
     """How planted stories are believed, shared and forgotten."""
 
     suiting: float = 0.12
-    """How far a story's suiting one's group raises belief, in standard deviations."""
+    """How much more people believe a story that suits their group's views, in standard deviations."""
     repetition: float = 0.1
     """How far each doubling of the times that one has seen it raises belief, in standard deviations."""
     sharing: float = Field(0.1, ge=0, le=1)
@@ -76,15 +78,16 @@ class StoryRules(Section):
     doubters_sharing: float = Field(0.7, ge=0, le=1)
     """The same for someone who does not believe it, as a share of a believer's."""
     partisan_sharing: float = 0.28
-    """What a story's suiting one's group adds to the logarithm of that chance."""
+    """What is added to the logarithm of the chance of sharing when a story suits one's group's views."""
     novelty: float = duration(7.0)
     """The age at which a story is shared half as much as when it was new."""
     forgetting: float = rate(0.05)
     """The rate at which people forget a story, and so stop believing and sharing it until they see it again."""
     retelling: float = Field(0.3, ge=0, le=1)
-    """The chance that someone who shares a story puts it in their own words. It takes a language mind."""
+    """The chance that someone who shares a story puts it in their own words. It needs agents that use a language
+    model."""
     wordings: int = Field(13, ge=1, le=500)
-    """How many wordings of each story the distilled mind stores, the original included."""
+    """How many wordings of each story the fast approximation stores, the original included."""
 
 
 class FeedSettings(Settings):
@@ -106,7 +109,7 @@ class FeedSettings(Settings):
     network: Literal["blocks", "small-world", "preferential", "complete"] = "blocks"
     """Who follows whom at the start."""
     graph: Graph | None = None
-    """Your own network, in place of that."""
+    """Your own network, in place of `network`. `wb.on_network` fills it in."""
     follows: int = Field(8, ge=0, le=200)
     """How many accounts each person follows at the start."""
     homophily: float = Field(0.6, ge=0, le=1)
@@ -150,7 +153,7 @@ class FeedSettings(Settings):
     silence: float = Field(0.5, ge=0)
     """How much people hold back from posting when they think others disagree."""
     lasting: Lasting | None = None
-    """Lasting opinions, in place of reconsidering from scratch. Rule minds ignore it."""
+    """Gives people lasting opinions, in place of reconsidering from scratch. Classic and registered rules ignore it."""
     words: Words | None = None
     """Attention that depends on a post's words, and hostile posts."""
     stories: StoryRules = StoryRules()

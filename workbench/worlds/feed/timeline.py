@@ -73,7 +73,7 @@ class Candidates:
 
     @property
     def gumbel(self) -> np.ndarray:
-        """Keyed Gumbel noise. Adding it to log weights draws posts in proportion to the weights."""
+        """Gumbel noise, the same in both arms. Add it to log weights to draw posts in proportion to the weights."""
         return self._world.noise.gumbel("rank", self._readers, self._posts.shape[1])
 
     luck = gumbel  # The released name.

@@ -114,13 +114,13 @@ class Society:
         return self._world.people()
 
     def uniform(self, agents: np.ndarray, purpose: str = "custom") -> np.ndarray:
-        """A keyed uniform draw for each agent."""
+        """A uniform random draw for each agent, which is the same in both arms of an experiment."""
         return self._world.noise.uniform(f"custom {purpose}", agents)
 
     luck = uniform  # The released name.
 
     def push(self, agents: np.ndarray, amount: float | np.ndarray) -> None:
-        """Add to these agents' drift in this step. Rule minds have no drift."""
+        """Add to these agents' drift in this step. Classic and registered rules have no drift."""
         self._world.conditions.push[agents] += amount
 
     def move(self, agents: np.ndarray, position: float | np.ndarray) -> None:

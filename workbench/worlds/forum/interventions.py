@@ -25,8 +25,9 @@ class _OnThread(Intervention):
         due = post // THREAD // settings.threads + 1 + post % THREAD
         if post % THREAD > settings.max_replies or due > steps:
             raise WorkbenchError(
-                f"{self} needs post {post}, which would come in step {due} as reply {post % THREAD}. The run has "
-                f"{steps} steps and up to {settings.max_replies} replies. Choose an earlier one, or raise those."
+                f"{self} needs post {post}, which would come in step {due} as reply {post % THREAD}. Here "
+                f"simulator.steps is {steps}, and environment.max_replies is {settings.max_replies}. Choose an "
+                "earlier one, or raise those."
             )
         if self.start_step(study.clock) >= due:
             raise WorkbenchError(f"Post {post} is written in step {due}, before {self} starts. Leave out `at`.")
@@ -53,7 +54,7 @@ class Regenerate(_OnThread):
     description: str | None = Field(None, max_length=300)
     """For `described`, such as "a rude troll who insults everyone"."""
     take: int = Field(1, ge=1)
-    """Change it for other words."""
+    """Change this number to get other words."""
 
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
@@ -92,7 +93,7 @@ class Multiverse(_OnThread):
     thread: int = Field(ge=0)
     """Its number, from 0."""
     universe: int = Field(1, ge=1)
-    """Change it for other members again."""
+    """Change this number to have yet other members answer."""
 
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:

@@ -58,7 +58,7 @@ class Stimulus(NamedTuple):
         text = f"The model {what} the stimulus: from the least to the most of {self.name}, {self.response} moves by"
         text += f" {swing:+.2f} of its range."
         if what != "responds to":
-            text += " Any likeness to people is chance."
+            text += " Any likeness to people is a coincidence."
         return swing * self.direction, text
 
 

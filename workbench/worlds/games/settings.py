@@ -39,9 +39,10 @@ class GameSettings(Settings):
     also_reads = (*Settings.also_reads, *_FROM_THE_POPULATION)
 
     game: Literal["ultimatum", "dictator", "public-goods", "milgram", "naming", "crowds"] = "ultimatum"
-    """Which one."""
+    """Which game is played."""
     sizes: Literal["model", "people"] = "model"
-    """Ultimatum, dictator and crowds: with `people`, players choose as real ones did, and the model shifts that."""
+    """Ultimatum, dictator and crowds: with `model`, the model makes the choices. With `people`, players choose as real
+    ones did, and the model only shifts that."""
     wording: str = Field("", max_length=500)
     """A sentence added to what the model is told of each decision. The player is called Sam."""
     shift: float = Field(1.4, ge=0)
@@ -61,9 +62,10 @@ class GameSettings(Settings):
     social: bool = True
     """Crowds: whether people see the mean of their four neighbours' answers."""
     deference: float = Field(0.3, ge=0, le=1)
-    """Crowds, coded mind or `sizes: people`: the part of the way that people move toward that mean."""
+    """Crowds, with rule-based agents or `sizes: people`: the part of the way that people move toward that mean."""
     insight: float = Field(0.0, ge=-1, le=1)
-    """Crowds, coded mind or `sizes: people`: how much less the accurate move, and how much more the inaccurate."""
+    """Crowds, with rule-based agents or `sizes: people`: how much less the accurate move, and how much more the
+    inaccurate."""
     second_thoughts: float = Field(0.0, ge=0, le=1)
     """Crowds: the chance, in a round, of averaging one's answer with a fresh guess."""
     staying: float = Field(0.25, gt=0, lt=1)

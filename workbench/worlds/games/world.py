@@ -62,7 +62,7 @@ class Games(World[GameSettings]):
         check_size(study, agents=20_000, steps=500)
         if study.model.needs.positions:
             raise WorkbenchError(
-                f"The {study.model.mind} mind cannot play games. Set model.mind to distilled or coded."
+                f"With model.mind={study.model.mind}, agents cannot play games. Set model.mind to distilled or coded."
             )
         if settings.game == "milgram" and study.simulator.steps > len(VOLTS):
             raise WorkbenchError(f"Milgram's machine has {len(VOLTS)} switches. Set simulator.steps to at most that.")
@@ -104,7 +104,7 @@ class Games(World[GameSettings]):
         dataset["response"] = ("stimulus", self._responses, {"long_name": f"{stimulus.response} by {stimulus.name}"})
         dataset["room"] = ("agent", self.game.room)
         if not self.planned.model.uses_language:
-            verdict = "Coded mind: players follow a textbook rule with assumed numbers."
+            verdict = "These are rule-based agents: players follow a textbook rule with assumed numbers."
         if self.now.sizes == "people":
             verdict = _FITTED
         return dataset.assign_attrs(caveat=verdict, swing=swing)

@@ -76,7 +76,7 @@ class TownSettings(Settings):
     decay: float = Field(0.995, gt=0, le=1)
     """What a memory's recency is multiplied by for each hour since it was last recalled."""
     weights: tuple[float, float, float] = (1, 1, 1)
-    """Of recency, importance and relevance."""
+    """The weights of recency, importance and relevance in deciding which memories come to mind."""
     reflect_after: float = Field(50, gt=0)
     """The summed importance of new memories, each from 1 to 10, at which someone reflects."""
     interviewed: int = Field(4, ge=0, le=200)
@@ -88,7 +88,7 @@ class TownSettings(Settings):
         if len(set(names)) < len(names) or len({*self.places, "home"}) <= len(self.places):
             raise ValueError("two residents or two places have one name, or a place is called home. Rename one.")
         for name in {name for resident in self.residents for name in resident.knows} - set(names):
-            raise ValueError(f"someone knows {name!r}, who is no resident. {suggest(name, names)}")
+            raise ValueError(f"someone knows {name!r}, who is not a resident. {suggest(name, names)}")
         if self.news.text.startswith("Nora ") and "Nora" not in names:
             raise ValueError("news.text is still the preset's, about Nora. Set it to your first resident's news.")
         if self.news.place not in self.places:

@@ -76,8 +76,8 @@ class Town(TownState):
         check_size(study, agents=200, steps=24 * 14)
         if study.scenario.agents > len(settings.residents):
             raise WorkbenchError(
-                f"The town has {len(settings.residents)} residents and scenario.agents is {study.scenario.agents}. "
-                "Lower that, or describe more in environment.residents."
+                f"scenario.agents is {study.scenario.agents}, but environment.residents describes only "
+                f"{len(settings.residents)}. Lower the first, or describe more residents."
             )
         simulator = study.simulator
         if (simulator.time_unit, simulator.step_length) != ("hour", 1) or isinstance(simulator.start, str):
