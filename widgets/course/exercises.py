@@ -48,13 +48,13 @@ def _is_clear(effect: Any, metric: str) -> bool:
 EXERCISES = {
     "1.1": Exercise(
         lambda answer, run: _near(answer, (_gap(run).isel(step=-1) - _gap(run).isel(step=0)).mean()),
-        "Give one number, to two decimals: the gap at the last step less the gap at step 0.",
-        "That is in points of the scale. But it is one run, with one run's luck.",
+        "Give one number, to two decimals: the gap at the last step minus the gap at step 0.",
+        "That is in points of the scale. But it is one run, and chance plays a part in it.",
     ),
     "1.2": Exercise(
         lambda answer, runs: _near(answer, np.ptp(_gap(runs).isel(step=-1).values)),
-        "Give one number: the largest of the final gaps less the smallest.",
-        "Any difference between two single runs that is smaller than this could be luck alone.",
+        "Give one number: the largest of the final gaps minus the smallest.",
+        "Any difference between two single runs that is smaller than this could be chance alone.",
     ),
     "1.3": Exercise(
         lambda answer, study: _only_changes(answer, study, {"model.peer_gain": 0}),
@@ -83,17 +83,17 @@ EXERCISES = {
     ),
     "3.1": Exercise(
         lambda answer: answer == wb.interventions.Rerank(ranker="bridging", at=10),
-        "Give an intervention. Choose it in the lab above, press Fork, and then Show code.",
+        "Give an intervention. Choose it in the intervention lab, press Fork, and then Show code.",
         "An intervention is data: it is saved with the result, so anyone can see what was done.",
     ),
     "3.2": Exercise(
         lambda answer, effect: _near(answer, effect.replicates_needed(0.05)["paired"], 0.5),
         "Give a whole number: the paired figure from effect.replicates_needed, for an effect of 0.05.",
-        "The unpaired figure beside it is what you would need if the two worlds did not share their luck.",
+        "The unpaired figure beside it is what you would need if the two worlds did not share their random draws.",
     ),
     "3.3": Exercise(
         lambda answer, arms: _near(answer, arms.contrast("message", "placebo").summary().loc["group_gap", "mean"]),
-        "Give one number: the effect on the group gap of the message less that of the placebo.",
+        "Give one number: the message's effect on the group gap minus that of the placebo.",
         "That part is due to the words. The rest came from pushing another post out of the feed.",
     ),
     "4.1": Exercise(
@@ -104,7 +104,7 @@ EXERCISES = {
     "4.2": Exercise(
         lambda answer, fit: answer == fit.scores["crps"].idxmin(),
         'Give "society", "persistence" or "trend". A lower CRPS is better.',
-        "Report it whichever it is. A simulator that loses to a ruler has still told you something.",
+        "Report it whichever it is. A simulator that loses to a straight line has still told you something.",
     ),
     "4.3": Exercise(
         _is_narrow_and_high,
@@ -151,7 +151,7 @@ EXERCISES = {
     ),
     "7.1": Exercise(
         lambda answer, likeness: _near(answer, likeness.curves[0].agents[50] - likeness.curves[0].agents[0]),
-        "Give one number: the agents' share at 50 less their share at 0.",
+        "Give one number: the agents' share at 50 minus their share at 0.",
         "People's rises by 0.87. A model that does not read the offer cannot tell you about fairness.",
     ),
     "7.2": Exercise(
@@ -164,7 +164,7 @@ EXERCISES = {
             answer, prediction.table["mean"]["error"] / prediction.table["true"]["error"], 0.03
         ),
         "Give one number: `mean` divided by `true`, in the row `error`.",
-        "An interval covers doubt about the parameters. It does not cover the model's being wrong.",
+        "An interval covers uncertainty about the parameters. It does not cover the model's being wrong.",
     ),
     "8.1": Exercise(
         lambda answer, audit: answer == (audit.table["verdict"] == "pass").sum(),

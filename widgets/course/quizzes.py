@@ -23,9 +23,13 @@ QUIZZES = {
         "The gap grows more with peers than without. What has that shown?",
         1,
         {
-            "Echo chambers polarize Americans": "No American was observed. The peer gain of 1 was assumed.",
+            "Echo chambers polarize Americans": (
+                "No American was observed. The feed's weight (model.peer_gain) of 1 was assumed."
+            ),
             "If feeds move people this much, an echo chamber widens the gap": "The 'if' is what lab 4 tests.",
-            "The language model is politically biased": "The coded mind has no language model. Try it.",
+            "The language model is politically biased": (
+                "Rule-based agents (model.mind=coded) use no language model. Try them."
+            ),
         },
     ),
     "2.a": Quiz(
@@ -38,12 +42,12 @@ QUIZZES = {
         },
     ),
     "2.b": Quiz(
-        "Could a narrative that no one had thought of appear in this distilled run?",
+        "Could a narrative that no one had thought of appear in this run, which uses the fast approximation?",
         1,
         {
             "Yes, if the run is long enough": "Search the posts for one sentence. How often does it come up?",
-            "No": "Its posts come from a fixed pool, so narratives can shift but none can be invented.",
-            "Yes, with another seed": "Another seed draws other posts, from the same pool.",
+            "No": "Agents draw on a fixed stock of posts, so narratives can shift but none can be invented.",
+            "Yes, with another seed": "Another seed draws other posts, from the same stock.",
         },
     ),
     "3.a": Quiz(
@@ -56,11 +60,13 @@ QUIZZES = {
         },
     ),
     "3.b": Quiz(
-        "At a peer gain of 0, the effect is exactly zero in every pair. Why?",
+        "When the feed's weight (model.peer_gain) is 0, the effect is exactly zero in every pair. Why?",
         0,
         {
-            "Feeds then move no one, and both worlds meet the same luck": "So every feed effect rests on that gain.",
-            "The luck averaged out": "Averages are near zero. They are not exactly zero in every pair.",
+            "Feeds then move no one, and both worlds get the same random draws": (
+                "So every effect of a feed rests on that weight."
+            ),
+            "Chance averaged out": "Averages are near zero. They are not exactly zero in every pair.",
             "The feed no longer changes": "It does change. What do agents do with it?",
         },
     ),
@@ -110,7 +116,7 @@ QUIZZES = {
         },
     ),
     "6.b": Quiz(
-        "The measure has an AUC of about 0.9 on real comments. That means",
+        "The incivility measure has an AUC of about 0.9 on real comments. That means",
         1,
         {
             "it labels 90% of posts correctly": "An AUC involves no threshold, and so no labels.",
@@ -146,11 +152,12 @@ QUIZZES = {
         },
     ),
     "8.b": Quiz(
-        "A model at level 1 forecasts a survey very well. May you use it to choose a policy?",
+        "A model forecasts a survey very well, but does not say what real mechanisms its parts stand for (level 1). "
+        "May you use it to choose a policy?",
         2,
         {
             "Yes, since it fits": "Many mechanisms give the same curve, and they answer a policy differently.",
-            "No, it is useless": "For forecasting, level 1 is all that is needed.",
+            "No, it is useless": "It can still forecast. That takes only a real target, which level 1 has.",
             "Not on its fit alone": "An intervention acts on a mechanism, so you must say what the parts stand for.",
         },
     ),
@@ -169,7 +176,7 @@ QUIZZES = {
         {
             "Ten times as many agents": "They would all repeat the same model's mistake.",
             "Running it again with other seeds": "Nothing in it is drawn at random.",
-            "Answers from real people, or a model with a smaller measured error": "The doubt is about the model.",
+            "Answers from real people, or a model with a smaller measured error": "The uncertainty is about the model.",
         },
     ),
     "10.a": Quiz(
