@@ -1,11 +1,13 @@
 """Servers to drive in a browser, and ways to read what a page has drawn."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import psutil
 
 SCRIPT = "<img src=x onerror='window.hacked=1'><script>window.hacked=1</script>"
@@ -46,30 +48,47 @@ def served(folder, *arguments, **variables):
     return running("serve", *arguments, ready="Serving at", log=folder / "server.log", **variables)
 
 
-_MODELS = "Bokeh.documents.flatMap(d => [...d.all_models])"
-
-
-def plot_titled(start):
-    """A number at its end is whole: "step 8" is not the start of "step 83"."""
-    fits = f"m.title?.text?.startsWith({start!r}) && !/^[0-9]/.test(m.title.text.slice({len(start)}))"
-    return f"{_MODELS}.findLast(m => m.renderers && {fits})"
+def chart(page, title):
+    """The one whose title starts so. A number at the end is whole: "step 8" is not the start of "step 83"."""
+    return page.get_by_role("figure", name=re.compile(rf"^{re.escape(title)}(?!\d)")).last
 
 
 def wait_for_plot(page, title):
-    page.wait_for_function(f"window.Bokeh?.documents && {plot_titled(title)} !== undefined")
+    chart(page, title).wait_for()
 
 
-def drawn(page, title, column):
-    """That column of each layer of the plot whose title starts so."""
-    wait_for_plot(page, title)
-    layers = f"{plot_titled(title)}.renderers.map(r => r.data_source?.data.{column})"
-    return page.evaluate(f"{layers}.filter(values => values).map(values => [...values])")
+def drawn(page, title, kind):
+    """For each mark of that kind, its points in the figure's own units. A box gives its far corner."""
+    area = chart(page, title).locator(".area")
+    x, y, paths = area.evaluate(
+        "(area, kind) => [area.dataset.x, area.dataset.y, "
+        "[...area.querySelectorAll(`path.${kind}`)].map(path => path.getAttribute('d'))]",
+        kind,
+    )
+    (left, right), (bottom, top) = (map(float, limits.split()) for limits in (x, y))
+    pattern = r"H(-?\d+)V(-?\d+)" if kind == "boxes" else r"[ML](-?\d+) (-?\d+)"
+    points = (np.array(re.findall(pattern, path), float).reshape(-1, 2) / 2000 for path in paths)
+    return [[left, top] + each * [right - left, bottom - top] for each in points]
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def turn_to(page, tab):
+    page.get_by_role("navigation").get_by_role("button", name=tab, exact=True).click()
 
 
 def fill(page, label, value):
+    """Without leaving the field, or pausing."""
     page.get_by_label(label, exact=True).fill(str(value))
-    page.keyboard.press("Tab")
+
+
+def unfold(page, title):
+    page.locator("summary", has_text=title).first.click()
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).first.click()
+    return download.value.suggested_filename, download.value.path().read_bytes()

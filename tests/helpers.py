@@ -97,3 +97,18 @@ class Scripted(LanguageModel):
 
     def pace(self, method):
         return 1e-6
+
+
+def shown(view):
+    """The words on a widget or a dashboard, none of which may report a problem."""
+    html = view._html()
+    assert 'class="problem"' not in html, html.striptags()
+    return html.striptags()
+
+
+def enter(view, label, value=True):
+    """Use a widget's control as a browser would, and return the reply."""
+    view._screen.html()
+    controls = view._screen.shown.controls.values()
+    *_, control = (each for each in controls if label in (each.label, getattr(each, "name", None)))
+    return view._screen.act({"id": control.id, "value": value})

@@ -5,10 +5,12 @@ import inspect
 import re
 
 import pytest
+from anywidget import AnyWidget
 from helpers import SAMPLES
 
 import widgets
 import workbench as wb
+from widgets.view import Observable
 
 MODULES = [wb, widgets, *(getattr(wb, name) for name in wb.__all__ if inspect.ismodule(getattr(wb, name)))]
 PUBLIC = {f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__}
@@ -69,9 +71,14 @@ def test_every_method_of_a_result_or_a_world_has_help():
         *(getattr(widgets, name) for name in widgets.__all__ if name[0].isupper()),
     ]
     members = {
-        f"{kind.__name__}.{name}": value for kind in kinds for name, value in inspect.getmembers(kind) if name[0] != "_"
+        f"{kind.__name__}.{name}": value
+        for kind in kinds
+        for name, value in inspect.getmembers_static(kind)
+        if name[0] != "_" and not (issubclass(kind, AnyWidget) and name in dir(AnyWidget))
     }
     members = {
-        name: value for name, value in members.items() if inspect.isfunction(value) or isinstance(value, property)
+        name: value
+        for name, value in members.items()
+        if inspect.isfunction(value) or isinstance(value, property | Observable)
     }
     assert [name for name, value in members.items() if not inspect.getdoc(value)] == []

@@ -1,116 +1,256 @@
 """One visitor's dashboard: the same views as in a notebook, with what is on show kept in the URL."""
 
-from collections.abc import Callable
+import json
+import math
+from collections.abc import Mapping
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-import panel as pn
+from markupsafe import Markup
 
 from widgets.auditor import Auditor
 from widgets.calibrator import Calibrator
 from widgets.explorer import Explorer
+from widgets.gallery import QUESTIONS, Gallery, society_of
 from widgets.intervention_lab import InterventionLab
-from widgets.launcher import Launcher
-from widgets.parts import text, visit
+from widgets.launcher import STOPPED, Launcher
+from widgets.parts import visit
+from widgets.parts.console import Console
+from widgets.parts.controls import Button, bar
+from widgets.parts.screen import Screen, addressed
 from widgets.parts.source import Source
 from widgets.pollster import Pollster
 from widgets.view import View
 from workbench.calibration.fit import Fit
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
+from workbench.files.markup import joined, quiet, tag
 from workbench.language.catalogue import SERVER
-from workbench.reports.caveats import caveats
+from workbench.reports.contents import fit_title
+from workbench.reports.pieces import finding
 from workbench.worlds.base import described
 
 TABS = {
+    "gallery": "Questions",
     "explore": "Explore",
     "run": "Run your own",
     "intervene": "What if?",
     "calibrate": "Test against history",
-    "audit": "Audit",
     "ask": "Ask people",
+    "audit": "Audit",
 }
+_OF_A_RUN = ("explore", "intervene", "audit")
+_MOST_VIEWS, _MOST_RUNS = 14, 3
+
+
+def first_view(served: Source) -> str:
+    if isinstance(served.value, Effect | Comparison):
+        return "intervene"
+    return "calibrate" if isinstance(served.value, Fit) else "explore"
 
 
 class Dashboard:
-    """A view is made when its tab is first opened."""
+    """A place in it is a tab, a `question` of the gallery or else the served society, and what a visitor `ran`."""
 
-    def __init__(self, served: Source, query: str, set_query: Callable[[str], None]) -> None:
-        self._served = self._shown = served
-        self._set_query = set_query
-        self._link = dict(parse_qsl(query.lstrip("?")[:20_000]))
-        self._views: dict[str, View] = {}
-        self.visit = visit.Visit(live=served.recipe.study().model.needs.fresh_answers)
-        first = "calibrate" if isinstance(served.value, Fit) else "explore"
-        first = "intervene" if isinstance(served.value, Effect | Comparison) else first
-        has_history = isinstance(served.value, Fit) or described(served.recipe.study()).opinions
-        tabs = {name: label for name, label in TABS.items() if name != "calibrate" or has_history}
-        self._tabs = pn.widgets.RadioButtonGroup(
-            options={label: name for name, label in tabs.items()},
-            value=self._link["view"] if self._link.get("view") in tabs else first,
-            color="primary",
-            variant="outline",
-        )
-        self._tabs.param.watch(lambda _: self._open(), "value")
-        self._whose, self._notes = text.pane(align="center"), text.pane()
-        self._body = pn.Column(sizing_mode="stretch_width")
-        self.layout = pn.Column(
-            pn.Row(self._tabs, self._whose, sizing_mode="stretch_width"),
-            self._body,
-            self._notes,
-            sizing_mode="stretch_width",
-            max_width=1240,
-            styles={"margin": "0 auto"},
-        )
-        self._open()
+    def __init__(self, served: Source | None, query: str, cache_at_first: float = math.inf) -> None:
+        self._served, study = served, served.recipe.study() if served else None
+        self.visit = visit.Visit(live=False, cache_at_first=cache_at_first)
+        self._console, self._screen = Console(), Screen(self._html)
+        self._console.visit = self.visit
+        self._tab, self._question, self._ran = "gallery", "", ""
+        self._views: dict[tuple[str, str, str], View] = {}
+        self._runs: dict[tuple[str, str], Source] = {}
+        self._link: Mapping[str, str] | None = None
+        """One that waits for its run."""
+        own = None
+        if served and study:
+            title = study.scenario.topic.question if described(study).opinions else described(study).title
+            own = fit_title(served.value) if isinstance(served.value, Fit) else title, first_view(served)
+        self._gallery = Gallery(self._console, self._go_to, own)
+        self._tabs = {name: Button(self._console, label, partial(self._turn_to, name)) for name, label in TABS.items()}
+        self._put_back = Button(self._console, "Use the first society again", self._use_the_first)
+        self._console.do(lambda: self._go_to(_parsed(query)))
 
     def leave(self) -> None:
         self.visit.leave()
-        if isinstance(calibrator := self._views.get("calibrate"), Calibrator) and calibrator._survey:
-            calibrator._survey.upload.discard()
+        for view in self._views.values():
+            view._leave()
 
-    def _open(self) -> None:
-        name = self._tabs.value
-        if name == "explore" and isinstance(self._shown.value, Fit):
-            self._body.objects = [text.pane(text.tag("p", "A fit holds no single run. Make one under Run your own."))]
-        else:
-            if name not in self._views:
-                self._views[name] = view = copy_context().run(self._make, name)
-                view._console.do(lambda: view._go_to(self._link) if self._link.get("view", name) == name else None)
-                view._on_change = self._write_address
-            self._body.objects = [self._views[name]._layout]
-        notes = caveats(self._shown.value) if name == "explore" else []
-        self._notes.object = str(text.quiet(" ".join(map(self.visit.without_paths, notes))))
-        self._link = {}
-        self._write_address()
+    def hear(self, message: Mapping[str, Any]) -> dict[str, Any]:
+        reply = addressed(message)
+        for event in message["events"]:
+            reply |= self._screen.act(event)
+            if "address" in event:
+                self._console.do(partial(self._go_to, _parsed(str(event["address"]))))
+            if "tick" in event:
+                for view in self._ticking:
+                    view._tick()
+        self._console.do(self._arrive, afresh=False)
+        place = " ".join(self._place(self._tab))
+        reply |= {"html": self._screen.html(), "address": self._address, "place": place}
+        pauses = [view._next_tick for view in self._ticking if view._next_tick]
+        return reply | ({"again": {"why": "tick", "after": min(pauses)}} if pauses else {})
 
-    def _make(self, name: str) -> Any:
-        visit.current.set(self.visit)
-        if name == "run":
-            launcher = Launcher(self._served)
-            launcher._on_run = self._take_run
-            return launcher
-        if name == "ask":
-            model = self._served.recipe.study().model.language
-            return Pollster(model=model) if model.startswith(SERVER) else Pollster()
-        if name == "audit":
-            return Auditor(self._shown)
-        if name == "calibrate":
-            topic = self._served.recipe.study().scenario.topic
-            return Calibrator(self._served, topic.survey() if topic.history else "gss-ideology")
-        return Explorer(self._shown) if name == "explore" else InterventionLab(self._shown)
+    @property
+    def _ticking(self) -> list[View]:
+        return [view for view in self._views.values() if view._console.busy or view is self._view]
 
-    def _take_run(self, source: Source) -> None:
-        self._shown = source
-        self._whose.object = str(
-            text.quiet("Explore, What if? and Audit now use your run, which a link does not carry.")
+    @property
+    def _first(self) -> Source:
+        return (
+            self._served if self._served and not self._question else society_of(self._question or next(iter(QUESTIONS)))
         )
-        for name in ("explore", "intervene", "audit"):
-            if (view := self._views.pop(name, None)) and isinstance(view, Explorer):
-                view._play.value = False
 
-    def _write_address(self) -> None:
-        view = self._views.get(self._tabs.value)
-        address = {"view": self._tabs.value} | (view._address() if view else {})
-        self._set_query("?" + urlencode({key: value for key, value in address.items() if value}))
+    @property
+    def _society(self) -> Source | None:
+        """None while its run is still to be made."""
+        return self._runs.get((self._question, self._ran)) if self._ran else self._first
+
+    def _place(self, tab: str) -> tuple[str, str, str]:
+        return tab, self._question, self._ran if tab in _OF_A_RUN else ""
+
+    @property
+    def _view(self) -> View | None:
+        return self._views.get(self._place(self._tab))
+
+    @property
+    def _has_history(self) -> bool:
+        return isinstance(self._first.value, Fit) or described(self._first.recipe.study()).opinions
+
+    def _turn_to(self, tab: str) -> None:
+        self._console.say("")
+        self._tab, self._link = tab, None
+        self._ask_for_a_run()
+
+    def _use_the_first(self) -> None:
+        self._ran = ""
+        self._turn_to(self._tab)
+
+    def _go_to(self, link: Mapping[str, str]) -> None:
+        self._console.say("")
+        if (question := link.get("question", "")) not in ("", *QUESTIONS):
+            raise WorkbenchError(f"The link asks for the question {question:.40}, which this dashboard does not have.")
+        self._question, self._ran, self._link = question, link.get("ran", ""), link
+        self.visit.live = self._first.recipe.study().model.needs.fresh_answers
+        usual = first_view(self._first) if link else "gallery"
+        self._tab = link["view"] if link.get("view") in TABS else usual
+        if self._tab == "calibrate" and not self._has_history:
+            self._tab = usual
+        if left_out := link.get("without"):
+            what = "an uploaded file" if left_out == "file" else "the words that were typed"
+            self._console.cautions.append(f"This link was made with {what}, which a link does not carry.")
+        self._ask_for_a_run()
+
+    def _ask_for_a_run(self) -> None:
+        """A link holds the settings of a visitor's run, from which it is made again."""
+        if self._tab == "explore" and not self._ran and isinstance(self._first.value, Study | Fit):
+            self._ran = "{}"
+        if self._tab in _OF_A_RUN and self._society is None:
+            launcher = self._made("run")
+            if isinstance(launcher, Launcher) and not launcher._console.busy:
+                launcher._console.do(partial(launcher._run_again, self._ran))
+
+    def _arrive(self) -> None:
+        if self._tab == "gallery" or (self._tab in _OF_A_RUN and self._society is None):
+            return
+        view, link, self._link = self._made(self._tab), self._link, None
+
+        def follow(link: Mapping[str, str]) -> None:
+            view._go_to(link)
+            if "go" in link and not view._console.busy and (view._result is None or view._changed_since):
+                view._press(link["go"])
+
+        if link is not None:
+            view._console.do(partial(follow, link))
+
+    def _made(self, tab: str) -> View:
+        place = self._place(tab)
+        self._views[place] = view = self._views.pop(place, None) or copy_context().run(self._make, tab)
+        idle = [place for place, each in self._views.items() if not each._console.busy]
+        for oldest in idle[:-_MOST_VIEWS]:  # Its address can make it again.
+            self._views.pop(oldest)._leave()
+        return view
+
+    def _make(self, tab: str) -> Any:
+        visit.current.set(self.visit)
+        first = self._first
+        if tab == "run":
+            launcher = Launcher(first)
+            launcher._on_run = partial(self._take_run, self._question)
+            return launcher
+        if tab == "ask":
+            model = first.recipe.study().model.language
+            return Pollster(model=model) if model.startswith(SERVER) else Pollster()
+        if tab == "calibrate":
+            topic = first.recipe.study().scenario.topic
+            return Calibrator(first, topic.survey() if topic.history else "gss-ideology")
+        return {"explore": Explorer, "intervene": InterventionLab, "audit": Auditor}[tab](self._society)
+
+    def _take_run(self, question: str, ran: str, source: Source) -> None:
+        self._runs.pop((question, ran), None)
+        self._runs[question, ran] = source
+        for gone in list(self._runs)[:-_MOST_RUNS]:
+            del self._runs[gone]
+            for place in [place for place in self._views if place[1:] == gone]:
+                self._views.pop(place)._leave()
+        if question == self._question:
+            if self._tab in _OF_A_RUN and self._view is not None and ran != self._ran:
+                self._console.say("Your run has ended, and this view now shows it. Back returns to the earlier one.")
+            self._ran = ran
+
+    @property
+    def _address(self) -> str:
+        address = {"view": self._tab, "question": self._question, "ran": self._ran}
+        if view := self._view:
+            address |= view._address()
+            is_made = view._console.busy or (view._made_from is not None and not view._changed_since)
+            if left_out := view._left_out_of_links:
+                address["without"] = "file" if "file" in left_out else "words"
+            elif is_made:
+                address["go"] = view._pressed
+        elif self._link:
+            address = dict(self._link) | address
+        return "?" + urlencode({key: value for key, value in address.items() if value})
+
+    def _html(self) -> Markup:
+        for name, button in self._tabs.items():
+            button.is_current = name == self._tab
+        tabs = (button for name, button in self._tabs.items() if name != "calibrate" or self._has_history)
+        top = tag("nav", joined(tag("b", "Society Workbench"), *tabs))
+        page = Markup('<div data-key="{}">{}</div>').format(self._place(self._tab), self._console.attempt(self._page))
+        return joined(top, self._console, page)
+
+    def _page(self) -> Markup:
+        if self._tab == "gallery":
+            return joined(self._gallery)
+        asked = QUESTIONS.get(self._question, {})
+        title = tag("h1", asked["question"]) if asked.get("view") == self._tab else None
+        if (view := self._view) is None:
+            launcher = self._views.get(self._place("run"))
+            if launcher and launcher._console.busy:
+                return joined(
+                    title, finding("Running the society."), launcher._console, bar(launcher._console.stop_button)
+                )
+            return joined(
+                title, launcher and launcher._console, quiet("There is no run to show. Make one under Run your own.")
+            )
+        is_own = self._tab in _OF_A_RUN and self._ran not in ("", "{}")
+        whose = is_own and bar(quiet(f"This is your own run: {_in_words(self._ran)}."), self._put_back)
+        left_out = view._left_out_of_links and quiet(f"A link to this page does not carry {view._left_out_of_links}.")
+        return joined(title, tag("div", whose or ""), tag("div", view._html(), "view"), left_out)
+
+
+def _in_words(ran: str) -> str:
+    changes = json.loads(ran)
+    stopped = ["stopped early"] if changes.pop(STOPPED, None) else []
+    return ", ".join(
+        [*(f"{key.partition('.')[2].replace('_', ' ')} {value}" for key, value in changes.items()), *stopped]
+    )
+
+
+def _parsed(query: str) -> dict[str, str]:
+    return dict(parse_qsl(query.lstrip("?")[:20_000]))

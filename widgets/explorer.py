@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-import panel as pn
 import xarray as xr
+from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts import text
-from widgets.parts.form import eager
+from widgets.parts.controls import Button, Field, Menu, Slider, bar, choices
 from widgets.parts.run_reader import RunReader, reader_of
 from widgets.parts.source import call, literal, script, source_of
 from widgets.scenes.opinions import OpinionScene
@@ -17,13 +16,20 @@ from widgets.scenes.others import MapScene, PeopleScene, WorldScene
 from widgets.scenes.scene import Scene
 from widgets.scenes.stories import StoryScene
 from widgets.scenes.threads import ThreadScene
-from widgets.view import View
+from widgets.view import Observable, View
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect
+from workbench.files.markup import joined, tag
 from workbench.metrics.personal import stories_for
+from workbench.plots.units import capitalised
+from workbench.reports import findings
+from workbench.reports.caveats import caveats
+from workbench.reports.pieces import finding, trust
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
+
+_FRAME_MILLISECONDS = 350
 
 
 class Explorer(View):
@@ -44,63 +50,54 @@ class Explorer(View):
     20
     """
 
+    _file_name = "run"
+
     def __init__(self, result: Any) -> None:
         super().__init__()
-        self._source = source_of(result)
+        console, self._source = self._console, source_of(result)
         self._runs = runs_in(self._source.value)
         first = next(iter(self._runs.values()))
         if not {"replicate", "step"} <= set(first.dims) or (first["step"].values != range(first.sizes["step"])).any():
             raise WorkbenchError("The Explorer needs every step of a run from 0. Pass the whole run.")
-        last, replicates = first.sizes["step"] - 1, first["replicate"].values.tolist()
-        widgets = pn.widgets
-        self._controls = {
-            "arm": widgets.Select(label="Arm", options=list(self._runs), visible=len(self._runs) > 1, width=140),
-            "replicate": widgets.Select(label="Replicate", options=replicates, visible=len(replicates) > 1, width=80),
-            "step": widgets.IntSlider(
-                label="Step", end=max(last, 1), value=last, align="end", sizing_mode="stretch_width"
-            ),
-        }
+        last, self._title = first.sizes["step"] - 1, described(wb.study(first)).title
         # A control in which nothing was planted has no story to show.
-        self._controls["arm"].value = max(self._runs, key=lambda arm: "story" in self._runs[arm].coords)
-        self._scene = _scene_for(first)(self._console, first)
+        arm = max(self._runs, key=lambda arm: "story" in self._runs[arm].coords)
+        self._arm = Menu(console, "Arm", choices(list(self._runs)), arm, self._open)
+        self._replicate = Menu(console, "Replicate", choices(first["replicate"].values.tolist()), None, self._open)
+        self._slider = Slider(console, "Step", last, last)
+        self._play, self._is_playing = Button(console, "Play", self._play_or_pause, kind="primary"), False
+        self._trust = trust(findings.trust_line(self._source.value), map(console.safe, caveats(self._source.value)))
+        self._snapshot: tuple[RunReader, int, xr.Dataset] | None = None
+        self._scene = _scene_for(first)(console, first, self._slider)
+        self._controls: dict[str, Field] = {"arm": self._arm, "replicate": self._replicate, "step": self._slider}
         self._controls |= self._scene.controls
-        self._charts = self._scene.charts
-        eager(self._controls["step"])
-        self._defaults = {name: control.value for name, control in self._controls.items()}
-        self._play = widgets.Toggle(label="Play", color="primary", width=70, align="end")
-        self._player: Any = None
-        for name, action in {"arm": self._open, "replicate": self._open, "step": self._scrub}.items():
-            self._console.watch(self._controls[name], action)
-        self._console.watch(self._play, self._play_or_pause)
-        bar = [self._controls[name] for name in ("step", "arm", "replicate")]
-        self._layout = self._framed(
-            described(wb.study(first)).title,
-            "Drag the slider, or press Play. Everything below follows it.",
-            pn.Row(self._play, *bar, *self._scene.beside_the_slider, sizing_mode="stretch_width"),
-            self._console.status,
-            *self._scene.rows,
-        )
-        self._console.do(self._open)
+        self._open()
+        self._usual = {name: control.setting for name, control in self._controls.items()}
+        self._begin([run.attrs["study"] for run in self._runs.values()], last)
 
-    @property
+    @Observable
     def snapshot(self) -> xr.Dataset:
         """The run at the arm, replicate and step on show."""
-        return self._reader.whole.sel(replicate=self._value("replicate"), step=self._step)
+        reader, step = self._scene.reader, self._slider.value
+        if self._snapshot is None or self._snapshot[:2] != (reader, step):
+            self._snapshot = reader, step, reader.whole.sel(replicate=reader.replicate, step=step)
+        return self._snapshot[2]
 
-    @property
+    @Observable
     def decisions(self) -> pd.DataFrame | None:
         """The chosen agent's decisions and their parts, as `workbench.measures.decisions` gives them."""
-        return getattr(self._scene, "decisions", None)
+        return self._scene.decisions
 
-    @property
+    @Observable
     def what_if(self) -> Effect | None:
         """In a forum, the run beside the latest what-if or multiverse."""
-        return getattr(self._scene, "what_if", None)
+        return self._scene.what_if
 
     @property
     def code(self) -> str:
-        value, arm = self._source.value, self._value("arm")
-        step, replicate = self._step, self._value("replicate")
+        """Python that gives what is on show."""
+        value, arm = self._source.value, self._arm.value
+        step, replicate = self._slider.value, self._replicate.value
         lines = [self._source.defining("run")]
         if not isinstance(value, xr.Dataset):
             named = arm == "control" or isinstance(value, Effect)
@@ -112,63 +109,77 @@ class Explorer(View):
         ]
         return script(*lines, *self._scene.code())
 
-    def _value(self, name: str) -> Any:
-        return self._controls[name].value
-
     @property
-    def _step(self) -> int:
-        return min(max(self._value("step"), 0), self._reader.run.sizes["step"] - 1)
+    def _result(self) -> Any:
+        """A what-if holds the run too, as its control."""
+        return self._source.value if self.what_if is None else self.what_if
 
     def _open(self) -> None:
-        self._reader: RunReader = reader_of(self._runs[self._value("arm")], self._value("replicate"))
-        self._scene.reader, self._scene.step = self._reader, self._step
-        notes = filter(None, self._scene.open())
-        self._notes = text.cautions(
-            self._console.visit.without_paths(note) if self._console.visit else note for note in notes
-        )
-        self._scrub()
-
-    def _scrub(self) -> None:
-        self._scene.step = self._step
-        self._scene.scrub()
-        self._console.status.object = str(self._notes)
+        self._scene.open(reader_of(self._runs[self._arm.value], self._replicate.value))
 
     def _play_or_pause(self) -> None:
-        slider = self._controls["step"]
+        self._is_playing = not self._is_playing
+        if self._is_playing and self._slider.value == self._slider.end:
+            self._slider.value = 0
 
-        def advance() -> None:
-            slider.value = min(slider.value + 1, slider.end)
-            self._play.value = self._play.value and slider.value < slider.end
+    def _tick(self) -> None:
+        super()._tick()
+        if self._is_playing:
+            self._slider.value = min(self._slider.value + 1, self._slider.end)
+            self._is_playing = self._slider.value < self._slider.end
 
-        self._play.label = "Pause" if self._play.value else "Play"
-        if self._play.value:
-            slider.value = 0 if slider.value >= slider.end else slider.value
-            self._player = pn.state.add_periodic_callback(advance, 400)
-        elif self._player is not None:
-            self._player.stop()
+    @property
+    def _next_tick(self) -> int | None:
+        return _FRAME_MILLISECONDS if self._is_playing else super()._next_tick
+
+    def _body(self) -> Markup:
+        console, scene, step = self._console, self._scene, self._slider.value
+        moment = findings.when(scene.reader.run, step)
+        self._slider.reading = str(step) if moment.endswith(f" {step}") else f"{step} ({capitalised(moment)})"
+        self._play.label = "Pause" if self._is_playing else "Play"
+        return joined(
+            tag("div", console.attempt(lambda: finding(scene.finding()))),
+            tag("div", console.attempt(scene.main)),
+            tag("div", bar(self._play, self._slider), "timeline"),
+            bar(self._arm.if_several, self._replicate.if_several, *scene.menus()),
+            self._trust,
+            console,
+            tag("div", console.attempt(scene.rest)),
+        )
 
     def _address(self) -> dict[str, str]:
-        values = {name: self._value(name) for name in self._controls} | {"search": self._scene.search}
-        return {name: "" if value == self._defaults[name] else str(value) for name, value in values.items()}
+        settings = {name: control.setting for name, control in self._controls.items()}
+        return {name: str(value) for name, value in settings.items() if value != self._usual[name]}
 
     def _go_to(self, address: Mapping[str, str]) -> None:
-        for name in (name for name in self._controls if name in address):
-            control, given = self._controls[name], address[name]
-            if name == "search":
-                control.value = control.value_input = given[:200]
-                continue
-            offered = getattr(control, "options", None) or range(self._reader.run.sizes.get(name, 0))
-            matches = [option for option in offered if str(option) == given]
-            if not matches:
-                raise WorkbenchError(f"The link asks for {name} {given:.40}, which this run does not have.")
-            control.value = matches[0]
+        for name, control in self._controls.items():
+            if name not in address:
+                control.value = self._usual[name]
+            elif not self._follow(name, control, address[name]):
+                raise WorkbenchError(f"The link asks for {name} {address[name]:.40}, which this run does not have.")
+            if name == "replicate":
+                self._open()  # It decides which threads there are.
+
+    def _follow(self, name: str, control: Field, given: str) -> bool:
+        if isinstance(control, Menu):
+            return control.follow(given)
+        if name == "step" and not (given.isdecimal() and int(given[:9]) <= self._slider.end):
+            return False
+        control.text = given[:200]
+        return True
+
+    def _work(self) -> tuple[dict[str, Any], Any]:
+        return self._scene.work()
+
+    def _take_up(self, notes: dict[str, Any], result: Any) -> None:
+        self._scene.take_up(notes, result)
 
 
 def _scene_for(run: xr.Dataset) -> type[Scene]:
     world = described(study_of(run))
     if world.opinions:
         return StoryScene if stories_for(run) and "opinion" in run else OpinionScene
-    if world.posts_per_thread:
+    if world.posts_per_thread and "action" in run:
         return ThreadScene
     if "place" in run and "place_name" in run.coords:
         return MapScene

@@ -4,28 +4,43 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import panel as pn
+import pandas as pd
 import xarray as xr
+from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts import text
-from widgets.parts.chart import BELOW, Chart, side_by_side
-from widgets.parts.form import Field, Form, Grid, choices, from_json, to_json
+from widgets.parts.chart import Chart, Table, pair
+from widgets.parts.controls import Menu, bar, choices
+from widgets.parts.form import Field, Form, from_json, to_json
 from widgets.parts.job import Job
 from widgets.parts.source import call, literal, script, source_of
-from widgets.parts.study_forms import kinds, plan_code, plan_fields, plan_from, plants_for
+from widgets.parts.study_forms import holds_from_the_start, kinds, plan_code, plan_fields, plan_from, plants_for
 from widgets.parts.visit import WORKED_AGENT_STEPS
-from widgets.view import View
+from widgets.scenes.threads import rewritten
+from widgets.view import Observable, View
 from workbench import plots
 from workbench.calibration.fit import Fit
 from workbench.engine.intervention import Intervention
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect, in_words
 from workbench.experiments.estimate import estimate, roughly
 from workbench.experiments.simulate import checked, with_plan
+from workbench.files.markup import joined, quiet, tag
 from workbench.metrics.named import headline, meanings
+from workbench.plots.units import capitalised
+from workbench.reports import findings
 from workbench.reports.caveats import caveats
+from workbench.reports.pieces import finding, trust
+from workbench.reports.storage import runs_in
+from workbench.worlds.base import described
+
+_IN_THE_FORMS_WORDS = {
+    "`at`": "After step",
+    "`until`": "For steps",
+    "raise simulator.steps": "make a longer run",
+    'speaker="described" and a description': "The speaker “described” and a Description",
+}
 
 
 class InterventionLab(View):
@@ -47,54 +62,42 @@ class InterventionLab(View):
     'knowledge'
     """
 
+    _title, _file_name, _starter = "What if?", "effect", "Fork"
+
     def __init__(self, source: Any = "echo-chamber") -> None:
         super().__init__()
-        self._source = source_of(source)
+        console, self._source = self._console, source_of(source)
         given, self._study = self._source.value, self._source.recipe.study()
         self._effect: Effect | None = None
         self._effect_code: list[str] = []
-        steps, changed = self._study.simulator.steps, lambda: self._console.do(self._preview)
-        offered = kinds(self._study, for_visitor=self._console.visit is not None)
-        self._meanings = {name: name for name in headline(self._study)} | meanings(self._study)
-        self._wanted_measure = ""
+        steps = self._study.simulator.steps
+        offered = kinds(self._study, for_visitor=console.visit is not None)
         pairs = 2 if self._study.model.needs.fresh_answers else 10
         self._main = Form(
+            console,
             {
-                "kind": Field(
-                    "Intervention", "What to do to the treated world.", offered, next(iter(offered.values()))
+                "kind": Field("Intervention", "", offered, next(iter(offered.values()))),
+                "step": Field(
+                    "After step", f"Both societies are the same up to here: 0 to {steps - 1}.", int, steps // 3
                 ),
-                "step": Field("After step", f"Both worlds are the same up to here: 0 to {steps - 1}.", int, steps // 3),
                 "lasts": Field("For steps", "Leave it blank to go on to the end.", int, None, optional=True),
-                "pairs": Field("Pairs", "How many times both worlds are run. More narrow the interval.", int, pairs),
+                "pairs": Field("Pairs", "How many times both societies are run. More narrow the interval.", int, pairs),
             },
-            changed,
+            self._preview,
         )
-        self._kind: str | None = None
-        self._details, self._about = Grid(), text.pane()
-        self._measure = pn.widgets.Select(label="Measure", options={v: k for k, v in self._meanings.items()}, width=240)
+        self._forms: dict[str, Form] = {}
+        self._measure, self._wanted_measure = Menu(console, "Measure", {}), ""
         arms = choices(list(given.arms)) if isinstance(given, Comparison) else {}
-        self._arm = pn.widgets.Select(label="Saved arm", options=arms, visible=bool(arms), width=180)
-        self._console.starters = [self._console.button("Fork", self.start, color="primary")]
-        self._charts = [Chart("Both worlds"), Chart("Difference")]
-        self._shown, self._findings = text.pane(), text.pane()
-        self._console.watch(self._measure, self._draw)
-        self._console.watch(self._arm, self._show_saved)
-        self._layout = self._framed(
-            "What if?",
-            "Two copies of the society meet the same luck, and only one gets the intervention.",
-            Grid(self._main.boxes(list(self._main.fields))),
-            self._about,
-            self._details,
-            pn.Row(*self._console.starters, self._console.stop_button, self._measure, self._arm, self._console.bar),
-            self._console.status,
-            self._shown,
-            side_by_side(*self._charts),
-            self._findings,
-        )
-        self._console.do(self._show_saved)
-        self._console.do(self._preview)
+        self._arm = Menu(console, "Saved arm", arms, None, self._show_saved)
+        self._button = console.starter("Fork", self.start)
+        self._worlds, self._difference, self._table = Chart(console), Chart(console), Table(console)
+        self._show_saved()
+        is_result = isinstance(given, Effect | Comparison)
+        studies = [run.attrs["study"] for run in runs_in(given).values()] if is_result else []
+        self._begin(self._source.recipe.code(), type(given).__name__, studies, getattr(given, "priors", None))
+        console.do(self._preview)
 
-    @property
+    @Observable
     def effect(self) -> Effect | None:
         """The effect on show, or None before there is one."""
         return self._effect
@@ -109,7 +112,7 @@ class InterventionLab(View):
         """Press Fork."""
         plan, pairs, parent = self._plan(), self._main.values["pairs"], self._parent()[0]
         self._check(plan)
-        code, overrides = self._fork_code(plan), None
+        code, overrides, inputs = self._fork_code(plan), None, self._inputs
         if plants := plants_for(self._form.values):
             overrides = {"scenario.interventions": [*self._study.scenario.interventions, *plants]}
             parent = wb.study(parent) if isinstance(parent, xr.Dataset) else parent
@@ -118,7 +121,14 @@ class InterventionLab(View):
             effect = wb.counterfactual(parent, plan, replicates=pairs, overrides=overrides)
             return _opinions_only(effect) if self._console.visit else effect
 
-        self._console.start(work, lambda job: self._finished(job, code))
+        def finish(job: Job) -> None:
+            if job.result is None:
+                self._console.say("Stopped. An effect needs both societies, so nothing new is shown.")
+            else:
+                self._show(job.result, code)
+                self._made_from = inputs
+
+        self._console.start(work, finish)
 
     def wait(self) -> Effect:
         """The finished effect. If there is none and none was started, this presses Fork first."""
@@ -127,7 +137,27 @@ class InterventionLab(View):
         self._console.wait()
         if self._effect is None:
             raise WorkbenchError("The fork was stopped. Press Fork again.")
+        self._warn_if_out_of_date()
         return self._effect
+
+    @property
+    def _result(self) -> Any:
+        return self._effect
+
+    @property
+    def _form(self) -> Form:
+        """The chosen intervention's own. Each keeps what was typed into it."""
+        if (kind := self._main.controls["kind"].value) not in self._forms:
+            self._forms[kind] = Form(self._console, plan_fields(kind, self._study), self._preview)
+        return self._forms[kind]
+
+    @property
+    def _is_timed(self) -> bool:
+        return not holds_from_the_start({key: control.setting for key, control in self._form.controls.items()})
+
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        return self._form.settings | self._main.settings
 
     def _parent(self) -> tuple[Any, str, str]:
         """What is forked, the line that defines it, and its name there."""
@@ -140,6 +170,8 @@ class InterventionLab(View):
         return source.value, source.defining(name), name
 
     def _plan(self) -> Intervention:
+        if not self._is_timed:
+            return plan_from(self._main.values["kind"], self._form.values, {})
         step, lasts, steps = self._main.values["step"], self._main.values["lasts"], self._study.simulator.steps
         if step is None or not 0 <= step < steps or not (lasts is None or lasts >= 1):
             raise WorkbenchError(f"Choose a step from 0 to {steps - 1}, and let it last at least one step.")
@@ -148,7 +180,10 @@ class InterventionLab(View):
             "at": clock.moment(step),
             "until": clock.moment(step + lasts) if lasts and step + lasts < steps else None,
         }
-        return plan_from(self._main.values["kind"], self._form.values, times)
+        try:
+            return plan_from(self._main.values["kind"], self._form.values, times)
+        except WorkbenchError as error:
+            raise _reworded(str(error)) from None
 
     def _check(self, plan: Intervention) -> int:
         """How many runs it takes."""
@@ -159,7 +194,10 @@ class InterventionLab(View):
         treated = with_plan(self._study, [*plants_for(self._form.values), plan])
         if self._console.visit:
             self._console.visit.check(treated, runs, WORKED_AGENT_STEPS)
-        checked(treated, pairs)
+        try:
+            checked(treated, pairs)
+        except WorkbenchError as error:
+            raise _reworded(str(error).replace(str(plan), "This intervention")) from None
         return runs
 
     def _fork_code(self, plan: Intervention) -> list[str]:
@@ -176,83 +214,106 @@ class InterventionLab(View):
         return [*lines, f"effect = {call('wb.counterfactual', *arguments, replicates=self._main.values['pairs'])}"]
 
     def _preview(self) -> None:
-        if self._kind != self._main.values["kind"]:
-            self._kind = self._main.values["kind"]
-            self._form = Form(plan_fields(self._kind, self._study), lambda: self._console.do(self._preview))
-            self._details.hold(self._form.boxes(list(self._form.fields)))
-            self._about.object = str(text.tag("p", f"{Intervention.kinds[self._kind].meaning()}."))
-        if not self._console.busy:
+        is_readable = not any(each.problem for form in (self._main, self._form) for each in form.controls.values())
+        if is_readable and not self._console.busy:
             runs = min(self._check(plan := self._plan()), 100_000)
             plans = [*plants_for(self._form.values), plan]
             told = with_plan(self._study, [each for each in plans if each.stories()])
             seconds = estimate(told.replace({"simulator.replicates": runs})).seconds
-            self._console.say(f"Forking with the form above should take {roughly(seconds)}.")
+            self._console.say(f"Forking should take {roughly(seconds)}.")
 
     def _show_saved(self) -> None:
-        given = self._source.value
+        given, self._made_from = self._source.value, None
         if isinstance(given, Comparison):
-            self._effect = given[self._arm.value]
-            self._effect_code = [self._source.defining("arms"), f"effect = arms[{literal(self._arm.value)}]"]
+            code = [self._source.defining("arms"), f"effect = arms[{literal(self._arm.value)}]"]
+            self._show(given[self._arm.value], code)
         elif isinstance(given, Effect):
-            self._effect, self._effect_code = given, [self._source.defining("effect")]
-        self._offer_measures()
-        self._draw()
+            self._show(given, [self._source.defining("effect")])
+        else:
+            self._effect, self._effect_code = None, []
 
-    def _offer_measures(self) -> None:
+    def _show(self, effect: Effect, code: list[str]) -> None:
         """A story brings measures of its own, and the first of them is then the one to show."""
-        if self._effect is None:
-            return
-        offered = {name: name for name in headline(self._effect.control)} | meanings(self._effect.control)
-        if offered != self._meanings:
-            self._meanings = offered
-            chosen = self._wanted_measure if self._wanted_measure in offered else next(iter(offered))
-            self._measure.param.update(options={words: name for name, words in offered.items()}, value=chosen)
+        self._effect, self._effect_code, self._findings = effect, code, dict[str, str]()
+        named = {name: name for name in headline(effect.control)} | meanings(effect.control)
+        offered = {capitalised(words): name for name, words in named.items()}
+        if offered != self._measure.options:
+            self._measure.options = offered
+            self._measure.value = self._wanted_measure
+        self._summary: pd.DataFrame | None = None
+        self._trust = trust(findings.trust_line(effect), map(self._console.safe, caveats(effect)))
+        self._words = rewritten(effect) if described(self._study).posts_per_thread else Markup("")
 
-    def _finished(self, job: Job, code: list[str]) -> None:
-        if job.result is None:
-            self._console.say("Stopped. An effect needs both worlds, so nothing new is shown.")
-            return
-        self._effect, self._effect_code = job.result, code
-        self._console.say("Forked.")
-        self._offer_measures()
-        self._draw()
-
-    def _draw(self) -> None:
+    def _body(self) -> Markup:
+        console, form, kind = self._console, self._form, self._main.controls["kind"].value
+        made = Intervention.kinds[kind]
+        usual = {name for name, field in made.model_fields.items() if not field.is_required()}
+        rest = [key for key in form.fields if key in usual - {made.main_field, *made.first_try(self._study)}]
+        shown = [self._main.controls[key] for key in ("kind", "step")[: 1 + self._is_timed]]
+        shown += [control for key, control in form.controls.items() if key not in rest]
+        controls = joined(
+            tag("div", joined(*shown), "fields"),
+            quiet(f"{made.meaning()}."),
+            form.fold("Whom it reaches, and other settings", rest),
+            self._main.fold("How long, and how many pairs", ["lasts", "pairs"] if self._is_timed else ["pairs"]),
+            bar(self._button, console.stop_button),
+            console,
+        )
         if (effect := self._effect) is None:
-            return
-        metric = self._measure.value
-        about = f"{in_words(effect)}, in {effect.control.sizes['replicate']} pairs."
-        self._shown.object = str(text.tag("h3", "The result below") + text.tag("p", about))
-        self._charts[0].show(plots.worlds(effect, metric), **BELOW)
-        self._charts[1].show(plots.effect(effect, metric))
-        table = effect.summary().rename(index=self._meanings)
-        row = table.loc[self._meanings[metric]]
-        verdict = "That interval excludes zero." if row["low"] > 0 or row["high"] < 0 else "That could be no effect."
-        finding = f"By the end, the {row.name} changes by {row['mean']:+.3f} ({row['low']:+.3f} to {row['high']:+.3f})."
-        shown = table.filter(["mean", "low", "high", "verdict"]).rename_axis("Measure").reset_index()
-        shown = shown.rename(columns={"mean": "Effect", "low": "95% from", "high": "to", "verdict": "It is"})
-        self._findings.object = str(
-            text.tag("h3", f"{finding} {verdict}")
-            + text.table(shown, "{:+.3f}")
-            + text.quiet(" ".join(caveats(effect)))
+            return self._laid_out(finding("Run the same society twice, and intervene in only one."), controls)
+        return self._laid_out(console.attempt(lambda: self._report(effect)), controls, lambda: self._details(effect))
+
+    def _report(self, effect: Effect) -> Markup:
+        if (metric := self._measure.value) not in self._findings:
+            self._findings[metric] = findings.of_effect(effect, metric)
+        return joined(
+            finding(self._findings[metric]),
+            quiet(f"{in_words(effect)}, in {counted(effect.control.sizes['replicate'], 'pair')} of runs."),
+            self._worlds.of(plots.worlds, effect, metric),
+            bar(self._measure.if_several, self._arm.if_several),
+            self._trust,
         )
 
+    def _details(self, effect: Effect) -> Markup:
+        if self._summary is None:
+            self._summary = findings.effect_table(effect)
+        table = self._table.of("Effects at the end", self._summary, "{:+z.3f}")
+        return joined(self._words, pair(self._difference.of(plots.effect, effect, self._measure.value), table))
+
     def _address(self) -> dict[str, str]:
-        arm = list(self._arm.values).index(self._arm.value) if self._arm.visible else 0
-        measure = "" if self._measure.value == next(iter(self._meanings)) else self._measure.value
-        forms = {"fork": to_json(self._main.changes), "plan": to_json(self._form.changes)}
-        return forms | {"measure": measure, "saved": str(arm or "")}
+        arms = list(self._arm.options)
+        is_usual = self._measure.text == next(iter(self._measure.options), "")
+        return {
+            "fork": to_json(self._main.readable_changes),
+            "plan": to_json(self._form.readable_changes),
+            "measure": (self._wanted_measure if self._effect is None else "") if is_usual else self._measure.value,
+            "saved": str(arms.index(self._arm.text) or "") if arms else "",
+        }
 
     def _go_to(self, address: Mapping[str, str]) -> None:
-        self._wanted_measure = address.get("measure", "")
-        if address.get("measure") in self._meanings:
-            self._measure.value = address["measure"]
-        for index, arm in enumerate(self._arm.values):
-            if str(index) == address.get("saved"):
-                self._arm.value = arm
+        saved = {str(index): label for index, label in enumerate(self._arm.options)}
+        if (arm := saved.get(address.get("saved", "0"), self._arm.text)) != self._arm.text:
+            self._arm.text = arm
+            if self._made_from is None:
+                self._show_saved()
+        self._measure.value = self._wanted_measure = address.get("measure", "")
         self._main.fill(from_json(address, "fork"))
         self._form.fill(from_json(address, "plan"))
-        self._preview()
+
+    def _work(self) -> tuple[dict[str, Any], Any]:
+        return {"code": self._effect_code}, self._effect if self._made_from else None
+
+    def _take_up(self, notes: dict[str, Any], result: Any) -> None:
+        self._show_saved()
+        if result is not None:
+            self._show(result, notes["code"])
+            self._made_from = {}
+
+
+def _reworded(message: str) -> WorkbenchError:
+    for code, words in _IN_THE_FORMS_WORDS.items():
+        message = message.replace(code, words)
+    return WorkbenchError(message)
 
 
 def _opinions_only(effect: Effect) -> Effect:

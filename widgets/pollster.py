@@ -1,26 +1,27 @@
 """Ask a population a question, or pretest messages on it."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
-import panel as pn
+from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts import text
-from widgets.parts.chart import BELOW, Chart
-from widgets.parts.form import eager
+from widgets.parts.chart import Chart, Table
+from widgets.parts.controls import Menu, Paragraphs, bar
 from widgets.parts.job import Job
+from widgets.parts.screen import page
 from widgets.parts.source import call, literal, script
-from widgets.view import View
-from workbench.errors import WorkbenchError, check_known
-from workbench.files.spreadsheet import as_csv
+from widgets.view import Observable, View
+from workbench.errors import WorkbenchError
+from workbench.files.markup import folded, joined, quiet, tag
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
 from workbench.people.reading import DEFAULT_MODEL
 from workbench.people.respondents import EVERYONE, MAX_GROUPS, Respondents
+from workbench.reports import findings
+from workbench.reports.pieces import finding, trust
 
-_NAME, _LONGEST = "question", 20_000
+_NAME = "question"
 # By key: a label, what it shows at first, and its help.
 _BOXES = {
     "question": ("Question", "How much do you trust the police?", "As respondents would see it."),
@@ -53,64 +54,37 @@ class Pollster(View):
     (3, 3)
     """
 
+    _title, _file_name, _starter = "What would people say?", "prediction", "Ask or Pretest"
+
     def __init__(self, people: Respondents | None = None, *, model: str = DEFAULT_MODEL) -> None:
         super().__init__()
         if not isinstance(people, Respondents | None):
             raise WorkbenchError("Pollster takes the result of wb.respondents, or nothing for US adults.")
         self._people, self._is_own, self._model = people or wb.respondents(), people is not None, str(model)
-        self._result: Poll | Pretest | None = None
-        self._asked: dict[str, str] = {}
+        console, self._asked = self._console, dict[str, str]()
+        self._prediction: Poll | Pretest | None = None
         self._boxes = {
-            key: eager(
-                pn.widgets.TextAreaInput(
-                    label=label, value=first, rows=3, max_length=_LONGEST, sizing_mode="stretch_width"
-                )
-            )
-            for key, (label, first, _) in _BOXES.items()
+            key: Paragraphs(console, label, first, help=about, wide=True)
+            for key, (label, first, about) in _BOXES.items()
         }
         columns = {name: name for name in _columns(self._people)}
-        self._by = pn.widgets.Select(
-            label="Show by",
-            options={EVERYONE: ""} | columns,
-            value=self._people.group if self._people.group in columns else "",
-            width=160,
-        )
-        self._console.starters = [
-            self._console.button("Ask", self.ask, color="primary"),
-            self._console.button("Pretest", self.pretest, color="primary"),
-        ]
-        self._chart, self._above, self._below = Chart("Prediction"), text.pane(), text.pane()
-        self._charts = [self._chart]
-        self._download = pn.widgets.FileDownload(
-            label="Table as CSV", filename="prediction.csv", callback=self._csv, width=130, align="center"
-        )
-        self._console.watch(self._by, self._draw)
-        for box in self._boxes.values():
-            self._console.watch(box, self._caption)
-        self._layout = self._framed(
-            "What would people say?",
-            f"A prediction for {self._people.describe if self._is_own else 'US adults'}. No one is asked.",
-            pn.Row(*map(self._with_help, ("question", "options", "totals")), sizing_mode="stretch_width"),
-            pn.Row(*map(self._with_help, ("conditions", "pilot")), sizing_mode="stretch_width"),
-            pn.Row(*self._console.starters, self._console.stop_button, self._by, self._download, self._console.bar),
-            self._console.status,
-            self._above,
-            self._chart.pane,
-            self._below,
-        )
-        self._console.do(self._draw)
+        self._by = Menu(console, "Show by", {EVERYONE: ""} | columns, self._people.group)
+        self._buttons = [console.starter("Ask", self.ask), console.starter("Pretest", self.pretest)]
+        self._chart, self._tables = Chart(console), [Table(console), Table(console)]
+        self._begin(repr(self._people), self._model)
 
-    @property
+    @Observable
     def result(self) -> Poll | Pretest | None:
         """The latest poll or pretest, or None before there is one."""
-        return self._result
+        return self._prediction
 
     @property
     def code(self) -> str:
+        """For the prediction, once there is one; until then, for the form."""
         typed, by = self._asked or self._typed, literal(self._by.value or None)
         question = call("wb.Question", literal(typed["question"]), literal(_lines(typed["options"])))
         people = "# people: what you gave this widget" if self._is_own else 'people = wb.respondents("us-adults")'
-        if isinstance(self._result, Pretest):
+        if isinstance(self._prediction, Pretest):
             conditions = literal(_named(typed["conditions"], "Conditions"))
             made = call("wb.pretest", "people", conditions, "question", **self._options(typed, is_pretest=True))
             last = [f"test = {made}", f"test.summary(by={by})"]
@@ -123,30 +97,36 @@ class Pollster(View):
         """Press Ask."""
         typed = self._typed
         question, options = _question(typed), self._options(typed, is_pretest=False)
-        self._start(lambda job: wb.ask(self._people, {_NAME: question}, **options), typed)
+        self._start(lambda job: wb.ask(self._people, {_NAME: question}, **options), ["question", "options", "totals"])
 
     def pretest(self) -> None:
         """Press Pretest."""
         typed = self._typed
         question, options = _question(typed), self._options(typed, is_pretest=True)
         conditions = _named(typed["conditions"], "Conditions")
-        self._start(lambda job: wb.pretest(self._people, conditions, question, **options), typed)
+        self._start(lambda job: wb.pretest(self._people, conditions, question, **options), list(_BOXES))
 
     def wait(self) -> Poll | Pretest:
         """The finished poll or pretest. If there is none and none was started, this presses Ask first."""
-        if self._console.job is None:
+        if self._console.job is None and self._prediction is None:
             self.ask()
         self._console.wait()
-        if self._result is None:
+        if self._prediction is None:
             raise WorkbenchError("It was stopped. Press Ask or Pretest again.")
-        return self._result
+        self._warn_if_out_of_date()
+        return self._prediction
 
     @property
     def _typed(self) -> dict[str, str]:
         return {key: box.value for key, box in self._boxes.items()}
 
-    def _with_help(self, key: str) -> Any:
-        return pn.Column(self._boxes[key], text.pane(text.quiet(_BOXES[key][2])), sizing_mode="stretch_width")
+    @property
+    def _result(self) -> Any:
+        return self._prediction
+
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        return {box.label: box.value for box in self._boxes.values()}
 
     def _options(self, typed: Mapping[str, str], *, is_pretest: bool) -> dict[str, Any]:
         options: dict[str, Any] = {} if self._model == DEFAULT_MODEL else {"model": self._model}
@@ -156,55 +136,89 @@ class Pollster(View):
             options["pilot"] = {name: _numbers(line, "Pilot") for name, line in _named(typed["pilot"], "Pilot").items()}
         return options
 
-    def _start(self, work: Any, typed: dict[str, str]) -> None:
-        def finished(job: Job) -> None:
-            self._console.say("" if job.result else "Stopped. The model's answers so far are kept.")
-            if job.result:
-                self._result, self._asked = job.result, typed
-            self._draw()
+    def _start(self, work: Any, used: list[str]) -> None:
+        typed = self._typed
 
-        self._console.start(work, finished)
+        def finish(job: Job) -> None:
+            if job.result is None:
+                self._console.say("Stopped. The model's answers so far are kept.")
+            else:
+                self._prediction, self._asked = job.result, typed
+                self._made_from = {_BOXES[key][0]: typed[key] for key in used}
 
-    def _caption(self) -> None:
-        if self._result is not None:
-            stale = ["The form has changed since. Press Ask or Pretest again."] if self._typed != self._asked else []
-            self._above.object = str(text.tag("h3", self._asked["question"]) + text.cautions(stale))
+        self._console.start(work, finish)
 
-    def _draw(self) -> None:
-        result, by = self._result, self._by.value or None
-        self._download.visible = result is not None
+    def _body(self) -> Markup:
+        console, boxes, result = self._console, self._boxes, self._prediction
+        known = bar(boxes["totals"], boxes["pilot"])
+        totals = f" (totals: {boxes['totals'].value:.40})" if boxes["totals"].value.strip() else ""
+        controls = joined(
+            tag("div", joined(boxes["question"], boxes["options"], boxes["conditions"]), "pair"),
+            known if page().is_still else folded(f"What you already know{totals}", known),
+            bar(*self._buttons, console.stop_button),
+            console,
+        )
         if result is None:
-            return
-        self._caption()
-        if isinstance(result, Poll):
-            tables = text.table(result.crosstab(_NAME, by).reset_index(), "{:.0%}")
-            caveat = result.caveat(_NAME, by)
-        else:
-            plan = result.people_needed().assign(people=lambda table: table["people"].map("{:,.0f}".format))
-            tables = text.table(result.summary(by).reset_index(), "{:z.2f}") + text.tag("h3", "Planning the real study")
-            tables += text.quiet(
-                "People in each condition, for 80% power if the prediction is right; and the chance of success, given "
-                "that it may not be."
+            people = self._people.describe if self._is_own else "US adults"
+            return self._laid_out(
+                finding(f"Predict how {people} would answer a question, or take a message."), controls
             )
-            tables, caveat = tables + text.table(plan.reset_index(), "{:z.2f}"), result.caveat(by)
-        figure = wb.plots.prediction(result, by=by or EVERYONE)
-        self._chart.show(None)
-        self._chart.height = figure.opts.get("plot").kwargs["height"] + 30
-        self._chart.show(figure, **BELOW)
-        caveat = self._console.visit.without_paths(caveat) if self._console.visit else caveat
-        self._below.object = str(text.cautions([caveat]) + tables)
+        return self._laid_out(console.attempt(lambda: self._report(result)), controls, lambda: self._details(result))
 
-    def _csv(self) -> io.BytesIO:
-        return io.BytesIO(as_csv(wb.export.table(self._result, self._by.value or EVERYONE)).encode("utf-8-sig"))
+    def _report(self, result: Poll | Pretest) -> Markup:
+        by = self._by.value or None
+        is_poll = isinstance(result, Poll)
+        caveat = result.caveat(_NAME, by) if isinstance(result, Poll) else result.caveat(by)
+        is_made_up = self._asked["totals"] == _BOXES["totals"][1]
+        return joined(
+            finding(findings.of_poll(result, _NAME, by) if isinstance(result, Poll) else findings.of_pretest(result)),
+            quiet(
+                f"“{self._asked['question']}”" + (" The overall shares are made up." if is_made_up and is_poll else "")
+            ),
+            self._chart.of(wb.plots.prediction, result, by=by or EVERYONE),
+            bar(self._by),
+            trust(findings.trust_line(result), [self._console.safe(caveat)]),
+        )
+
+    def _details(self, result: Poll | Pretest) -> Markup:
+        by, (first, second) = self._by.value or None, self._tables
+        if isinstance(result, Poll):
+            return first.of("Predicted shares", result.crosstab(_NAME, by), "{:.0%}")
+        names = {"mean": "Mean answer", "effect": "Effect", "low": "90% from", "high": "to"}
+        plan = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
+        return joined(
+            first.of("Predicted effects, in points of the scale", result.summary(by).rename(columns=names), "{:z.2f}"),
+            second.of("Planning the real study", result.people_needed().rename(columns=plan), "{:z.2f}"),
+            quiet("That many people give 80% power if the prediction is right. The chance allows for its being wrong."),
+        )
 
     def _address(self) -> dict[str, str]:
         """What was typed may be private, and too long for a link."""
-        return {"by": self._by.value or EVERYONE}
+        return {"by": self._by.text}
+
+    @property
+    def _left_out_of_links(self) -> str:
+        return "what you typed" if self._typed != {key: first for key, (_, first, _) in _BOXES.items()} else ""
+
+    @property
+    def _pressed(self) -> str:
+        return "pretest" if isinstance(self._prediction, Pretest) else "yes"
+
+    def _press(self, pressed: str) -> None:
+        (self.pretest if pressed == "pretest" else self.ask)()
 
     def _go_to(self, address: Mapping[str, str]) -> None:
-        if "by" in address:
-            check_known("column", [address["by"][:100]], self._by.options)
-            self._by.value = self._by.options[address["by"]]
+        if address.get("by", self._by.text) not in self._by.options:
+            raise WorkbenchError(f"The link asks for the column {address['by']:.40}, which these people do not have.")
+        self._by.text = address.get("by", self._by.text)
+
+    def _work(self) -> tuple[dict[str, Any], Any]:
+        return {"typed": self._typed, "asked": self._asked}, self._prediction
+
+    def _take_up(self, notes: dict[str, Any], result: Any) -> None:
+        self._asked, self._prediction = notes["asked"], result
+        for key, box in self._boxes.items():
+            box.value = notes["typed"][key]
 
 
 def _columns(people: Respondents) -> list[str]:
@@ -235,6 +249,8 @@ def _named(typed: str, label: str) -> dict[str, str]:
 
 def _numbers(typed: str, label: str) -> list[float]:
     try:
-        return [float(word) for word in typed.replace(",", " ").split()]
+        # A comma between digits is a decimal mark if spaces part the numbers.
+        words = typed.replace(", ", " ").split() if " " in typed.strip() else typed.replace(",", " ").split()
+        return [float(word.replace(",", ".")) for word in words]
     except ValueError:
         raise WorkbenchError(f"In {label}, write numbers with spaces between them, and 30% as 0.3.") from None

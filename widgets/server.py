@@ -11,12 +11,14 @@ from typing import Any
 from urllib.parse import urlencode
 
 import panel as pn
+from panel.custom import JSComponent
 
 import workbench as wb
-from widgets.dashboard import Dashboard
+from widgets.dashboard import Dashboard, first_view
 from widgets.entry import authentication, host_of
-from widgets.parts import text
+from widgets.parts.screen import STYLE, script_for
 from widgets.parts.source import Recipe, Source, source_of
+from widgets.parts.visit import cache_bytes
 from workbench.calibration.fit import Fit, make_ready
 from workbench.cli.sharing import SETTINGS_VARIABLE
 from workbench.engine import dotted
@@ -26,6 +28,7 @@ from workbench.errors import WorkbenchError
 MAX_VISITORS = 100
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _TITLE = "Society Workbench"
+_PAGE = Path(__file__).with_name("dashboard.html").read_text(encoding="utf-8")
 _present: weakref.WeakSet[Dashboard] = weakref.WeakSet()
 
 
@@ -44,19 +47,32 @@ def prepared(name: str, overrides: dict[str, Any]) -> Source:
         centre = {key: round(float(fit.posterior[key].median()), 3) for key in fit.study.evaluation.priors}
         centre = {key: dotted.fitting(fit.study, key, value) for key, value in centre.items()}
         source = replace(source, recipe=Recipe(fit.study, source.recipe.expression, centre))
-    Dashboard(source, "", lambda query: None)  # Lays out the network and finds the narratives, for all.
+    first = Dashboard(source, f"view={first_view(source)}")
+    first.hear({"events": []})  # Lays out the network and finds the narratives, for all.
+    first.leave()
     return source
 
 
-def page_for(source: Source) -> Any:
-    page = pn.template.BootstrapTemplate(title=_TITLE, header_background=text.ACCENT, busy_indicator=None)
-    if len(_present) >= MAX_VISITORS:
-        page.main.append(text.pane(text.tag("p", f"This dashboard has its {MAX_VISITORS} visitors. Try again soon.")))
-        return page
-    location = pn.state.location
-    query = urlencode({key: values[0].decode("utf-8", "replace") for key, values in pn.state.session_args.items()})
+class Host(JSComponent):
+    """Carries messages between a visitor's browser and their dashboard."""
 
-    dashboard = Dashboard(source, query, lambda search: location.param.update(reload=False, search=search))
+    _esm, _stylesheets = script_for("in_dashboard"), [STYLE]
+
+    def __init__(self, dashboard: Dashboard) -> None:
+        super().__init__(sizing_mode="stretch_width", margin=0)
+        self._dashboard = dashboard
+
+    def _handle_msg(self, data: Any) -> None:
+        self._send_msg(self._dashboard.hear(data))
+
+
+def page_for(source: Source | None, cache_at_first: int) -> Any:
+    page = pn.Template(_PAGE)
+    if len(_present) >= MAX_VISITORS:
+        page.add_panel("main", pn.pane.HTML(f"This dashboard has its {MAX_VISITORS} visitors. Try again soon."))
+        return page
+    query = urlencode({key: values[0].decode("utf-8", "replace") for key, values in pn.state.session_args.items()})
+    dashboard = Dashboard(source, query, cache_at_first)
     _present.add(dashboard)
 
     def leave(context: Any) -> None:
@@ -64,12 +80,12 @@ def page_for(source: Source) -> Any:
         _present.discard(dashboard)
 
     pn.state.on_session_destroyed(leave)
-    page.main.append(dashboard.layout)
+    page.add_panel("main", Host(dashboard))
     return page
 
 
 def serve(
-    source: str,
+    source: str | None,
     overrides: dict[str, Any],
     port: int,
     address: str,
@@ -84,16 +100,17 @@ def serve(
             raise WorkbenchError(f"Name the address that visitors will type, as in --origin my-laptop.local:{port}.")
         if not login:
             print("Warning: anyone who can reach this port can use the dashboard. See --password-file.", flush=True)
-    served = prepared(source, overrides)
+    served, cache_at_first = prepared(source, overrides) if source else None, cache_bytes()
     gc.freeze()  # Or a full collection, over all that was imported, stalls a slider for a fifth of a second.
     hosts = [*typed, *(f"{host}:{port}" for host in ("127.0.0.1", "localhost", address) if ":" not in host)]
     try:
         server = pn.serve(
-            lambda: page_for(served),
+            lambda: page_for(served, cache_at_first),
             port=port,
             address=address,
             websocket_origin=hosts,
             title=_TITLE,
+            location=False,
             show=False,
             start=False,
             verbose=False,

@@ -1,44 +1,64 @@
-"""What the views share: a console, the code, downloads, and a place in a notebook."""
+"""What the views share: a frame, a console, the code, saving, and a life in a notebook."""
 
-import io
+import tempfile
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
-import holoviews as hv
-import panel as pn
-import param
-from panel.reactive import ReactiveHTML
+import anywidget
+import traitlets
+from markupsafe import Markup
 
-from widgets.parts import text
+import workbench as wb
 from widgets.parts.chart import Chart
 from widgets.parts.console import Console
-from widgets.parts.job import in_plain_words
+from widgets.parts.controls import Button, bar
+from widgets.parts.keeper import Keeper, keeper_for, unused
+from widgets.parts.screen import STYLE, Screen, addressed, page, script_for
+from widgets.parts.still import Still, follow_layouts
 from workbench.errors import WorkbenchError
-from workbench.plots.paper import image
+from workbench.files.markup import joined, quiet, tag
+from workbench.language.asking import listed
+from workbench.progress import caution
+from workbench.reports.pieces import cautions
+
+POLL_MILLISECONDS, _REST_MILLISECONDS = 250, 600
 
 
-class View:
-    """Subclasses build `_layout`, list their `_charts`, and say what their `code` is."""
+class Observable(traitlets.TraitType):
+    """A decorator like `property`, for a result that other widgets can observe or link to."""
+
+    def __init__(self, getter: Callable[[Any], Any]) -> None:
+        super().__init__(read_only=True, allow_none=True, help=getter.__doc__ or "")
+        self._getter = getter
+
+    def get(self, obj: Any, cls: Any = None) -> Any:
+        return self._getter(obj)
+
+
+class View(anywidget.AnyWidget):
+    """Subclasses draw their `_body` from their state, say what their `code` is, and call `_begin` once made."""
+
+    _esm, _css = script_for("in_notebook"), STYLE
+    _title = ""
+    _file_name = "result"
+    _starter = ""
+    """The button that makes a result."""
 
     def __init__(self) -> None:
-        self._console = Console(self._refresh)
-        self._charts: list[Chart] = []
-        self._layout: Any = None
-        self._on_change: Callable[[], None] = lambda: None
-        self._code = text.pane(visible=False)
-        self._show_code = pn.widgets.Toggle(label="Show code", width=100)
-        self._figure = pn.widgets.Select(width=190, visible=False)
-        self._downloads = [
-            pn.widgets.FileDownload(
-                label=kind.upper(),
-                filename=f"figure.{kind}",
-                callback=lambda kind=kind: self._image(kind),
-                width=70,
-                visible=False,
-            )
-            for kind in ("png", "svg")
-        ]
-        self._console.watch(self._show_code, lambda: None)
+        super().__init__()
+        self._console = console = Console(self._refresh)
+        self._screen, self._still = Screen(self._html), Still(self._html)
+        self._keeper: Keeper | None = None
+        self._is_ready = self._is_answering = self._has_viewers = self._shows_code = False
+        self._observed: dict[str, Any] = {}
+        self._made_from: dict[str, Any] | None = None
+        """The `_inputs` of the result on show, if the form made it."""
+        self._resumed = self._unkept = self._saved_as = ""
+        self._show_code = Button(console, "Show code", self._toggle_code)
+        self._save_button = Button(console, "Save", self._save, enabled=lambda: self._result is not None)
+        self._afresh = Button(console, "Start afresh", self._start_afresh, enabled=lambda: not console.busy)
+        self.on_msg(lambda _, message, buffers: self._hear(message))
 
     @property
     def code(self) -> str:
@@ -49,85 +69,205 @@ class View:
         """Press Stop."""
         self._console.stop()
 
-    def _address(self) -> dict[str, str]:
-        """What is on show, for the dashboard's URL."""
+    def _body(self) -> Markup:
         raise NotImplementedError
+
+    @property
+    def _result(self) -> Any:
+        """What Save writes."""
+        raise NotImplementedError
+
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        """What the form shows, by label."""
+        return {}
+
+    def _address(self) -> dict[str, str]:
+        """What is on show, for a link."""
+        return {}
 
     def _go_to(self, address: Mapping[str, str]) -> None:
-        """Show that again. It comes from a visitor, so nothing in it can be trusted."""
-        raise NotImplementedError
+        """Show that again, with the usual for what it leaves out. It may come from a visitor, and so be anything."""
 
-    def _framed(self, title: str, purpose: str, *parts: Any) -> Any:
-        heading = text.pane(text.tag("h2", title) + text.quiet(purpose))
-        footer = pn.Row(self._show_code, pn.HSpacer(), self._figure, *self._downloads, sizing_mode="stretch_width")
-        # White whatever JupyterLab's theme is, since the figures are.
-        look = {"background": "white", "color": "#222"}
-        return pn.Column(heading, *parts, footer, self._code, sizing_mode="stretch_width", styles=look)
+    @property
+    def _left_out_of_links(self) -> str:
+        """What of the visitor's a link cannot carry, if anything."""
+        return ""
+
+    @property
+    def _pressed(self) -> str:
+        """What a link passes to `_press`, to make the result again."""
+        return "yes"
+
+    def _press(self, pressed: str) -> None:
+        if start := getattr(self, "start", None):
+            start()
+
+    def _leave(self) -> None:
+        """A visitor is done with it."""
+        self.stop()
+        self.close()
+
+    def _work(self) -> tuple[dict[str, Any], Any]:
+        """What a restart would lose, besides the address: plain data, and a result."""
+        return {}, None
+
+    def _take_up(self, notes: dict[str, Any], result: Any) -> None:
+        """Go on from that work."""
+
+    def _tick(self) -> None:
+        self._console.poll()
+
+    @property
+    def _next_tick(self) -> int | None:
+        """In how many milliseconds the browser should tick, if at all."""
+        return POLL_MILLISECONDS if self._console.busy else None
+
+    @property
+    def _changed_since(self) -> list[str]:
+        now, then = self._inputs, self._made_from
+        return [] if then is None else [label for label in now if now[label] != then.get(label, now[label])]
+
+    def _laid_out(
+        self, lead: Markup, form: Markup, more: Callable[[], Markup] = Markup, *, is_partial: bool = False
+    ) -> Markup:
+        """The finding and its figure, the form that made them, and the rest of the result."""
+        changed = [] if is_partial else self._changed_since
+        note = (
+            changed
+            and f"Out of date: you have changed {listed(changed, 'and')} since this result. Press {self._starter}."
+        )
+        result = Markup('<div data-key="{}" class="%s">{}</div>' % ("stale" if changed else "result"))
+        return joined(
+            result.format("lead", joined(changed and tag("span", "Out of date", "verdict fail"), lead)),
+            tag("div", joined(form, cautions([note or ""])), "form"),
+            result.format("more", self._console.attempt(more)),
+        )
+
+    def _warn_if_out_of_date(self) -> None:
+        if changed := self._changed_since:
+            caution(
+                f"This result is from before you changed {listed(changed, 'and')}. Press {self._starter} for a new one."
+            )
+
+    def _html(self) -> Markup:
+        console = self._console
+        with console.lock:
+            body = console.attempt(self._body)
+            if page().is_still:
+                return joined(tag("h4", self._title), body)
+            resumed = joined(self._resumed and bar(quiet(self._resumed), self._afresh), cautions([self._unkept]))
+            code = self._shows_code and console.attempt(lambda: tag("pre", self.code))
+            footer = bar(self._save_button, self._show_code, quiet(self._saved_as))
+            parts = tag("div", resumed), tag("div", body, "body"), tag("div", joined(footer, code), "footer")
+            return joined(tag("h2", self._title, "kicker"), *parts)
+
+    def _toggle_code(self) -> None:
+        self._shows_code = not self._shows_code
+        self._show_code.label = "Hide code" if self._shows_code else "Show code"
+
+    def _save(self) -> None:
+        if self._console.visit:  # A visitor gets the page, since the result's own file can name the host's files.
+            with tempfile.TemporaryDirectory() as folder:
+                wb.export.write(self._result, path := Path(folder) / f"{self._file_name}.html")
+                self._console.file = path.name, path.read_bytes()
+        else:
+            wb.save(self._result, path := unused(Path(f"{self._file_name}.nc")))
+            self._saved_as = f'Saved beside the notebook. Open it with wb.load("{path}").'
+
+    def _begin(self, *given: Any) -> None:
+        """`given` tells this widget from one that the same cell makes of other things."""
+        self._first_state = self._state()
+        self._keeper = None if self._console.visit else keeper_for(type(self).__name__, repr(given))
+        try:
+            if self._keeper and (kept := self._keeper.load()):
+                self._restore(*kept[:2])
+                self._resumed = f"Picked up from where it was on {kept[2]}."
+        except Exception as error:
+            self._keeper = None
+            self._unkept = (
+                f"This widget's earlier work could not be picked up ({error}). It is left as it is in the folder "
+                ".workbench, and new work is not kept until you move that."
+            )
+        self._is_ready = True
+        self._tell_observers()
+        follow_layouts()
+
+    def _state(self) -> tuple[dict[str, Any], Any]:
+        notes, result = self._work()
+        return {"address": self._address(), "notes": notes, "made_from": self._made_from}, result
+
+    def _restore(self, state: dict[str, Any], result: Any) -> None:
+        self._take_up(state["notes"], result)
+        self._go_to({key: value for key, value in state["address"].items() if value})
+        self._made_from = state["made_from"]
+
+    def _start_afresh(self) -> None:
+        self._console.job, self._resumed = None, ""
+        self._restore(*self._first_state)
+
+    def _keep(self) -> None:
+        if self._keeper is None or self._console.busy:
+            return
+        state, result = self._state()
+        if self._keeper.holds_work or state != self._first_state[0] or result is not self._first_state[1]:
+            try:
+                self._keeper.store(state, result)
+            except WorkbenchError as error:
+                self._keeper = None
+                self._unkept = f"This work will not outlast a restart, so save it. {error}"
+
+    def _tell_observers(self) -> None:
+        for name, trait in self.traits().items():
+            if isinstance(trait, Observable) and (new := getattr(self, name)) is not self._observed.get(name):
+                old, self._observed[name] = self._observed.get(name), new
+                self.notify_change(traitlets.Bunch(name=name, old=old, new=new, owner=self, type="change"))
 
     def _refresh(self) -> None:
-        self._update_footer()
-        self._on_change()
-        if self._layout is not None and self._console.visit is None:
-            pn.io.push_notebook(self._layout)
+        """After code has changed something."""
+        with self._console.lock:
+            if self._is_answering or not self._is_ready or self._console.visit:
+                return
+            self._keep()
+            self._still.update()
+            if self._has_viewers:
+                self.send(self._reply({"html": self._screen.html()}))
+            self._tell_observers()
 
-    def _update_footer(self) -> None:
-        self._code.visible = self._show_code.value
-        if self._code.visible:
+    def _hear(self, message: Mapping[str, Any]) -> None:
+        with self._console.lock:
+            self._has_viewers = self._is_answering = True
             try:
-                self._code.object = str(text.tag("pre", self.code))
-            except WorkbenchError as error:
-                self._code.object = str(text.quiet(in_plain_words(error, self._console.visit)))
-        names = [chart.name for chart in self._charts if chart.figure is not None]
-        self._figure.param.update(
-            options=names, value=self._figure.value if self._figure.value in names else next(iter(names), None)
-        )
-        for control in (self._figure, *self._downloads):
-            control.visible = bool(self._figure.options)
+                reply, events = addressed(message), message["events"]
+                if events and all("rest" in event for event in events):
+                    self.send(self._reply(reply, rest=self._rest()))
+                    return
+                for event in events:
+                    reply |= self._screen.act(event)
+                    if "tick" in event:
+                        self._tick()
+                self.send(self._reply(reply | {"html": self._screen.html()}, rest=_REST_MILLISECONDS))
+                self._keep()
+                self._tell_observers()
+            finally:
+                self._is_answering = False
 
-    def _image(self, kind: str) -> io.BytesIO:
-        chart = next(chart for chart in self._charts if chart.name == self._figure.value)
-        return io.BytesIO(image(chart.figure, kind))
+    def _rest(self) -> int | None:
+        """Bring the still copy up to date, a picture at a time, so that the user is never kept waiting long."""
+        charts = [control for control in self._screen.shown.controls.values() if isinstance(control, Chart)]
+        if self._still.is_shown and any(chart.take_picture() for chart in charts):
+            return 10
+        self._still.update()
+        return None
+
+    def _reply(self, reply: dict[str, Any], rest: int | None = None) -> dict[str, Any]:
+        why, after = ("tick", self._next_tick) if self._next_tick else ("rest", rest)
+        again = {"again": {"why": why, "after": after}} if after else {}
+        return reply | again | {"still": self._still.name, "version": self._still.version}
 
     def _ipython_display_(self) -> None:
-        show_in_notebook(self._layout)
+        with self._console.lock:
+            self._still.show_under(self)
 
-
-class Greeter(ReactiveHTML):
-    """Tells the kernel each time that a browser draws it."""
-
-    greeting = param.String(default="")
-    heard = param.String(default="")
-    _template = '<span id="nothing"></span>'
-    # It repeats itself, since a reloaded page is drawn before it has found its kernel.
-    _scripts = {
-        "render": """
-            const drawing = String(Date.now());
-            let tries = 0;
-            const timer = setInterval(() => {
-                if (data.heard.startsWith(drawing) || ++tries > 60) { clearInterval(timer); return; }
-                data.greeting = drawing + " " + tries;
-            }, 1000);
-        """
-    }
-
-
-def show_in_notebook(layout: Any) -> None:
-    from IPython.display import display
-
-    # Inline and with every view, so that it works with no connection and after reloading the page.
-    pn.config.inline = True
-    hv.extension("bokeh", inline=True, logo=False)
-    greeter = Greeter(height=0, margin=0)
-    frame = pn.Column(layout, greeter, sizing_mode="stretch_width")
-    drawings: list[str] = []
-
-    def bring_up_to_date(event: Any) -> None:
-        drawings.append(event.new.partition(" ")[0])
-        greeter.heard = event.new
-        # A reloaded page shows the view as it first was, with controls that no longer say what would run.
-        if drawings[-1] != drawings[0]:
-            frame.objects = [greeter]
-            frame.objects = [layout, greeter]
-
-    greeter.param.watch(bring_up_to_date, "greeting")
-    display(frame)
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._title}>"

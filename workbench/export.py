@@ -1,5 +1,6 @@
-"""Results as tidy tables, graphs and pages, for pandas, R, Stata, spreadsheets, Gephi and browsers."""
+"""Results as tidy tables, figures, pages and replication packages, for papers and for other programs."""
 
+from workbench.reports.replication import replication
 from workbench.reports.tables import graph, table, write
 
-__all__ = ["graph", "table", "write"]
+__all__ = ["graph", "replication", "table", "write"]

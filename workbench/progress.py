@@ -1,5 +1,6 @@
 """Progress bars for long work, and the means to stop it from another thread."""
 
+import html
 import math
 import sys
 import threading
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from workbench.errors import WorkbenchWarning
 
@@ -46,6 +47,31 @@ class _Lines:
             self._first = min(self._first, now)
             self._next = now + min(max((now - self._first) / 2, _SHORTEST_GAP), _LONGEST_GAP)
             print(line, file=sys.stderr, flush=True)
+
+
+class _NotebookBar:
+    """Plain output that is emptied at the end. A widget would be saved as a dead or unfinished bar."""
+
+    def __init__(self, label: str, total: int, done: int) -> None:
+        from IPython.display import DisplayHandle
+
+        self._label, self._total, self._done = label, total, done
+        self._output, self._drawn = DisplayHandle(), time.monotonic()
+        self._output.display(self._content(), raw=True)
+
+    def update(self, amount: int) -> None:
+        self._done += amount
+        if time.monotonic() > self._drawn + 1:
+            self._output.update(self._content(), raw=True)
+            self._drawn = time.monotonic()
+
+    def close(self) -> None:
+        self._output.update({"text/plain": ""}, raw=True)
+
+    def _content(self) -> dict[str, str]:
+        words = f"{self._label}: {self._done:,} of {self._total:,}"
+        meter = f'<progress value="{self._done}" max="{self._total}"></progress>'
+        return {"text/plain": words, "text/html": f"{meter} {html.escape(words)}"}
 
 
 _lines = _Lines()
@@ -92,7 +118,8 @@ def announce(message: str) -> None:
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done. Quick work shows no bar."""
     watcher, started = _watcher.get(), time.monotonic()
-    done, bar = 0, None
+    done = 0
+    bar: tqdm | _NotebookBar | None = None
 
     def advance(amount: int) -> None:
         nonlocal done, bar
@@ -106,8 +133,9 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         elif bar is not None:
             bar.update(amount)
         elif done < total and time.monotonic() - started > _QUICK_SECONDS:
-            if sys.stderr.isatty() or "ipykernel" in sys.modules:
-                # Made only now: in a notebook even an unseen bar leaves a widget behind.
+            if "ipykernel" in sys.modules and not sys.stderr.isatty():
+                bar = _NotebookBar(label, total, done)
+            elif sys.stderr.isatty():
                 bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)
             else:
                 _lines.write(f"{label}: {done:,} of {total:,}")

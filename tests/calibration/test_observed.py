@@ -5,7 +5,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, SAMPLES
+from helpers import ROOT, SAMPLES, shown
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -124,7 +124,7 @@ def test_the_calibrator_takes_it(fitted):
     calibrator.reveal()
     calibrator._metric.value = "readers"
     assert calibrator.fit.reveals == 1 and 'metric="readers"' in calibrator.code
-    assert "problem" not in calibrator._console.status.object
+    assert "Revealed 1 time" in shown(calibrator)
 
 
 def test_figures_join_a_survey_and_inform_what_it_cannot(small_study, early_ideology, fit):

@@ -1,4 +1,5 @@
 import nbclient
+import nbformat
 import pytest
 from helpers import SMALL_MODEL, command
 from jupyter_client import KernelManager
@@ -65,6 +66,7 @@ def test_a_lab_runs_unsolved_and_its_solutions_pass(lab, kernel, tmp_path):
     cells = nbclient.execute(notebook, km=kernel).cells
     said = [text.split(".")[0] for cell in cells for text in results(cell) if text.startswith(("Right.", "Not "))]
     assert said == ["Not answered yet"] * len(exercises) + ["Right"] * len(exercises)
+    assert len(nbformat.writes(notebook)) < 3e6
     assert not [o.text for cell in cells for o in cell.get("outputs", []) if "Traceback" in o.get("text", "")]
 
 

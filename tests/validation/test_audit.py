@@ -77,7 +77,7 @@ def test_the_widget_shows_what_its_code_gives(audit):
     assert auditor.wait().table["verdict"].isin(["pass", "fail"]).sum() == 3
     exec(auditor.code, again := {})
     assert again["audit"].table.equals(auditor.audit.table)
-    assert "<script>" not in Auditor(audit)._findings.object
+    assert "<script>" not in Auditor(audit)._html()
 
 
 def test_a_fit_is_audited_on_its_held_out_waves(fit, monkeypatch):

@@ -1,9 +1,13 @@
 """The widgets in real JupyterLab, with no connection."""
 
+import re
+
+import nbconvert
 import nbformat
 import numpy as np
 import pytest
-from browsing import SCRIPT, drawn, fill, plot_titled, press, running, wait_for_plot
+from browsing import SCRIPT, drawn, fill, press, running, unfold, wait_for_plot
+from nbformat.sign import NotebookNotary
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
@@ -13,10 +17,12 @@ SMALL = '{"model.mind": "coded", "scenario.agents": 100, "evaluation.bank": 32, 
 CELLS = [
     f'import workbench as wb, widgets\nlauncher = widgets.Launcher(wb.study("echo-chamber", {SMALL}))\nlauncher',
     'print("free" + " kernel")',
-    'explorer = widgets.Explorer(wb.simulate(wb.study(launcher.run, {"simulator.steps": 9})))\nexplorer',
+    'explorer = widgets.Explorer(wb.simulate(wb.study(launcher.run, {"simulator.steps": 9})))\n'
+    "import ipywidgets\nipywidgets.VBox([ipywidgets.Label('In a box'), explorer])",
     f'widgets.InterventionLab(wb.study("echo-chamber", {SMALL}))',
     f'calibrator = widgets.Calibrator(wb.study("partisan-sorting", {SMALL}))\ncalibrator',
     'print("reveals:", calibrator.fit.reveals, "step:", explorer.snapshot.step.item())\nwidgets.self_check("4.b")',
+    'wb.plots.opinions(wb.history("gss-ideology"))',
 ]
 
 
@@ -25,7 +31,9 @@ def lab(tmp_path):
     (tmp_path / "work").mkdir()
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(new_notebook(cells=list(map(new_code_cell, CELLS)), metadata=kernel), tmp_path / "work/try.ipynb")
-    folders = {f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_RUNTIME", "LAB_WORKSPACES")}
+    folders = {
+        f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_DATA", "_RUNTIME", "LAB_WORKSPACES")
+    }
     arguments = ("lab", "--no-browser", f"--folder={tmp_path / 'work'}")
     with running(*arguments, ready="is running at", log=tmp_path / "log", JUPYTER_TOKEN="test", **folders) as address:
         yield f"{address}lab/tree/try.ipynb?token=test"
@@ -36,42 +44,46 @@ def run_cell(page, text):
     page.keyboard.press("Control+Enter")
 
 
+def cell(page, text):
+    return page.locator(".jp-CodeCell", has=page.locator(".cm-content", has_text=text))
+
+
+def menu(page, *path):
+    page.get_by_role("menuitem", name=path[0], exact=True).click()
+    for name in path[1:]:
+        page.locator(".lm-Menu-itemLabel").get_by_text(name, exact=True).click()
+
+
 @pytest.mark.slow
-def test_launch_stop_scrub_fork_upload_and_move_a_prior(lab, page, survey_file, tmp_path):
-    page.set_viewport_size({"width": 1280, "height": 4400})
+def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_file, tmp_path):
+    page.set_viewport_size({"width": 1280, "height": 9000})
     page.goto(lab)
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+    live = page.locator(".wb-live")
     run_cell(page, "widgets.Launcher")
-    expect(page.get_by_text("This should take")).to_be_visible()
-    press(page, "Run")
-    expect(page.get_by_text("Finished 30 steps.")).to_be_visible()
-    wait_for_plot(page, "Answers at step 30")
-
     fill(page, "Steps", 20_000)
-    expect(page.get_by_text("This should take about")).to_be_visible()
     press(page, "Run")
-    expect(page.get_by_text("of 20,000.")).to_be_visible()
-    page.wait_for_function(f"{plot_titled('Mean opinion')}.x_range.end > 60")
+    expect(live.get_by_text("of 20,000.")).to_be_visible()
+    wait_for_plot(page, "Mean opinion")
     run_cell(page, "free")
     expect(page.get_by_text("free kernel")).to_be_visible()
     press(page, "Stop")
-    expect(stopped := page.get_by_text("Stopped after")).to_be_visible()
+    expect(stopped := live.get_by_text("Stopped after")).to_be_visible()
     steps = int(stopped.inner_text().split()[2])
-    wait_for_plot(page, f"Answers at step {steps}")
-    assert len(drawn(page, "Mean opinion", "y")[0]) == steps + 1
+    assert len(drawn(page, "Mean opinion", "line")[0]) == steps + 1
 
     run_cell(page, "widgets.Explorer")
     wait_for_plot(page, "Who follows whom at step 9")
-    page.locator(".jp-CodeCell", has_text="widgets.Explorer").locator(".noUi-handle").press("ArrowLeft")
+    cell(page, "widgets.Explorer").get_by_role("slider").press("ArrowLeft")
     run = wb.simulate(wb.study("echo-chamber", eval(SMALL) | {"simulator.steps": 9}))
     democrats = run["opinion"][0, 8].values[run["group"] == "Democrat"].astype(int)
-    assert drawn(page, "Answers at step 8", "right")[0] == pytest.approx(
-        np.bincount(democrats, minlength=8)[1:] / len(democrats)
-    )
+    shares = np.bincount(democrats, minlength=8)[1:] / len(democrats)
+    assert drawn(page, "Answers at step 8", "boxes")[0][:, 0] == pytest.approx(shares, abs=1e-3)
+    page.get_by_label("Search the posts").press_sequentially("add")  # Outside a field, these keys edit the notebook.
 
     run_cell(page, "widgets.InterventionLab")
     press(page, "Fork")
-    expect(page.get_by_text("By the end, the gap between groups changes by")).to_be_visible()
+    expect(page.get_by_role("heading", name=re.compile("The intervention.*gap between groups"))).to_be_visible()
 
     run_cell(page, "widgets.Calibrator")
     page.get_by_label("Or upload your survey").set_input_files(survey_file)
@@ -79,25 +91,66 @@ def test_launch_stop_scrub_fork_upload_and_move_a_prior(lab, page, survey_file, 
     page.get_by_label("Answer column").select_option(label="view")
     fill(page, "Missing", 98)
     press(page, "Read the file")
-    expect(page.get_by_text(f"left {SCRIPT}")).to_be_visible()
+    expect(live.get_by_text(f"right, left {SCRIPT}")).to_be_visible()
+    page.get_by_label("Train on waves up to").select_option("2012")
     press(page, "Fit")
-    expect(page.get_by_text("Fitted.")).to_be_visible()
-    before = drawn(page, "Mean answer", "y")
-    page.locator(".jp-CodeCell", has_text="widgets.Calibrator").locator(".noUi-handle").first.press("ArrowRight")
-    expect(page.get_by_text("Updated for the new prior").or_(page.get_by_text("sampled afresh"))).to_be_visible()
+    unfold(page, "Try other priors")
+    cell(page, "widgets.Calibrator").get_by_role("slider").first.press("ArrowRight")
+    expect(live.get_by_text("Updated for the new prior").or_(live.get_by_text("sampled afresh"))).to_be_visible()
     press(page, "Reveal the held-out waves")
-    expect(page.get_by_text("Revealed 1 time.")).to_be_visible()
-    assert drawn(page, "Mean answer", "y")[1] != before[1]
+    expect(live.get_by_text("Revealed 1 time.")).to_be_visible()
+    verdict = page.get_by_role("heading", name="The forecast from 2012").inner_text()
 
     run_cell(page, "reveals:")
     expect(page.get_by_text("reveals: 1 step: 8")).to_be_visible()
     page.get_by_label("too sure of itself").click()
-    expect(page.get_by_text("Right. Its bands")).to_be_visible()
+    expect(live.get_by_text("Right. Its bands")).to_be_visible()
+    run_cell(page, "wb.plots.opinions")
+    expect(cell(page, "wb.plots.opinions").locator(".jp-RenderedImage img")).to_be_visible()
     expect(page.get_by_text("Jupyter news")).to_have_count(0)
+
+    menu(page, "Settings", "Theme", "JupyterLab Dark")
+    expect(live.first.locator("label").first).to_have_css("color", "rgb(232, 234, 237)")
+    expect(live.first).to_have_css("background-color", "rgb(22, 24, 27)")
     page.screenshot(path=tmp_path / "jupyterlab.png")
 
+    expect(page.locator(".wb-still", has_text=verdict)).to_be_attached()
+    expect(page.locator(".wb-still").first).to_be_hidden()
     page.keyboard.press("Control+s")
     expect(page.get_by_text("Saving completed")).to_be_visible()
+    saved = nbformat.read(tmp_path / "work/try.ipynb", 4)
+    assert len(saved.cells) == len(CELLS) and (tmp_path / "work/try.ipynb").stat().st_size < 3e6
+    exported = nbconvert.HTMLExporter().from_notebook_node(saved)[0]
+    for kept in (verdict, "Answers at step 8", "Effects at the end", "(your answer)", "Scores on the held-out data"):
+        assert kept in exported
+
     page.reload()
     expect(page.get_by_label("Steps", exact=True)).to_have_value("20000")
-    wait_for_plot(page, f"Answers at step {steps}")
+    expect(page.get_by_label("Search the posts")).to_have_value("add")
+
+    menu(page, "Kernel", "Restart Kernel…")
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(page.get_by_text("the widget picks up where it was").first).to_be_visible()
+    run_cell(page, "widgets.Launcher")
+    expect(live.get_by_text("Picked up from where it was")).to_be_visible()
+    assert len(drawn(page, "Mean opinion", "line")[0]) == steps + 1
+    run_cell(page, "widgets.Calibrator")
+    expect(cell(page, "widgets.Calibrator").locator(".wb-live").get_by_text(verdict)).to_be_visible()
+    expect(live.get_by_text("Revealed 1 time.").last).to_be_visible()
+
+    # Copies on a co-author's machine, where no widget is alive: one that they trust, and one that they do not.
+    for name in ("trusted", "untrusted"):
+        saved.metadata.title = name
+        nbformat.write(saved, tmp_path / f"work/{name}.ipynb")
+    with NotebookNotary(data_dir=str(tmp_path / "_DATA")) as notary:
+        notary.sign(nbformat.read(tmp_path / "work/trusted.ipynb", 4))
+    for name in ("trusted", "untrusted"):
+        page.goto(lab.replace("tree/try", f"workspaces/{name}/tree/{name}"))
+        expect(page.get_by_text(verdict)).to_be_visible()
+        expect(page.get_by_alt_text("Answers at step 8")).to_be_visible()
+        expect(page.get_by_text("too sure of itself")).to_be_visible()
+        assert page.locator(".wb-still style").count() == (5 if name == "trusted" else 0)
+        expect(
+            page.get_by_text(re.compile("model not found|Loading widget|VBox\\(children=\\(HTML")).filter(visible=True)
+        ).to_have_count(0)
+        page.screenshot(path=tmp_path / f"{name}.png")

@@ -1,12 +1,14 @@
 """Every view, export and check, on the worlds that have no opinions."""
 
+import numpy as np
 import pytest
-from browsing import SCRIPT, drawn, press, served, wait_for_plot
-from helpers import SAMPLES, preset
+from browsing import SCRIPT, drawn, press, served, turn_to
+from helpers import SAMPLES, enter, preset, shown
 from playwright.sync_api import expect
 
 import workbench as wb
 from widgets import Explorer, InterventionLab, Launcher
+from widgets.parts.controls import Menu
 from widgets.parts.study_forms import kinds
 from workbench.reports.verifying import verify
 
@@ -27,26 +29,68 @@ def test_the_views_and_exports_work_in_every_world(name, scripted, tmp_path):
     assert run.identical(wb.simulate(study))
 
     explorer = Explorer(run)
-    explorer._layout.get_root()
-    explorer._go_to({"step": "2", "agent": "1"})
-    assert "problem" not in launcher._console.status.object + explorer._console.status.object
-    assert "<b>" not in explorer._scene.posts.object + explorer._scene.person.object
+    explorer._go_to({"step": "2", "agent": "1", "search": "e"})
+    for control in explorer._controls.values():
+        if isinstance(control, Menu) and control.options:
+            control.enter(list(control.options)[-1])
+    linked = Explorer(run)
+    linked._go_to(explorer._address())
+    assert shown(linked) == shown(explorer) != shown(Explorer(run))
+    assert "How far to trust it" in shown(launcher)
+    assert "<b>Quoth" not in explorer._html()
     exec(explorer.code, again := {})
     assert again["run"].equals(run)
 
     lab = InterventionLab(run)
-    lab._main.fill({"pairs": 2})
     for kind in kinds(study, for_visitor=False).values():
-        lab._main.fill({"kind": kind})
+        lab._main.fill({"kind": kind, "pairs": 2})
         lab.start()
         assert list(lab.wait().summary().index) == list(study.environment.outcomes)
-        assert "problem" not in lab._console.status.object
+        assert ("Moderator the moderator" in shown(lab)) == (kind == "regenerate")
+        assert ("After step" in shown(lab)) == (wb.study(lab.effect.treated).scenario.interventions[-1].at is not None)
 
     wb.save(lab.effect, tmp_path / "effect.nc")
     assert [verdict.same for verdict in verify(tmp_path / "effect.nc")] == [True, True]
     for suffix in ("csv", "html"):
         wb.export.write(lab.effect, tmp_path / f"effect.{suffix}")
-    assert "Quoth" not in (tmp_path / "effect.html").read_text(encoding="utf-8")
+    page = (tmp_path / "effect.html").read_text(encoding="utf-8")
+    assert ("&lt;b&gt;Quoth" in page) == (name == "forum")
+    assert 'download="data.csv"' in page and 'id="time"' in page
+    assert all(rule in page for rule in getattr(study.environment, "rules", ()))
+    assert not study.needs_model or "scripted-0.gguf" in page
+    assert str(tmp_path) not in page
+
+
+def test_a_cut_log_says_so_shows_each_kind_of_action_and_is_searched_as_it_reads():
+    run = wb.simulate(wb.study("ultimatum", {"model.mind": "coded"}))
+    explorer = Explorer(run)
+    words = shown(explorer).partition("The first 25 are shown.")[2].partition("Show more")[0]
+    assert 10 < words.count("accept") < 15 and "to offer" in words
+    enter(explorer, "Show more")
+    assert "The first 50 are shown" in shown(explorer)
+    enter(explorer, "Search the log", "offer 50")
+    assert f"{int(((run['action'] == 'offer') & (run['value'] == 50)).sum())} matching actions" in shown(explorer)
+
+
+def test_a_what_if_stays_with_its_own_thread(scripted):
+    model = scripted(write=lambda request: f"Quoth {request.seed % 97}.")
+    explorer = Explorer(wb.simulate(preset("forum", model__language=model.name, **SMALL["forum"])))
+    first, *_, last = explorer._controls["thread"].options
+    enter(explorer, "What if?")
+    enter(explorer, "Thread", last)
+    explorer._console.wait()
+    assert "As it might have gone" not in shown(explorer) and "what-if of thread 0 is ready" in shown(explorer)
+    assert "a further reply" not in shown(explorer)
+    enter(explorer, "Thread", first)
+    assert "As it might have gone" in shown(explorer)
+
+
+def test_a_page_leaves_out_posts_by_the_users_own_people(scripted, tmp_path):
+    members = [{"name": name, "description": "a widow of 93"} for name in ("Al", "Bo")]
+    small = {"scenario__agents": 2, "simulator__steps": 2, "environment__members": members}
+    wb.export.write(wb.simulate(preset("forum", model__language=scripted().name, **small)), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "posts are left out" in page and "widow" not in page and "Nothing much" not in page
 
 
 @pytest.mark.parametrize("world", ["forum", "town", "games", "commons"])
@@ -66,15 +110,15 @@ def test_a_visitor_asks_what_if_in_a_thread_and_audits(page, tmp_path):
     members = [{"name": SCRIPT[:40], "description": "a cyclist"}, {"name": "Bo", "description": "a driver"}]
     study = preset("forum", scenario__agents=2, simulator__steps=3, environment__threads=1, environment__replying=1)
     wb.save(wb.simulate(study.replace({"environment.members": members})), tmp_path / "forum.nc")
+    posts = wb.measures.outcomes(wb.load(tmp_path / "forum.nc"))["posts"][0]
     with served(tmp_path, tmp_path / "forum.nc") as address:
-        page.goto(address)
-        wait_for_plot(page, "Mean incivility")
-        assert len(drawn(page, "Number of posts", "y")[0]) == 4
+        page.goto(f"{address}?view=explore&measure=posts")
+        assert drawn(page, "Number of posts", "line")[0][:, 1] == pytest.approx(np.array(posts), abs=0.01)
         page.get_by_label("As", exact=True).select_option(label="a moderator")
-        page.get_by_role("button", name="What if?").last.click()
+        press(page, "What if?")
         expect(page.locator(".post.new")).to_contain_text("Moderator")
         expect(page.get_by_role("button", name="Test against history")).to_have_count(0)
-        press(page, "Audit")
+        turn_to(page, "Audit")
         expect(page.get_by_text("Should you believe it?")).to_be_visible()
-        page.get_by_role("button", name="Audit").last.click()
+        press(page, "Audit")
         expect(page.locator(".verdict")).to_have_count(23)

@@ -5,7 +5,7 @@ import re
 import nbclient
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, shown
 from nbformat.v4 import new_code_cell, new_notebook
 
 import workbench as wb
@@ -138,7 +138,7 @@ def test_each_replicate_keeps_its_own_groups(tmp_path):
     np.testing.assert_allclose(effect.control["group_share"].sum("group_name"), 1)
     explorer = Explorer(effect)
     explorer._go_to({"replicate": "3", "agent": "2"})
-    assert "problem" not in explorer._console.status.object
+    assert "(agent 2)" in shown(explorer)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ from markupsafe import Markup
 
 from widgets.course.exercises import EXERCISES
 from widgets.course.quizzes import QUIZZES, Quiz
+from widgets.parts.still import Still
 from workbench.errors import WorkbenchError, suggest
+from workbench.files.markup import bullets, tag
 
 _COLOURS = {True: "#009E73", False: "#D55E00", None: "#7A7A7A"}
 
@@ -48,7 +50,7 @@ def self_check(name: str, answer: Any = None, *given: Any) -> Any:
     True
     """
     if name in QUIZZES:
-        return _asked(QUIZZES[name])
+        return _Asked(QUIZZES[name])
     if name not in EXERCISES:
         raise WorkbenchError(f"There is no self-check {name!r}. {suggest(name, [*QUIZZES, *EXERCISES])}")
     exercise = EXERCISES[name]
@@ -61,12 +63,27 @@ def self_check(name: str, answer: Any = None, *given: Any) -> Any:
     return Feedback(passed, exercise.lesson if passed else exercise.hint)
 
 
-def _asked(quiz: Quiz) -> Any:
-    options = ipw.RadioButtons(options=list(quiz.replies), value=None, layout={"width": "auto"})
-    feedback = ipw.HTML()
+class _Asked(ipw.VBox):
+    """A question, with a copy that shows where the widget cannot."""
 
-    def reply(change: Any) -> None:
-        feedback.value = Feedback(options.index == quiz.right, quiz.replies[options.value])._repr_html_()
+    def __init__(self, quiz: Quiz) -> None:
+        self._quiz, self._feedback = quiz, ipw.HTML()
+        self._options = ipw.RadioButtons(options=list(quiz.replies), value=None, layout={"width": "auto"})
+        super().__init__([ipw.HTML(str(tag("b", quiz.question))), self._options, self._feedback])
+        self._still = Still(self._as_text)
+        self.add_class("wb-live")
+        self.children[0].value += f"<style>.{self._still.name} {{ display: none }}</style>"
+        self._options.observe(self._reply, "value")
 
-    options.observe(reply, "value")
-    return ipw.VBox([ipw.HTML(str(Markup("<b>{}</b>").format(quiz.question))), options, feedback])
+    def _reply(self, change: Any) -> None:
+        chosen = self._options
+        feedback = Feedback(chosen.index == self._quiz.right, self._quiz.replies[chosen.value])
+        self._feedback.value = feedback._repr_html_()
+        self._still.update()
+
+    def _as_text(self) -> Markup:
+        options = (f"{each} (your answer)" if each == self._options.value else each for each in self._quiz.replies)
+        return tag("b", self._quiz.question) + bullets(options) + Markup(self._feedback.value)
+
+    def _ipython_display_(self) -> None:
+        self._still.show_under(self)

@@ -1,123 +1,106 @@
-"""A place for a figure that changes often.
-
-Rendering an overlay anew, or through a DynamicMap, costs 10 ms or more for each layer. So while a figure keeps
-its layers, only their data are sent.
-"""
+"""Figures and tables in a view, each with buttons that save it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import holoviews as hv
-import numpy as np
-import panel as pn
-import param
-from bokeh.events import Tap
+import pandas as pd
+from markupsafe import Markup
 
-from workbench.plots.style import overlay
-
-BELOW = {
-    "legend_position": "bottom",
-    "legend_opts": {
-        "border_line_alpha": 0,
-        "location": "top_left",
-        "margin": 0,
-        "padding": 2,
-        "spacing": 6,
-        "glyph_height": 12,
-        "label_height": 12,
-    },
-}
-BELOW_IN_TWO = {**BELOW, "legend_cols": 2}
-_FREE_TO_CHANGE = ("title", "xlim", "ylim", "hooks")
+from widgets.parts.console import Console
+from widgets.parts.controls import Button, Control
+from widgets.parts.screen import page
+from workbench.files.markup import joined, table, tag
+from workbench.files.spreadsheet import as_csv
+from workbench.plots.drawing import Drawing
+from workbench.plots.notebook import picture
+from workbench.plots.paper import image
+from workbench.plots.web import as_html
+from workbench.reports.latex import as_latex
+from workbench.reports.pieces import file_name
 
 
-class Chart:
-    def __init__(self, name: str, height: int = 320, *, on_tap: Callable[[float, float], None] | None = None) -> None:
-        self.name = name
-        self.figure: Any = None
-        self.height, self._on_tap = height, on_tap
-        self._shape: Any = None
-        self.pane = pn.Column(sizing_mode="stretch_width")
-
-    @property
-    def _plots(self) -> list[Any]:
-        """One for each place that it is on show."""
-        return [plot for drawing in self.pane for plot, _ in drawing._plots.values()]
-
-    def show(self, figure: Any, **options: Any) -> None:
-        if figure is None:
-            self.figure = self._shape = None
-            self.pane.objects = []
-            return
-        hooks = [self._listen] if self._on_tap else []
-        before = list(self.figure or ())
-        settings = hv.Store.lookup_options("bokeh", figure, "plot").kwargs | options
-        self.figure = figure = overlay(list(figure), settings := settings | {"height": self.height, "hooks": hooks})
-        fixed = {name: value for name, value in settings.items() if name not in _FREE_TO_CHANGE}
-        shape = (repr(fixed), [(type(layer), layer.label) for layer in figure])
-        if shape != self._shape or any(len(plot.subplots) != len(figure) for plot in self._plots):
-            drawing = pn.pane.HoloViews(figure, sizing_mode="stretch_width", height=self.height, linked_axes=False)
-            self._shape, self.pane.objects = shape, [drawing]
-            return
-        with param.discard_events(self.pane[0]):
-            self.pane[0].object = figure
-        for plot in self._plots:
-            _refill(plot, figure, before, settings)
-
-    def move_rule(self, place: Any) -> None:
-        """Move the figure's vertical line, and nothing else."""
-        for layer in self.figure or ():
-            if isinstance(layer, hv.VLine):
-                layer.data = place
-        for plot in self._plots:
-            for layer in plot.subplots.values():
-                if isinstance(layer.current_frame, hv.VLine):
-                    layer.handles["glyph"].location = _coordinate(place)
-
-    def _listen(self, plot: Any, element: Any) -> None:
-        plot.state.on_event(Tap, lambda event: self._on_tap(event.x, event.y))  # type: ignore[misc]
+def pair(*parts: Any) -> Markup:
+    """Side by side, where there is room."""
+    return tag("div", joined(*(tag("div", part) for part in parts if part)), "pair")
 
 
-def _refill(plot: Any, figure: Any, before: list[Any], settings: dict[str, Any]) -> None:
-    for drawn, layer, old in zip(plot.subplots.values(), figure, before, strict=True):
-        if layer is old:
-            continue
-        if isinstance(layer, hv.VLine | hv.HLine):
-            drawn.handles["glyph"].location = _coordinate(layer.data)
-            continue
-        source = drawn.handles["source"]
-        data = {name: np.asarray(values) for name, values in drawn.get_data(layer, {}, {})[0].items()}
-        if not all(_same(values, np.asarray(source.data.get(name, ()))) for name, values in data.items()):
-            source.data = data
-    plot.state.title.text = settings["title"]
-    for index, axis in enumerate("xy"):
-        start, end = map(_coordinate, settings.get(f"{axis}lim") or _extent(figure, index))
-        getattr(plot.state, f"{axis}_range").update(start=start, end=end, reset_start=start, reset_end=end)
+class Chart(Control):
+    """`on_tap` is given the point that was clicked, in the figure's own units."""
+
+    drawing: Drawing
+
+    def __init__(self, console: Console, on_tap: Callable[[float, float], None] | None = None) -> None:
+        super().__init__(console, "")
+        self._on_tap, self._picture = on_tap, ""
+        self._of: tuple[Any, ...] | None = None
+        self._rule: Any = None
+        self._buttons = [Button(console, kind.upper(), partial(self._save, kind)) for kind in ("pdf", "svg", "png")]
+
+    def of(self, make: Callable[..., Any], *arguments: Any, rule: Any = None, **options: Any) -> "Chart":
+        """The figure `make(*arguments, **options)`, which is made anew only when they change. `rule` marks a time."""
+        wanted = (make, *arguments, *options, *options.values())
+        is_same = self._of is not None and len(wanted) == len(self._of) and all(map(_is_same, wanted, self._of))
+        if not is_same:
+            self._plain, self._of = Drawing.of(make(*arguments, **options)), wanted
+        if not is_same or rule != self._rule:
+            self.drawing = self._plain if rule is None else self._plain.marking(rule)
+            self._rule, self._picture = rule, ""
+        return self
+
+    def take_picture(self) -> bool:
+        """For the still copy. Returns whether there was anything to do."""
+        if is_due := not self._picture:
+            self._picture = picture(self.drawing)
+        return is_due
+
+    def _take(self, given: Any) -> None:
+        if self._on_tap:
+            axes = (self.drawing.x, self.drawing.y)
+            self._on_tap(*(axis.low + share * (axis.high - axis.low) for axis, share in zip(axes, given, strict=True)))
+
+    def _save(self, kind: str) -> None:
+        self.console.file = f"{file_name(self.drawing.title)}.{kind}", image(self.drawing, kind)
+
+    def _live(self) -> Markup:
+        return as_html(
+            self.drawing, tools=_tools(self._buttons, self.drawing.title), tap=self.id if self._on_tap else ""
+        )
+
+    def _still(self) -> Markup:
+        self.take_picture()
+        shown = Markup('<p><img src="data:image/png;base64,{}" alt="{}" width="750" style="max-width:100%"></p>')
+        return shown.format(self._picture, self.drawing.title)
 
 
-def _same(new: np.ndarray, old: np.ndarray) -> bool:
-    return np.array_equal(new, old, equal_nan=new.dtype.kind == old.dtype.kind == "f")
+def _is_same(new: Any, old: Any) -> bool:
+    return new is old or (
+        type(new) is type(old) and (isinstance(new, str | int | float) or callable(new)) and new == old
+    )
 
 
-def _extent(figure: Any, axis: int) -> tuple[float, float]:
-    shows_zero = axis == 1 and any(isinstance(layer, hv.HLine) for layer in figure)
-    values = [np.zeros(1)] if shows_zero else []
-    for layer in figure:
-        if not isinstance(layer, hv.VLine | hv.HLine):
-            values += [_coordinate(column) for name, column in layer.data.items() if name.startswith("xy"[axis])]
-    finite = np.concatenate(values)
-    finite = finite[np.isfinite(finite)]
-    low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
-    margin = (high - low) * (0.08 if axis else 0.02) or 0.5
-    return low - margin, high + margin
+class Table:
+    def __init__(self, console: Console) -> None:
+        self._console, self._title, self._rows = console, "", pd.DataFrame()
+        self._buttons = [Button(console, "CSV", self._save_csv), Button(console, "LaTeX", self._save_latex)]
+
+    def of(self, title: str, rows: pd.DataFrame, number: str = "{:z,.3f}", *, shown: Markup | None = None) -> Markup:
+        """`shown` stands on the page in place of the plain table."""
+        self._title, self._rows = title, rows
+        head = tag("div", tag("h4", title) + _tools(self._buttons, title), "head")
+        return head + (table(rows, number) if shown is None or page().is_still else shown)
+
+    def _save_csv(self) -> None:
+        rows = self._rows.reset_index(drop=not any(self._rows.index.names))
+        # A caveat goes in each row, so that it stays with any part that is copied.
+        rows = rows.assign(caveat=self._console.safe(caveat)) if (caveat := self._rows.attrs.get("caveat")) else rows
+        self._console.file = f"{file_name(self._title)}.csv", as_csv(rows).encode("utf-8-sig")
+
+    def _save_latex(self) -> None:
+        self._console.file = f"{file_name(self._title)}.tex", as_latex(self._rows).encode()
 
 
-def _coordinate(value: Any) -> Any:
-    """Bokeh counts dates in milliseconds."""
-    value = np.asarray(value)
-    number = value.astype("datetime64[ms]").astype(float) if value.dtype.kind == "M" else value.astype(float)
-    return number if number.ndim else float(number)
-
-
-def side_by_side(*parts: Any) -> Any:
-    return pn.Row(*(getattr(part, "pane", part) for part in parts), sizing_mode="stretch_width")
+def _tools(buttons: list[Button], title: str) -> Markup:
+    for button in buttons:
+        button.name = f"Save as {button.label}: {title}"
+    return tag("span", joined(*buttons), "tools")

@@ -1,35 +1,36 @@
-"""A view's status line and buttons, and the one job that it may have running."""
+"""A view's status line, and the one job that it may have running."""
 
-import asyncio
+import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
-import panel as pn
 from markupsafe import Markup
 
-from widgets.parts import text, visit
+from widgets.parts import visit
+from widgets.parts.controls import Button
 from widgets.parts.job import Job, in_plain_words
+from widgets.parts.screen import page
 from workbench.errors import WorkbenchError
+from workbench.files.markup import joined, quiet, tag
 from workbench.progress import Watcher, watched
-
-_POLL_MILLISECONDS = 250
+from workbench.reports.pieces import cautions
 
 
 class Console:
-    def __init__(self, after_each: Callable[[], None]) -> None:
-        """`after_each` sends whatever an action changed to the browser."""
-        self.visit, self._after_each = visit.current.get(), after_each
+    def __init__(self, changed: Callable[[], None] = lambda: None) -> None:
+        """`changed` is called when code, and not a browser, has started or finished a job."""
+        self.visit, self._changed = visit.current.get(), changed
+        self.lock = threading.RLock()  # A kernel hears widgets in one thread and runs cells in another.
         self.job: Job | None = None
         self._finish: Callable[[Job], None] | None = None
-        self._poller: Any = None
         self._rest_until = 0.0
-        self.while_running: Callable[[Job], None] = lambda job: None  # Shows a partial result.
-        self.starters: list[Any] = []  # The buttons that wait while a job runs.
-        self.status = text.pane()
-        self.stop_button = self.button("Stop", self.stop, disabled=True)
-        self.bar = pn.indicators.Progress(max=100, value=0, visible=False, width=160, align="center")
+        self.while_running: Callable[[Job], None] = lambda job: None  # Takes a partial result.
+        self.message = self.problem = ""
+        self.cautions: list[str] = []
+        self.file: tuple[str, bytes] | None = None
+        """A name and contents, for the browser to download."""
+        self._stop = Button(self, "Stop", self.stop)
 
     @property
     def busy(self) -> bool:
@@ -39,52 +40,60 @@ class Console:
         if self.job:
             self.job.stop()
 
-    def button(self, label: str, action: Callable[[], Any], **options: Any) -> Any:
-        button = pn.widgets.Button(label=label, **{"width": 90, "align": "center"} | options)
+    def starter(self, label: str, action: Callable[[], Any], kind: str = "primary") -> Button:
+        """A button that waits while a job runs."""
+        return Button(self, label, action, kind=kind, enabled=lambda: not self.busy)
 
-        def pressed(event: Any) -> None:
-            if _is_served():  # There a click can overtake the value that was typed just before it.
-                pn.state.add_periodic_callback(lambda: self.do(action), 100, count=1)
-            else:
-                self.do(action)
+    @property
+    def stop_button(self) -> Button | None:
+        return self._stop if self.busy else None
 
-        button.param.watch(pressed, "clicks")
-        return button
+    def do(self, action: Callable[[], Any], *, afresh: bool = True) -> bool:
+        """Errors and cautions go to the status line. Returns whether it worked."""
+        watcher = Watcher()
+        with self.lock:
+            self.problem = "" if afresh else self.problem
+            try:
+                with watched(watcher):
+                    action()
+            except Exception as error:
+                self.message, self.problem = "", in_plain_words(error, self.visit)
+                return False
+            finally:
+                self.cautions += watcher.cautions
+        return True
 
-    def watch(self, widget: Any, action: Callable[[], Any], name: str = "value") -> None:
-        widget.param.watch(lambda _: self.do(action), name)
-
-    def do(self, action: Callable[[], Any]) -> None:
-        """Errors and cautions go to the status line."""
+    def attempt(self, draw: Callable[[], Any]) -> Markup:
+        """A part of a page, or why it cannot be drawn."""
         watcher = Watcher()
         try:
-            with watched(watcher), pn.io.hold() if self.visit else nullcontext():
-                action()
-            if watcher.cautions:
-                self.status.object += str(text.cautions(watcher.cautions))
+            with watched(watcher):
+                return joined(draw(), cautions(map(self.safe, watcher.cautions)))
         except Exception as error:
-            self.status.object = str(text.tag("p", in_plain_words(error, self.visit), "problem"))
-        self._after_each()
+            return tag("p", in_plain_words(error, self.visit), "problem")
 
-    def say(self, message: str, more: Markup | None = None) -> None:
-        self.status.object = str(text.tag("p", message) + (more or ""))
+    def safe(self, text: str) -> str:
+        return self.visit.without_paths(text) if self.visit else text
+
+    def say(self, message: str) -> None:
+        self.message, self.problem, self.cautions = message, "", []
 
     def start(self, work: Callable[[Job], Any], finish: Callable[[Job], None]) -> None:
-        """Do `work` in the background, and then call `finish` here, unless it failed."""
-        if self._finish is not None:
-            return
-        self.job, self._finish = Job(work, self.visit), finish
-        self._show_busy(True)
-        if _has_event_loop():  # Without one, `_wait` finishes up.
-            self._poller = pn.state.add_periodic_callback(lambda: self.do(self._poll), _POLL_MILLISECONDS)
+        """Do `work` in the background. A later `poll` calls `finish`, unless it failed."""
+        with self.lock:
+            if self._finish is None:
+                self.job, self._finish = Job(work, self.visit), finish
+                self.say("")
+        self._changed()
+
+    def poll(self) -> None:
+        self.do(self._poll, afresh=False)
 
     def _poll(self) -> None:
         job, finish = self.job, self._finish
         if job is None or finish is None:
             return
         if job.running:
-            self.bar.value = round(100 * job.fraction)
-            self.say("Stopping." if job.stopped else f"{job.activity}.")
             # Drawing holds the interpreter's lock, so it gets no more than a quarter of the time.
             if (now := time.monotonic()) > self._rest_until:
                 self.while_running(job)
@@ -92,35 +101,27 @@ class Console:
                 job.wanted.set()
             return
         self._finish = None
-        if self._poller is not None:
-            self._poller.stop()
-        self._show_busy(False)
         if job.error:
             raise WorkbenchError(job.error)
         finish(job)
-        self.status.object += str(text.cautions(job.watcher.cautions))
+        self.cautions += job.watcher.cautions
 
     def wait(self) -> None:
-        while self.job is not None and self._finish is not None:
+        while self.job is not None and self.busy:
             self.job.wait()
-            self.do(self._poll)
+            self.poll()
+            self._changed()
         if self.job is not None and self.job.error:
             raise WorkbenchError(self.job.error)
 
-    def _show_busy(self, busy: bool) -> None:
-        self.stop_button.disabled, self.bar.visible, self.bar.value = not busy, busy, 0
-        for button in self.starters:
-            button.disabled = busy
-
-
-def _is_served() -> bool:
-    return pn.state.curdoc is not None and pn.state.curdoc.session_context is not None
-
-
-def _has_event_loop() -> bool:
-    if _is_served():
-        return True  # A server has one, though newer Bokeh calls us from another thread.
-    try:
-        return asyncio.get_running_loop() is not None
-    except RuntimeError:
-        return False
+    def __html__(self) -> Markup:
+        said = quiet(self.message)
+        if self.busy and self.job and page().is_still:
+            said = quiet("This was still at work when the notebook was saved.")
+        elif self.busy and self.job:
+            meter = Markup('<progress value="{:.3f}" aria-label="Progress"></progress> ').format(self.job.fraction)
+            said = quiet(meter + ("Stopping." if self.job.stopped else f"{self.job.activity}."))
+        parts = joined(
+            said, self.problem and tag("p", self.problem, "problem"), cautions(map(self.safe, self.cautions))
+        )
+        return Markup('<div class="status" role="status">{}</div>').format(parts)

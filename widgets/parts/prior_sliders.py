@@ -3,66 +3,98 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import panel as pn
+import numpy as np
+from markupsafe import Markup
 
-from widgets.parts import text
-from widgets.parts.form import eager
+from widgets.parts.console import Console
+from widgets.parts.controls import Slider
+from widgets.parts.screen import page
 from workbench.calibration.fit import Fit
 from workbench.engine.priors import Prior
+from workbench.files.markup import folded, joined, quiet, tag
 from workbench.plots.forecasts import densities
+from workbench.plots.style import PALETTE
 
 _NAMES = {"mu": "centre", "sigma": "width", "lower": "low end", "upper": "high end"}
+_NOTCHES = 60
+_HELP = (
+    "A prior is what you assumed before the data (dashed), and the posterior is what the fit concluded (filled). "
+    "Sliders marked Log are in logarithms."
+)
+
+
+class _PriorSlider(Slider):
+    """One of its notches is the first value exactly."""
+
+    def __init__(self, console: Console, prior: Prior, part: str, on_move: Callable[[], None]) -> None:
+        first, (low, high) = prior.parameters[part], _reach(prior, part)
+        notch = round(_NOTCHES * (first - low) / (high - low))
+        self.notches = [_rounded(first + (each - notch) * (high - low) / _NOTCHES) for each in range(_NOTCHES + 1)]
+        self.first = self.notches[notch]
+        label = f"{'Log' if prior.family == 'LogNormal' else 'Prior'} {_NAMES.get(part, part)}"
+        super().__init__(console, label, _NOTCHES, notch, on_move)
+
+    @property
+    def number(self) -> float:
+        return self.notches[self.value]
+
+    @number.setter
+    def number(self, number: float) -> None:
+        self.value = int(np.abs(np.array(self.notches) - number).argmin())
+
+    def __html__(self) -> Markup:
+        self.reading = f"{self.number:.3g}"
+        return super().__html__()
 
 
 class PriorSliders:
-    def __init__(self, fit: Fit, on_move: Callable[[], None]) -> None:
+    def __init__(self, console: Console, fit: Fit, on_move: Callable[[], None]) -> None:
         self._first = fit.priors
-        self._captions = {name: text.pane(height=128) for name in fit.priors}
-        self.sliders: dict[tuple[str, str], Any] = {}
-        self.cards: list[Any] = []
-        for name, prior in fit.priors.items():
-            for part, value in prior.parameters.items():
-                start, end = _reach(prior, part)
-                self.sliders[name, part] = slider = pn.widgets.FloatSlider(
-                    label=f"{'Log' if prior.family == 'LogNormal' else 'Prior'} {_NAMES.get(part, part)}",
-                    start=start,
-                    end=end,
-                    step=(end - start) / 60,
-                    value=value,
-                    format="0.0000" if end - start < 0.1 else "0[.]00",
-                    width=145,
-                )
-                eager(slider).param.watch(lambda _: on_move(), "value")
-            own = [self.sliders[name, part] for part in prior.parameters]
-            self.cards.append(pn.Column(self._captions[name], *own, width=165))
+        self.sliders = {
+            name: {part: _PriorSlider(console, prior, part, on_move) for part in prior.parameters}
+            for name, prior in fit.priors.items()
+        }
 
     @property
     def moved(self) -> dict[str, dict[str, Any]]:
-        priors = {
-            name: {"family": prior.family}
-            | {part: _rounded(self.sliders[name, part].value) for part in prior.parameters}
-            for name, prior in self._first.items()
+        return {
+            name: {"family": self._first[name].family} | {part: slider.number for part, slider in own.items()}
+            for name, own in self.sliders.items()
+            if any(slider.number != slider.first for slider in own.values())
         }
-        first = {
-            name: {k: v if k == "family" else _rounded(v) for k, v in p.model_dump().items()}
-            for name, p in self._first.items()
-        }
-        return {name: prior for name, prior in priors.items() if prior != first[name]}
 
     def move_to(self, priors: Mapping[str, Any]) -> None:
-        for (name, part), slider in self.sliders.items():
-            value = priors[name].get(part) if isinstance(priors.get(name), dict) else None
-            if type(value) in (int, float) and slider.start - 1e-3 <= value <= slider.end + 1e-3:
-                slider.value = value
+        for name, own in self.sliders.items():
+            for part, slider in own.items():
+                value = priors[name].get(part) if isinstance(priors.get(name), dict) else None
+                slider.number = value if isinstance(value, int | float) and abs(value) < 2**53 else slider.first
 
-    def show(self, fit: Fit) -> None:
-        for name, row in fit.summary().iterrows():
-            title = name.rpartition(".")[2].replace("_", " ").capitalize()
-            digits = 3 if row["high"] - row["low"] < 0.1 else 2
-            interval = f"{row['mean']:.{digits}f} ({row['low']:.{digits}f} to {row['high']:.{digits}f})"
-            self._captions[name].object = str(
-                text.tag("h3", title) + text.quiet(interval) + text.sketch(*densities(fit, name))
-            )
+    def of(self, fit: Fit) -> Markup:
+        moved = ", ".join(map(_title, self.moved))
+        if page().is_still:
+            return quiet(moved and f"Priors moved: {'; '.join(f'{name} {fit.priors[name]}' for name in self.moved)}.")
+        cards = (joined(_sketch(fit, name), *own.values()) for name, own in self.sliders.items())
+        grid = tag("div", joined(*(tag("div", card, "prior") for card in cards)), "fields")
+        return folded(f"Try other priors (changed: {moved})" if moved else "Try other priors", quiet(_HELP) + grid)
+
+
+def _title(name: str) -> str:
+    return name.rpartition(".")[2].replace("_", " ").capitalize()
+
+
+def _sketch(fit: Fit, name: str) -> Markup:
+    draws, (values, prior, posterior) = fit.posterior[name].values, densities(fit, name)
+    low, high = np.quantile(draws, [0.05, 0.95])
+    digits, top = 3 if high - low < 0.1 else 2, max(prior.max(), posterior.max())
+    before, after = ("L".join(f"{x} {100 - 96 * y / top:.0f}" for x, y in enumerate(ys)) for ys in (prior, posterior))
+    picture = Markup(
+        '<svg viewBox="0 0 {0} 100" preserveAspectRatio="none" aria-hidden="true">'
+        '<path d="M0 100L{1}V100" fill="{3}" opacity="0.6"/>'
+        '<path d="M{2}" fill="none" stroke="currentColor" stroke-dasharray="4 3" stroke-width="1.5"/></svg>'
+    ).format(len(values) - 1, after, before, PALETTE[2])
+    ends = tag("div", joined(*(tag("span", f"{end:z.2g}") for end in values[[0, -1]].round(2))), "ends quiet")
+    interval = f"{draws.mean():z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
+    return tag("h4", _title(name)) + quiet(interval) + picture + ends
 
 
 def _rounded(value: float) -> float:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from widgets.parts.form import Field, choices, field_from
+from widgets.parts.controls import choices
+from widgets.parts.form import Field, field_from
 from widgets.parts.source import call, topic_name
 from workbench.engine import registry
 from workbench.engine.intervention import Intervention
@@ -20,7 +21,7 @@ from workbench.worlds.base import described
 from workbench.worlds.interventions import Custom
 
 SECTIONS = {
-    "model": "How agents think",
+    "model": "How agents decide",
     "environment": "Where they meet",
     "scenario": "Who is there",
     "simulator": "The run",
@@ -36,7 +37,7 @@ _NOT_FOR_VISITORS = (
 _STORY_TEXT = "story_text"
 _NEVER = ("simulator.workers", "environment.world")
 _HELP = {
-    "model.mind": "distilled: a language model, measured once. live: asked at each step. coded: no model.",
+    "model.mind": "coded: rule-based. distilled: a language model reads each post once. live: it reads every feed.",
     "scenario.topic": "The survey question that agents hold opinions on.",
 }
 
@@ -142,8 +143,12 @@ def _takes(study: Study, key: str, value: Any) -> bool:
 def plan_from(kind: str, values: Mapping[str, Any], times: Mapping[str, Any]) -> Intervention:
     settings = {"settings": {values["key"]: values["value"]}} if kind == "set" else dict(values)
     settings.pop(_STORY_TEXT, None)
-    times = {} if values.get("key") == "model.mind" else times
     return Intervention.kinds[kind](**settings, **times)
+
+
+def holds_from_the_start(values: Mapping[str, Any]) -> bool:
+    """Whether the form's plan can have no time of its own."""
+    return values.get("key") == "model.mind"
 
 
 def plan_code(plan: Intervention) -> str:

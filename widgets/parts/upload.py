@@ -1,65 +1,60 @@
-"""A file picker. It sends a file in pieces, since one large message closes Jupyter's or the server's socket."""
+"""A file picker. The file comes in pieces, since one large message closes Jupyter's or the server's socket."""
 
 import base64
 import binascii
+import filecmp
 import re
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-import param
-from panel.reactive import ReactiveHTML
+from markupsafe import Markup
 
+from widgets.parts.console import Console
+from widgets.parts.controls import Control
+from widgets.parts.keeper import unused
 from workbench.errors import WorkbenchError
+from workbench.files.atomic import replacing
 
 MAX_BYTES = 50 * 2**20
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".sav", ".dta")
+FOLDER = "uploads"
 
 
-class Picker(ReactiveHTML):
-    piece = param.Dict(default={})
-    received = param.Integer(default=0)
+class Upload(Control):
+    """A file arrives in a temporary folder. In a notebook, `keep` copies it to where Show code can find it."""
 
-    _template = (
-        '<label style="font: 13px system-ui, sans-serif">Or upload your survey'
-        f'<input id="file" type="file" accept="{",".join(SUFFIXES)}" style="display: block; margin-top: 8px" '
-        """onchange="${script('begin')}"></input></label>"""
-    )
-    _scripts = {
-        "begin": "state.file = file.files[0]; state.start = 0; self.send()",
-        "received": "self.send()",
-        "send": """
-            const chosen = state.file, start = state.start;
-            if (!chosen) return;
-            state.start += 2 ** 20;
-            const last = state.start >= chosen.size || chosen.size > LIMIT;
-            if (last) { state.file = null; }
-            const reader = new FileReader();
-            reader.onload = () => {
-                const content = reader.result.split(",")[1] ?? "";
-                data.piece = {name: chosen.name, size: chosen.size, start, last, content, sent: Date.now()};
-                if (last) { file.value = ""; }
-            };
-            reader.readAsDataURL(chosen.slice(start, state.start));
-        """.replace("LIMIT", str(MAX_BYTES)),
-    }
+    def __init__(self, console: Console, on_arrival: Callable[[Path], None]) -> None:
+        super().__init__(console, "Or upload your survey")
+        self._on_arrival, self._folder = on_arrival, tempfile.TemporaryDirectory()
 
+    def keep(self, arrived: Path) -> Path:
+        if self.console.visit:  # One file for each visitor, which goes when they do.
+            shutil.rmtree(folder := Path(self._folder.name) / FOLDER, ignore_errors=True)
+            folder.mkdir()
+            return arrived.replace(folder / arrived.name)
+        if (place := Path(FOLDER) / arrived.name).is_file() and filecmp.cmp(place, arrived, shallow=False):
+            return place
+        with replacing(place := unused(place)) as temporary:
+            shutil.copyfile(arrived, temporary)
+        return place
 
-class Upload:
-    """Keeps one file, in a folder of its own that is deleted with it."""
+    def name_in_code(self, kept: Path) -> str:
+        return kept.name if self.console.visit else kept.as_posix()
 
-    def __init__(self, on_piece: Callable[[], None]) -> None:
-        self.picker = Picker(width=260, margin=(4, 10))
-        self.picker.param.watch(lambda _: on_piece(), "piece")
-        self.name = ""
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+    def discard(self) -> None:
+        self._folder.cleanup()
 
-    def take_piece(self) -> Path | None:
-        """The file, once it is whole."""
-        piece = self.picker.piece
+    def _take(self, given: Any) -> None:
+        if self.console.busy:
+            raise WorkbenchError(
+                "The file was not taken, since other work is running. Wait or stop it, and upload again."
+            )
         try:
-            name, size, start = str(piece["name"]), int(piece["size"]), int(piece["start"])
-            content = base64.b64decode(piece["content"])
+            name, size, start = str(given["name"]), int(given["size"]), int(given["start"])
+            content = base64.b64decode(given["content"])
         except (KeyError, TypeError, ValueError, binascii.Error):
             raise WorkbenchError("The upload was damaged on the way. Choose the file again.") from None
         if max(size, start + len(content)) > MAX_BYTES:
@@ -70,18 +65,22 @@ class Upload:
         stem, suffix = Path(name).stem, Path(name).suffix.lower()
         if suffix not in SUFFIXES:
             raise WorkbenchError(f"Upload a survey as one of {', '.join(SUFFIXES)}. Save it again in one of those.")
-        if start == 0 or self._folder is None:
-            self.discard()
-            self._folder = tempfile.TemporaryDirectory()
-        path = Path(self._folder.name) / f"{re.sub(r'[^0-9A-Za-z_ -]', '_', stem)[:60] or 'survey'}{suffix}"
+        folder = Path(self._folder.name) / "arriving"
+        if start == 0:
+            shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
+        stem = re.sub(r"[^\w ().-]", "_", stem)[:60].strip(". ")
+        path = folder / f"{stem or 'survey'}{suffix}"
         if start != (path.stat().st_size if path.exists() else 0):
             raise WorkbenchError("Part of the upload was lost. Choose the file again.")
         with path.open("ab") as file:
             file.write(content)
-        self.name = name[:200]
-        self.picker.received += 1
-        return path if piece.get("last") else None
+        self.console.say(f"Uploading: {(start + len(content)) / max(size, 1):.0%}.")
+        if start + len(content) >= size:
+            self._on_arrival(path)
 
-    def discard(self) -> None:
-        if self._folder is not None:
-            self._folder.cleanup()
+    def _live(self) -> Markup:
+        return Markup(
+            '<div class="field" data-key="box-{0}"><label for="{0}">{1}</label>'
+            '<input type="file" id="{0}" data-key="{0}" accept="{2}"></div>'
+        ).format(self.id, self.label, ",".join(SUFFIXES))

@@ -1,10 +1,12 @@
 """What one visitor of a dashboard may ask for. In a notebook there is no visit, and so no such limit."""
 
+import math
+import os
 import re
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -22,12 +24,26 @@ WORKED_AGENT_STEPS = 4_000_000
 BANK_AGENT_STEPS = 20_000_000
 MAX_JOBS = 100
 MAX_SECONDS = 180
+MAX_CACHE_GROWTH = 2**30
 _slots = threading.Semaphore(2)
 
 
+def cache_bytes() -> int:
+    """Of what visitors can add to. Models are left out, since their number is fixed."""
+    size = 0
+    for folder, inner, names in os.walk(cache_folder()):
+        inner[:] = [name for name in inner if name not in ("models", "downloads")]
+        for name in names:
+            with suppress(OSError):  # Another job's temporary file may be gone by now.
+                size += (Path(folder) / name).stat().st_size
+    return size
+
+
 class Visit:
-    def __init__(self, *, live: bool) -> None:
-        self._live, self._jobs = live, 0
+    """`cache_at_first` is `cache_bytes()` when the server started."""
+
+    def __init__(self, *, live: bool, cache_at_first: float = math.inf) -> None:
+        self.live, self._jobs, self._cache_at_first = live, 0, cache_at_first
         self._stop = threading.Event()
         self._working = threading.Lock()
 
@@ -35,8 +51,8 @@ class Visit:
         agents, steps = study.scenario.agents, study.simulator.steps
         extra = sum(getattr(plan, "count", 0) + getattr(plan, "bots", 0) for plan in study.scenario.interventions)
         most = MAX_COMPLETE_NETWORK if described(study).all_pairs else MAX_AGENTS
-        if study.model.needs.fresh_answers and not self._live:
-            raise WorkbenchError("The live mind is too slow for a shared server. Choose another, or run the code.")
+        if study.model.needs.fresh_answers and not self.live:
+            raise WorkbenchError("Live agents are too slow for a shared server. Choose another mind, or run the code.")
         if agents + extra > most or steps > MAX_STEPS:
             raise WorkbenchError(
                 f"This server runs up to {most:,} agents, bots included, for {MAX_STEPS} steps. Use fewer, or run the "
@@ -51,6 +67,11 @@ class Visit:
     def admit(self, stop: threading.Event) -> None:
         if self._jobs >= MAX_JOBS:
             raise WorkbenchError(f"One visit may start {MAX_JOBS} jobs. Reload the page to begin another.")
+        if cache_bytes() - self._cache_at_first > MAX_CACHE_GROWTH:
+            raise WorkbenchError(
+                f"Visitors have added {MAX_CACHE_GROWTH >> 20:,} MiB to this server's cache, which is its limit. Ask "
+                "whoever runs it to free some with `workbench cache`, or to start it again."
+            )
         if not self._working.acquire(blocking=False):
             raise WorkbenchError("You have a job running in another view. Wait for it, or stop it.")
         self._jobs, self._stop = self._jobs + 1, stop

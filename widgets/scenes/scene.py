@@ -1,77 +1,116 @@
-"""What the Explorer needs of a scene."""
+"""What the Explorer needs of a scene, and what all scenes share."""
 
+from collections.abc import Callable
 from typing import Any
 
-import panel as pn
+import pandas as pd
 import xarray as xr
+from markupsafe import Markup
 
-from widgets.parts import text
 from widgets.parts.chart import Chart
 from widgets.parts.console import Console
-from widgets.parts.run_reader import RunReader
+from widgets.parts.controls import Button, Field, Menu, Slider, WholeNumber, bar
+from widgets.parts.run_reader import RunReader, drawable
+from widgets.parts.screen import page
+from workbench import plots
+from workbench.errors import counted
+from workbench.experiments.effect import Effect
+from workbench.files.markup import joined, quiet, tag
+from workbench.plots.units import capitalised, meaning_and_unit
+from workbench.reports import findings
+from workbench.reports.pieces import Post, feed
 
-POSTS_SHOWN = 25
+_AT_A_TIME, _MOST, _IN_A_STILL = 25, 500, 5
 
 
 class Scene:
-    """Subclasses add to `controls` and `charts`, and lay them out in `rows`. The Explorer sets `reader` and `step`."""
+    """Subclasses add to `controls`, which links carry, and draw the `rest` under the time slider."""
 
     reader: RunReader
-    step: int
+    what_if: Effect | None = None
 
-    def __init__(self, console: Console, first: xr.Dataset) -> None:
-        self.console = console
-        self.controls: dict[str, Any] = {
-            "agent": pn.widgets.IntInput(label="Agent", value=0, width=220),
-            "search": pn.widgets.TextInput(label="Search the posts", max_length=200, width=220),
+    def __init__(self, console: Console, first: xr.Dataset, slider: Slider) -> None:
+        self.console, self._slider, self._listed = console, slider, _AT_A_TIME
+        measures = {capitalised(meaning_and_unit(first, name)[0]): name for name in drawable(first)}
+        self.measure = Menu(console, "Measure", measures)
+        self.controls: dict[str, Field] = {
+            "measure": self.measure,
+            "agent": WholeNumber(console, "Agent", 0),
+            "search": Field(console, "Search the posts", "", wide=True),
         }
-        self.charts: list[Chart] = []
-        self.beside_the_slider: list[Any] = []
-        self.rows: list[Any] = []
-        self.posts = text.pane(height=270, styles={"overflow-y": "auto"})
-        self.person = text.pane()
-        console.watch(self.controls["search"], self.list_posts, "value_input")
-        console.watch(self.controls["agent"], self.pick)
+        self.course = Chart(console)
+        self._more = Button(console, "Show more", self._list_more)
 
     @property
-    def agent(self) -> int:
-        return self.controls["agent"].value
+    def step(self) -> int:
+        return self._slider.value
+
+    @property
+    def time(self) -> Any:
+        return self.reader.run["time"].values[self.step]
+
+    @property
+    def agent(self) -> int | None:
+        """None while the field names no one."""
+        agent = self.controls["agent"].setting
+        return agent if isinstance(agent, int) and 0 <= agent < self.reader.run.sizes.get("agent", 0) else None
 
     @property
     def search(self) -> str:
-        return (self.controls["search"].value_input or "")[:200]
+        return self.controls["search"].value[:200]
 
-    def under(self, control: str, pane: Any) -> Any:
-        return pn.Column(self.controls[control], pane, sizing_mode="stretch_width")
+    @property
+    def decisions(self) -> pd.DataFrame | None:
+        return None
 
-    def tally(self, count: int, things: str) -> str:
-        things = f"matching {things}" if self.search else things
-        return f"{count:,} {things} by step {self.step}, newest first."
+    def open(self, reader: RunReader) -> None:
+        """Show another arm or replicate."""
+        self.reader = reader
 
-    def has_agent(self) -> bool:
-        """If not, the person's pane says so."""
-        if known := self.agent in self.reader.run["agent"].values:
-            return known
-        self.person.object = str(
-            text.tag("p", f"Pick an agent from 0 to {self.reader.run.sizes['agent'] - 1}.", "problem")
-        )
-        return False
+    def finding(self) -> str:
+        if self.measure.value is None:
+            return "This run kept too little to measure. For more, set simulator.record=everything."
+        return findings.of_course(self.reader.run, self.reader.course(self.measure.value), self.step)
 
-    def open(self) -> list[str]:
-        """Show another arm or replicate. Returns notes for the status line."""
-        raise NotImplementedError
+    def main(self) -> Any:
+        return self.measure.value and self.course.of(plots.measure, self.reader.run, self.measure.value, rule=self.time)
 
-    def scrub(self) -> None:
-        """Show another step."""
-        raise NotImplementedError
+    def menus(self) -> list[Any]:
+        return [self.measure.if_several]
 
-    def list_posts(self) -> None:
-        raise NotImplementedError
-
-    def pick(self) -> None:
-        """Show another agent."""
+    def rest(self) -> Markup:
         raise NotImplementedError
 
     def code(self) -> list[str]:
         """Lines that follow those which define `run` and `one`. The last is what a notebook shows."""
         raise NotImplementedError
+
+    def work(self) -> tuple[dict[str, Any], Any]:
+        return {}, None
+
+    def take_up(self, notes: dict[str, Any], result: Any) -> None:
+        """Go on from that work, after a restart."""
+
+    def section(self, title: str, control: str, content: Markup) -> Markup:
+        return joined(tag("div", tag("h4", title), "head"), bar(self.controls[control]), content)
+
+    def person(self, about: Callable[[int], Markup]) -> Markup:
+        if (agent := self.agent) is None:
+            content = tag("p", f"Pick an agent from 0 to {self.reader.run.sizes['agent'] - 1}.", "problem")
+        else:
+            name, persona = self.reader.people["name"][agent], self.reader.run["persona"].values[agent]
+            content = tag("p", joined(tag("b", f"{name} (agent {agent})"), persona and f": {persona}")) + about(agent)
+        return self.section("One person", "agent", content)
+
+    def listing(self, rows: pd.DataFrame, thing: str, as_posts: Callable[[pd.DataFrame], list[Post]]) -> Markup:
+        """The first of some rows, saying how many there are."""
+        count = min(len(rows), _IN_A_STILL if page().is_still else self._listed)
+        part = f" The first {count} are shown." if count < len(rows) else ""
+        more = self._more if count < min(len(rows), _MOST) else None
+        box = Markup('<div class="feed" tabindex="0">{}</div>').format(
+            joined(feed(as_posts(rows.head(count))), bar(more))
+        )
+        return quiet(f"{counted(len(rows), thing)} by step {self.step}, newest first.{part}") + box
+
+    def _list_more(self) -> None:
+        self._listed += _AT_A_TIME

@@ -1,79 +1,69 @@
 """Feeds in which a story was planted: it crosses the network, is believed by some, and is retold."""
 
-import panel as pn
-import xarray as xr
+from typing import Any
 
-import workbench as wb
-from widgets.parts import text
-from widgets.parts.chart import BELOW, Chart, side_by_side
+import xarray as xr
+from markupsafe import Markup
+
+from widgets.parts.chart import Chart, pair
 from widgets.parts.console import Console
+from widgets.parts.controls import Menu, Slider, choices
 from widgets.parts.source import call, literal
 from widgets.scenes.opinions import OpinionScene
 from workbench import plots
-from workbench.metrics.personal import stories_for
+from workbench.files.markup import joined
+from workbench.metrics.personal import is_of_story, stories_for
+from workbench.plots.units import Unit
+from workbench.reports import findings
 
 
 class StoryScene(OpinionScene):
-    def __init__(self, console: Console, first: xr.Dataset) -> None:
-        super().__init__(console, first)
+    def __init__(self, console: Console, first: xr.Dataset, slider: Slider) -> None:
+        super().__init__(console, first, slider)
         self._stories = stories_for(first)
-        options = list(self._stories)
-        self.controls["story"] = pn.widgets.Select(label="Story", options=options, visible=len(options) > 1, width=130)
-        self.controls["colour"].param.update(options=["story", "opinion", "group"], value="story")
-        self.beside_the_slider.append(self.controls["story"])
-        self._belief, self._tree, self._finding = Chart("Belief", 345), Chart("Wordings"), text.pane()
-        self.charts = [self._belief, self._tree, *self.charts]
-        console.watch(self.controls["story"], self._change_story)
-        self.rows = [
-            self._finding,
-            side_by_side(self._belief, self._network),
-            self._tree.pane,
-            side_by_side(self._stream, self.under("search", self.posts)),
-            side_by_side(self._answers, self._parts),
-            self.under("agent", self.person),
-        ]
+        self.controls["story"] = self._story = Menu(console, "Story", choices(list(self._stories)))
+        self.colour.options, self.colour.value = choices(["story", "opinion", "group"]), "story"
+        others = {label: name for label, name in self.measure.options.items() if not is_of_story(name)}
+        self.measure.options, self.measure.value = {"Belief in the story": ""} | others, ""
+        self._tree = Chart(console)
 
     @property
-    def _story(self) -> str:
-        return self.controls["story"].value
+    def colouring(self) -> str:
+        return f"story:{self._story.value}" if self.colour.value == "story" else self.colour.value
 
     @property
-    def _colour(self) -> str:
-        chosen = self.controls["colour"].value
-        return f"story:{self._story}" if chosen == "story" else chosen
+    def _was_told(self) -> bool:
+        return self.reader.has_events and bool(self.reader.course(f"reach:{self._story.value}").any())
+
+    def finding(self) -> str:
+        if self.measure.value:
+            return super().finding()
+        name, share = self._story.value, Unit(is_share=True)
+        reach, belief = (self.reader.course(f"{kind}:{name}").values[0, self.step] for kind in ("reach", "belief"))
+        moment = findings.when(self.reader.run, self.step)
+        return (
+            f"By {moment}, {share.level(reach)} have seen “{self._stories[name]}” and {share.level(belief)} believe it."
+        )
+
+    def main(self) -> Any:
+        if self.measure.value:
+            return super().main()
+        return self.course.of(plots.story, self.reader.run, self._story.value, rule=self.time)
+
+    def menus(self) -> list[Any]:
+        return [*super().menus(), self._story.if_several]
+
+    def rest(self) -> Markup:
+        reader = self.reader
+        if not self._was_told:
+            return super().rest()
+        tree = self._tree.of(plots.wordings, reader.run, self._story.value, replicate=reader.replicate, rule=self.time)
+        return joined(pair(self.network(), self.answers()), tree, self.voices(), pair(self.means(), self.narratives()))
 
     def code(self) -> list[str]:
-        lines = super().code()[:-1]
-        if self._tree.figure is not None:
-            tree = call("wb.plots.wordings", "run", literal(self._story), replicate=self.reader.replicate)
+        *lines, last = super().code()
+        name = literal(self._story.value)
+        if self._was_told:
+            tree = call("wb.plots.wordings", "run", name, replicate=self.reader.replicate)
             lines += ["wordings = wb.measures.wordings(one)", f"tree = {tree}"]
-        return [*lines, call("wb.plots.story", "one", literal(self._story))]
-
-    def open(self) -> list[str]:
-        self._draw_story()
-        return super().open()
-
-    def scrub(self) -> None:
-        super().scrub()
-        for chart in (self._belief, self._tree):
-            chart.move_rule(self.reader.run["time"].values[self.step])
-        reach, belief = (values.values[0, self.step] for values in self._course.values())
-        finding = (
-            f"By step {self.step}, {reach:.0%} have seen “{self._stories[self._story]}” and {belief:.0%} believe it."
-        )
-        self._finding.object = str(text.tag("h3", finding))
-
-    def _change_story(self) -> None:
-        self._draw_story()
-        self.scrub()
-
-    def _draw_story(self) -> None:
-        run, name, tree = self.reader.run, self._story, None
-        time = run["time"].values[self.step]
-        self._course = wb.measures.outcomes(run, [f"reach:{name}", f"belief:{name}"])
-        self._belief.show(plots.story(run, name, rule=time), **BELOW)
-        if self.reader.has_events and self._course[f"reach:{name}"].any():
-            tree = plots.wordings(run, name, replicate=self.reader.replicate, rule=time)
-        self._tree.show(None)  # Its rows differ from one arm to the next.
-        self._tree.height = 400 if self.reader.has_words else 180
-        self._tree.show(tree)
+        return [*lines, last if self.measure.value else call("wb.plots.story", "one", name)]

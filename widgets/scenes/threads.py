@@ -1,23 +1,28 @@
 """A world's threads, and what else could have happened in one."""
 
+from typing import Any, NamedTuple
+
 import pandas as pd
-import panel as pn
 import xarray as xr
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts import text
-from widgets.parts.chart import side_by_side
+from widgets.parts.chart import pair
 from widgets.parts.console import Console
+from widgets.parts.controls import Field, Menu, Slider, bar
 from widgets.parts.job import Job
+from widgets.parts.run_reader import RunReader
+from widgets.parts.screen import page
 from widgets.parts.source import call
 from widgets.parts.study_forms import plan_code
 from widgets.parts.visit import WORKED_AGENT_STEPS
 from widgets.scenes.others import WorldScene
 from workbench.engine.intervention import Intervention
-from workbench.engine.run import study_of
-from workbench.errors import WorkbenchError
-from workbench.experiments.effect import Effect
+from workbench.engine.run import one_replicate, study_of
+from workbench.errors import WorkbenchError, counted
+from workbench.experiments.effect import Effect, arms_of
+from workbench.files.markup import joined, quiet, tag
+from workbench.reports.pieces import thread
 from workbench.worlds.base import described
 
 _SPEAKERS = {
@@ -28,118 +33,155 @@ _SPEAKERS = {
 }
 
 
-class ThreadScene(WorldScene):
-    def __init__(self, console: Console, first: xr.Dataset) -> None:
-        super().__init__(console, first)
-        widgets, self._per_thread = pn.widgets, described(study_of(first)).posts_per_thread or 1
-        self.controls["thread"] = widgets.Select(label="Thread", options=[0], sizing_mode="stretch_width")
-        self._post = widgets.Select(label="Write anew from", options=[0], width=150)
-        self._speaker = widgets.Select(label="As", options=_SPEAKERS, width=170)
-        self._description = widgets.TextInput(
-            label="Who is", value="a rude troll who insults everyone", max_length=300, visible=False, width=240
-        )
-        self._thread, self._other = text.pane(), text.pane()
-        self.what_if: Effect | None = None
-        self._tried: list[Intervention] = []
-        console.starters = [
-            console.button("What if?", self._regenerate, color="primary", align="end"),
-            console.button("Multiverse", self._multiverse, align="end"),
-        ]
-        console.stop_button.align = "end"
-        console.watch(self.controls["thread"], self._open_thread)
-        console.watch(self._speaker, lambda: self._description.param.update(visible=self._speaker.value == "described"))
-        form = pn.Row(self._post, self._speaker, self._description, *console.starters, console.stop_button, console.bar)
-        form.visible = wb.interventions.Regenerate.fits(study_of(first))
-        if "action" in first:
-            self.rows = [self.controls["thread"], form, side_by_side(self._thread, self._other), *self.rows]
+class _Take(NamedTuple):
+    posts: pd.DataFrame
+    first_new: int
+    about: str
 
-    def open(self) -> list[str]:
-        if self.reader.has_events:
-            self._table = wb.measures.threads(self.reader.run)
-            options = {
-                f"{number}: {posts['text'].iloc[0][:110]} ({len(posts) - 1} replies)": number
+
+def rewritten(effect: Effect) -> Markup:
+    """The first thread that an intervention changed, in the first pair of runs."""
+    if "action" not in effect.control:
+        return Markup("")
+    before, after = (wb.measures.threads(run.isel(replicate=[0])) for run in (effect.control, effect.treated))
+    either = pd.concat([before, after]).drop_duplicates(["post", "name", "text"], keep=False)
+    if either.empty:
+        return quiet("It changed no post in the first pair of runs.")
+    first = either.loc[either["post"] == either["post"].min()].iloc[0]
+    before, after = (posts[posts["thread"] == first["thread"]] for posts in (before, after))
+    return pair(_titled("As it went", thread(before)), _titled("As it might have gone", thread(after, first["post"])))
+
+
+def _titled(title: str, posts: Markup) -> Markup:
+    return tag("div", tag("h4", title), "head") + tag("div", posts, "thread")
+
+
+class ThreadScene(WorldScene):
+    def __init__(self, console: Console, first: xr.Dataset, slider: Slider) -> None:
+        super().__init__(console, first, slider)
+        self._per_thread = described(study_of(first)).posts_per_thread or 1
+        self.controls["thread"] = self._thread = Menu(console, "Thread", {}, wide=True)
+        self._post, self._posts_are_of = Menu(console, "Write anew from", {}), tuple[Any, ...]()
+        self._speaker = Menu(console, "As", _SPEAKERS)
+        self._description = Field(console, "Who is", "a rude troll who insults everyone", wide=True)
+        self._buttons = [
+            console.starter("What if?", self._regenerate),
+            console.starter("Multiverse", self._multiverse, ""),
+        ]
+        self._tried: list[Intervention] = []
+        self._takes: dict[tuple[str, int, int], _Take] = {}
+        """By the study, replicate and thread that each is of."""
+
+    def open(self, reader: RunReader) -> None:
+        super().open(reader)
+        self._table, self._study = wb.measures.threads(reader.run), study_of(reader.run)
+        self._thread.offer(
+            {
+                f"{number}: {' '.join(posts['text'].iloc[0].split())[:110]} ({counted(len(posts), 'post')})": number
                 for number, posts in self._table.groupby("thread")
             }
-            chosen = self.controls["thread"].value
-            self.controls["thread"].param.update(options=options, value=chosen if chosen in options.values() else 0)
-            self._open_thread()
-        return super().open()
+        )
 
-    def _posts_of(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table["thread"] == self.controls["thread"].value) & (table["replicate"] == self.reader.replicate)]
+    @property
+    def _place(self) -> tuple[str, int, int]:
+        return self.reader.whole.attrs["study"], self.reader.replicate, self._thread.value
 
-    def _open_thread(self) -> None:
-        numbers = self._posts_of(self._table)["post"].tolist()
-        options = {
+    @property
+    def _posts(self) -> pd.DataFrame:
+        return self._table[self._table["thread"] == self._thread.value]
+
+    def main(self) -> Any:
+        posts, take = self._posts, self._takes.get(self._place)
+        if posts.empty:
+            return quiet("No one has posted.")
+        so_far = thread(posts[posts["step"] <= self.step]) or quiet("This thread has not begun yet.")
+        other = take and _titled("As it might have gone", thread(take.posts, take.first_new)) + quiet(take.about)
+        return joined(bar(self._thread), pair(_titled("As it went", so_far), other), self._form())
+
+    def rest(self) -> Markup:
+        return joined(super().main(), super().rest())
+
+    def _form(self) -> Markup:
+        if page().is_still or not wb.interventions.Regenerate.fits(self._study):
+            return Markup("")
+        self._offer_posts()
+        description = self._speaker.value == "described" and self._description
+        return bar(self._post, self._speaker, description, *self._buttons, self.console.stop_button)
+
+    def _offer_posts(self) -> None:
+        if self._posts_are_of == self._place:
+            return
+        numbers, self._posts_are_of = self._posts["post"].tolist(), self._place
+        self._post.options = {
             f"reply {number % self._per_thread}" if number % self._per_thread else "the opening post": number
             for number in numbers
         }
-        self._post.param.update(options=options | {"a further reply": numbers[-1] + 1}, value=numbers[-1])
-        self._other.object = str(
-            text.quiet("Choose a post and a speaker, and press What if? Each press is a new take.")
-        )
-        self._show_thread()
-
-    def _show_thread(self) -> None:
-        posts = self._posts_of(self._table)
-        shown = _threaded(posts[posts["step"] <= self.step]) or text.quiet("This thread has not begun yet.")
-        self._thread.object = str(text.tag("h3", "As it went") + shown)
-
-    def scrub(self) -> None:
-        if self.reader.has_events:
-            self._show_thread()
-        super().scrub()
+        try:
+            wb.interventions.Regenerate(post=numbers[-1] + 1).check(self._study)
+            self._post.options["a further reply"] = numbers[-1] + 1
+        except WorkbenchError:
+            pass  # No step is left for one.
+        self._post.value = numbers[-1]
 
     def _regenerate(self) -> None:
+        self._offer_posts()
         post, speaker = self._post.value, self._speaker.value
-        description = self._description.value if speaker == "described" else None
+        description = self._description.value.strip() if speaker == "described" else None
+        if description is not None and not 0 < len(description) <= 300:
+            raise WorkbenchError("Say who is writing, in up to 300 characters, under Who is.")
         take = 1 + sum(getattr(plan, "post", None) == post for plan in self._tried)
-        self._try(wb.interventions.Regenerate(post=post, speaker=speaker, description=description, take=take), post)
+        self._try(wb.interventions.Regenerate(post=post, speaker=speaker, description=description, take=take))
 
     def _multiverse(self) -> None:
-        thread = self.controls["thread"].value
-        if len(self._posts_of(self._table)) == 1:
-            raise WorkbenchError("No one replied in this thread. Choose another, or ask for a further reply.")
-        universe = 1 + sum(getattr(plan, "thread", None) == thread for plan in self._tried)
-        self._try(wb.interventions.Multiverse(thread=thread, universe=universe), thread * self._per_thread + 1)
+        number = self._thread.value
+        if len(self._posts) == 1:
+            raise WorkbenchError("No one replied in this thread. Choose another.")
+        universe = 1 + sum(getattr(plan, "thread", None) == number for plan in self._tried)
+        self._try(wb.interventions.Multiverse(thread=number, universe=universe))
 
-    def _try(self, plan: Intervention, first_new: int) -> None:
+    def _try(self, plan: Intervention) -> None:
         run, replicates = self.reader.whole, self.reader.replicate + 1
         if self.console.visit:
             self.console.visit.check(wb.study(run), 2 * replicates, WORKED_AGENT_STEPS)
 
-        def work(job: Job) -> tuple[Effect, pd.DataFrame]:
-            effect = wb.counterfactual(run, plan, replicates=replicates)
-            return effect, wb.measures.threads(effect.treated)
-
         def finish(job: Job) -> None:
-            self.console.say("Stopped." if job.result is None else "")
-            if job.result is not None:
-                self._tried.append(plan)
-                self.what_if, table = job.result
-                posts = table[
-                    (table["thread"] == first_new // self._per_thread) & (table["replicate"] == replicates - 1)
-                ]
-                self._other.object = str(text.tag("h3", "As it might have gone") + _threaded(posts, first_new))
+            if job.result is None:
+                self.console.say("Stopped.")
+                return
+            self._tried.append(plan)
+            place = self._keep(job.result, run.attrs["study"])
+            if place != self._place:
+                self.console.say(f"The what-if of thread {place[2]} is ready. Choose that thread to read it.")
 
-        self.console.start(work, finish)
+        self.console.start(lambda job: wb.counterfactual(run, plan, replicates=replicates), finish)
+
+    def _keep(self, effect: Effect, study: str) -> tuple[str, int, int]:
+        plan: Any = arms_of(effect)[1][-1]
+        if hasattr(plan, "post"):
+            first_new, speaker = plan.post, next(label for label, each in _SPEAKERS.items() if each == plan.speaker)
+            about = f"Written anew from the shaded post, by {plan.description or speaker}. Each press is a new take."
+        else:
+            first_new, about = plan.thread * self._per_thread + 1, "The same opening post, answered by other members."
+        place = study, effect.treated.sizes["replicate"] - 1, first_new // self._per_thread
+        posts = wb.measures.threads(one_replicate(effect.treated, place[1]))
+        self._takes[place] = _Take(posts[posts["thread"] == place[2]], first_new, about)
+        self.what_if, self._what_if_of = effect, study
+        return place
+
+    def work(self) -> tuple[dict[str, Any], Any]:
+        return {"study": "" if self.what_if is None else self._what_if_of}, self.what_if
+
+    def take_up(self, notes: dict[str, Any], result: Any) -> None:
+        self.what_if, self._takes, self._tried = None, {}, []
+        if result is not None:
+            self._tried = [arms_of(result)[1][-1]]
+            self._keep(result, notes["study"])
 
     def own_code(self) -> list[str]:
-        lines = ["threads = wb.measures.threads(one)"] if self.reader.has_events else []
-        if self.what_if is not None:
+        lines = ["threads = wb.measures.threads(one)"]
+        if self.what_if is not None and self._what_if_of == self._place[0]:
             replicates = self.what_if.treated.sizes["replicate"]
             lines.append(
                 f"what_if = {call('wb.counterfactual', 'run', plan_code(self._tried[-1]), replicates=replicates)}"
             )
         return lines
-
-
-def _threaded(posts: pd.DataFrame, first_new: float = float("inf")) -> Markup:
-    return text.thread(
-        (
-            f"{post['name']}, {post['persona']} · incivility {post['incivility']:.2f}",
-            post["text"],
-            post["post"] >= first_new,
-        )
-        for post in posts.to_dict("records")
-    )

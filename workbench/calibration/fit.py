@@ -21,6 +21,7 @@ from workbench.engine.clock import moment_label
 from workbench.engine.priors import Prior
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import Plan, simulate
+from workbench.files.markup import card
 from workbench.progress import caution
 
 SAW_EVERYTHING = (
@@ -277,6 +278,17 @@ class Fit(Posterior):
     def to_arviz(self) -> Any:
         """The posterior in the form that the installed ArviZ takes."""
         return nuts.to_arviz(self.posterior)
+
+    def _repr_html_(self) -> str:
+        names = " and ".join(source.name for source in self._problem.sources)
+        parts: list[Any] = [self.explanation, self.summary()]
+        if len(self.other_evidence):
+            parts.append(self.other_evidence)
+        with suppress(WorkbenchError):  # Nothing is held out, or nothing of it has a baseline.
+            table = self.scores_by_history if self._problem.sources[1:] else self.scores
+            parts += ["On the held-out waves, a crps ratio below 1 beats assuming no change (persistence).", table]
+        warnings = (f"Warning: {warning}" for warning in self.warnings)
+        return card(f"Fit to {names} up to {moment_label(self.train_until)}", *parts, *warnings)
 
     def __repr__(self) -> str:
         names = " and ".join(source.name for source in self._problem.sources)

@@ -26,7 +26,7 @@ for command in (
     *(studies.demo, studies.run, studies.log, studies.counterfactual, studies.calibrate, studies.history),
     *(forecasts.histories, forecasts.predict),
     *(validation.audition, validation.audit, validation.benchmark),
-    *(sharing.lab, sharing.serve, sharing.export),
+    *(sharing.lab, sharing.serve, sharing.export, sharing.replication),
     *(classroom.doctor, classroom.fetch, classroom.pack, classroom.unpack),
     *(upkeep.verify, upkeep.cache, upkeep.speed),
 ):

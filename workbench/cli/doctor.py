@@ -164,7 +164,7 @@ def _widgets() -> tuple[str, str]:
     command = [sys.executable, "-m", "jupyterlab.labextensions", "list"]
     listed = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
     enabled = [line for line in (listed.stdout + listed.stderr).splitlines() if "enabled" in line]
-    for extension, package in (("jupyterlab_pyviz", "pyviz_comms"), ("jupyterlab-manager", "jupyterlab_widgets")):
+    for extension, package in (("anywidget", "anywidget"), ("jupyterlab-manager", "jupyterlab_widgets")):
         if not any(extension in line for line in enabled):
             return PROBLEM, f"JupyterLab lacks {extension}, so widgets will not respond. Reinstall {package}."
     return OK, "JupyterLab has both extensions. On JupyterHub, the server's own environment needs them too."

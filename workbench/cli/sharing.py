@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,7 +29,12 @@ def run_until_stopped(command: list[str], **variables: str) -> None:
 
 
 def serve(
-    source: Annotated[str, typer.Argument(metavar="FILE_OR_STUDY", help="A saved result, a preset or a YAML file.")],
+    source: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FILE_OR_STUDY]", help="A saved result, a preset or a YAML file, to add to the gallery."
+        ),
+    ] = None,
     overrides: Overrides = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 5006,
     address: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
@@ -46,8 +51,8 @@ def serve(
         list[str] | None, typer.Option(help="With OAuth, an account that may enter, or @domain. Repeat for more.")
     ] = None,
 ) -> None:
-    """Serve a dashboard in which each visitor explores, runs, forks and calibrates on their own."""
-    settings = {"source": source, "overrides": parsed(overrides), "port": port, "address": address}
+    """Serve a dashboard of questions, in which each visitor explores, intervenes and forecasts on their own."""
+    settings: dict[str, Any] = {"source": source, "overrides": parsed(overrides), "port": port, "address": address}
     settings |= {"origins": origin or [], "password_file": password_file, "oauth_provider": oauth_provider}
     settings["allowed"] = allow or []
     run_until_stopped(
@@ -66,6 +71,16 @@ def export(
     check_writable(out)
     wb.export.write(wb.load(file), out)
     typer.echo(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB)")
+
+
+def replication(
+    file: Annotated[Path, typer.Argument(help="A saved run, effect, comparison, fit, poll or pretest.")],
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder to write.")],
+    audit: Annotated[Path | None, typer.Option(help="A saved audit, in place of a quick one.")] = None,
+) -> None:
+    """Write a replication package: a script, the model's answers, figures, tables, an audit and a methods draft."""
+    wb.export.replication(wb.load(file), folder, audit=wb.load(audit) if audit else None)
+    typer.echo(f"Saved {folder}. To check it: python {folder / 'replicate.py'}")
 
 
 def lab(

@@ -1,9 +1,11 @@
 """A study: everything that decides a result, in five frozen sections."""
 
 import json
+import textwrap
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import pandas as pd
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
 from workbench.engine import dotted, registry
@@ -14,7 +16,8 @@ from workbench.engine.registry import DEFAULT_WORLD, Needs
 from workbench.engine.scenario import Scenario, resolved_groups
 from workbench.engine.section import Section, rate, validated
 from workbench.engine.topic import ChatFrame, Frame
-from workbench.errors import WorkbenchError, check_known, suggest
+from workbench.errors import WorkbenchError, check_known, counted, suggest
+from workbench.files.markup import card
 from workbench.files.text import dump_yaml
 from workbench.language.catalogue import SERVER, is_bundled
 from workbench.language.model import LanguageModel, language_model
@@ -313,6 +316,20 @@ class Study(Section):
                 n: {"size": g.size} for n, g in groups.items()
             }
         return validated(type(self), dotted.apply(settings, overrides))
+
+    def _repr_html_(self) -> str:
+        size = f"{counted(self.scenario.agents, 'agent')}, {counted(self.simulator.steps, 'step')}"
+        plans = [f"Intervention: {plan.in_words()}." for plan in self.scenario.interventions]
+        more = {}
+        for part, settings in self.model_dump(mode="json").items():
+            used = {name: value for name, value in settings.items() if self.environment.reads(f"{part}.{name}")}
+            rows = [(f"{part}.{name}", textwrap.shorten(str(value), 200)) for name, value in used.items()]
+            more[f"{part.capitalize()} settings"] = pd.DataFrame(rows, columns=["Setting", "Value"])
+        about = f"{size}, the {self.model.mind} mind and seed {self.simulator.seed}."
+        return card(f"A study in the {self.environment.world} world", about, *plans, more=more)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.to_yaml())
 
     def to_yaml(self) -> str:
         """Every setting, as text that `workbench.study` reads back from a file."""

@@ -13,6 +13,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, check_known, counted
 from workbench.experiments.effect import Effect, interval, step_at
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
+from workbench.files.markup import card
 from workbench.metrics.named import headline, measure, name_in_words
 from workbench.metrics.personal import side_by_side
 
@@ -78,13 +79,21 @@ class Comparison:
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(self.dose or "arm")
         return table if self.dose else table.sort_values("mean")
 
+    def _repr_html_(self) -> str:
+        name, pairs = name_in_words(self.control, headline(self.control)[0]), self.control.sizes["replicate"]
+        title, caveat = (
+            f"Effects on the {name}, over {counted(pairs, 'pair')}",
+            study_of(self.control).intervention_caveat,
+        )
+        return card(title, self.table(), clear_in_words(self).replace("`", ""), caveat)
+
     def __repr__(self) -> str:
         pairs = self.control.sizes["replicate"]
         caveat = study_of(self.control).intervention_caveat
         name = name_in_words(self.control, headline(self.control)[0])
         lines = [
             f"Effects on the {name}, over {counted(pairs, 'pair')} of runs",
-            self.table().round(3).to_string(),
+            self.table().round(3).to_string(na_rep=""),
             clear_in_words(self),
         ]
         return "\n".join(filter(None, [*lines, caveat]))

@@ -12,10 +12,11 @@ from scipy import stats
 from workbench.engine.intervention import Intervention
 from workbench.engine.run import require, study_of
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.experiments.spillover import change_by_distance, share_who_read
-from workbench.metrics.named import headline, measure, measure_within
+from workbench.files.markup import card
+from workbench.metrics.named import headline, meanings, measure, measure_within
 from workbench.metrics.personal import side_by_side
 from workbench.progress import caution
 from workbench.worlds.base import described
@@ -257,9 +258,17 @@ class Effect:
     def _table(self, differences: xr.DataArray, level: float) -> pd.DataFrame:
         return self._interval(differences, level).reset_coords(drop=True).to_dataframe()
 
+    def _repr_html_(self) -> str:
+        pairs = counted(self.control.sizes["replicate"], "pair")
+        about = f"The change by the end, with its 95% interval from low to high, over {pairs} of runs."
+        table = self.summary().rename(index=meanings(self.control))
+        return card(
+            f"Effect: {in_words(self)}", about, table, reach_in_words(self), study_of(self.control).intervention_caveat
+        )
+
     def __repr__(self) -> str:
         summary = self.summary()
-        table = summary.to_string(float_format=lambda value: f"{value:+.3f}" if np.isfinite(value) else "")
+        table = summary.to_string(na_rep="", float_format=lambda value: f"{value:+.3f}" if np.isfinite(value) else "")
         if (summary["low"] == summary["high"]).iloc[0]:
             table += "\nEvery pair gave the same difference. With few agents or pairs that can be chance, so run more."
         count = self.control.sizes["replicate"]

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from workbench.errors import WorkbenchError, check_known, counted
+from workbench.files.markup import card
 from workbench.language.model import LanguageModel
 from workbench.people import reading
 from workbench.people.accuracy import COVERAGE, Accuracy, Kind, accuracy_of
@@ -101,6 +102,12 @@ class Poll:
     def replay(self) -> "Poll":
         """The same poll, worked out again from the model's answers."""
         return polled(self.people, self.questions, self.totals, reading.reader(self.accuracy.model), self.accuracy)
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            card(question.text, self.crosstab(name).map("{:.0%}".format), self.caveat(name))
+            for name, question in self.questions.items()
+        )
 
     def __repr__(self) -> str:
         parts = [

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError
+from workbench.files.markup import card
 from workbench.files.surveys.cells import key
 from workbench.language.catalogue import lessons_in
 from workbench.language.model import LanguageModel
@@ -131,6 +132,11 @@ class Pretest:
         """The same pretest, worked out again from the model's answers."""
         poll = self.baseline
         return _pretested(poll.people, self.conditions, self.question, poll.totals, self.pilot, poll.accuracy)
+
+    def _repr_html_(self) -> str:
+        points, (low, high) = self.question.points, self.question.ends
+        scale = f"From {points.min():g} ({low}) to {points.max():g} ({high}). Each effect has a 90% interval."
+        return card(self.question.text, scale, self.summary(), self.caveat())
 
     def __repr__(self) -> str:
         points, (low, high) = self.question.points, self.question.ends

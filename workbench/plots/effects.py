@@ -7,12 +7,15 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
-from workbench.metrics.named import headline, measure, name_in_words
+from workbench.metrics.named import headline, measure
 from workbench.plots import style
+from workbench.plots.units import capitalised, meaning_and_unit
+
+_ENDS = ["mean", "low", "high"]
 
 
 def effect(result: Effect, metric: str | None = None) -> Any:
-    """Treated less control over time, with its 95% interval.
+    """The change that an intervention caused, over time, with its 95% interval.
 
     Parameters
     ----------
@@ -35,6 +38,8 @@ def effect(result: Effect, metric: str | None = None) -> Any:
     """
     metric = metric or headline(result.control)[0]
     course = result.over_time([metric]).isel(metric=0).dropna("step", subset=["mean"])
+    name, unit = meaning_and_unit(result.control, metric)
+    course = course * (100 if unit.is_share else 1)
     layers = [
         style.band(course["time"], course["low"], course["high"], style.PALETTE[2]),
         style.line(course["time"], course["mean"], style.PALETTE[2]),
@@ -43,13 +48,8 @@ def effect(result: Effect, metric: str | None = None) -> Any:
     if course.sizes["step"] == 1:
         layers += [style.dots(course["time"], course["mean"], style.PALETTE[2])]
         layers += [style.strokes(course["time"], course["low"], course["time"], course["high"], style.PALETTE[2])]
-    name = name_in_words(result.control, metric)
-    return style.figure(
-        layers,
-        f"Effect on the {name}, with its 95% interval",
-        style.time_label(result.control),
-        "Treated less control",
-    )
+    title = f"Effect on the {name}, with its 95% interval"
+    return style.figure(layers, title, style.time_label(result.control), unit.change_label(name))
 
 
 def worlds(result: Effect, metric: str | None = None) -> Any:
@@ -76,11 +76,12 @@ def worlds(result: Effect, metric: str | None = None) -> Any:
     """
     metric = metric or headline(result.control)[0]
     layers = []
-    for arm, run, colour in (("control", result.control, style.INK), ("treated", result.treated, style.PALETTE[2])):
+    for arm, run, colour in (("without", result.control, style.INK), ("with it", result.treated, style.PALETTE[2])):
         values = measure(run, [metric])[metric]
         layers += style.spread(values, colour, arm)
-    name = name_in_words(result.control, metric)
-    return style.figure(layers, f"The {name} in both worlds", style.time_label(result.control), name.capitalize())
+    name, unit = meaning_and_unit(result.control, metric)
+    title, across = f"The {name}, with and without the intervention", style.time_label(result.control)
+    return style.figure(layers, title, across, unit.label(name), **style.percent("y", when=unit.is_share))
 
 
 def arms(result: Comparison, metric: str | None = None) -> Any:
@@ -106,18 +107,18 @@ def arms(result: Comparison, metric: str | None = None) -> Any:
     >>> figure = wb.plots.arms(doses)
     """
     metric = metric or headline(result.control)[0]
-    table, name = result.table(metric), name_in_words(result.control, metric)
+    name, unit = meaning_and_unit(result.control, metric)
+    table = result.table(metric)[_ENDS] * (100 if unit.is_share else 1)
     if result.dose is None or not pd.api.types.is_numeric_dtype(table.index):
-        return intervals(table, f"Effect of each arm on the {name}, with 95% intervals")
+        return _rows(table, f"Effect of each arm on the {name}, with 95% intervals", unit.change_label(name))
     table, colour = table.sort_index(), style.PALETTE[2]
     layers = [
         style.band(table.index, table["low"], table["high"], colour),
         style.line(table.index, table["mean"], colour),
     ]
     layers += [style.dots(table.index, table["mean"], colour), style.rule(0)]
-    return style.figure(
-        layers, f"Effect on the {name} by dose, with 95% intervals", result.dose, "Treated less control"
-    )
+    title = f"Effect on the {name} by dose, with 95% intervals"
+    return style.figure(layers, title, capitalised(result.dose), unit.change_label(name))
 
 
 def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -> Any:
@@ -142,19 +143,18 @@ def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -
     >>> effect = wb.counterfactual(study, wb.interventions.Payment(0.2, at=5), replicates=4)
     >>> figure = wb.plots.intervals(effect.summary())
     """
-    if not isinstance(table, pd.DataFrame) or not {"mean", "low", "high"} <= set(table.columns):
+    if not isinstance(table, pd.DataFrame) or not set(_ENDS) <= set(table.columns):
         raise WorkbenchError(
             "This draws a table with mean, low and high. For an effect over time, use wb.plots.effect."
         )
+    return _rows(table, title, "Change caused by the intervention, in the measure's own units")
+
+
+def _rows(table: pd.DataFrame, title: str, label: str) -> Any:
     rows, colour = list(range(len(table), 0, -1)), style.PALETTE[2]
     layers = [
-        style.line(ends, [row, row], colour) for row, ends in zip(rows, table[["low", "high"]].to_numpy(), strict=True)
+        style.strokes(table["low"], rows, table["high"], rows, colour, line_width=2),
+        style.dots(table["mean"], rows, colour, size=9),
+        style.rule(0, vertical=True),
     ]
-    layers += [style.dots(table["mean"], rows, colour), style.rule(0, vertical=True)]
-    return style.figure(
-        layers,
-        title,
-        "Treated less control",
-        str(table.index.name or ""),
-        **style.rows(table.index, around=table[["low", "high"]]),
-    )
+    return style.figure(layers, title, label, "", **style.rows(table.index, around=table[["low", "high"]]))

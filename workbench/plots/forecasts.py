@@ -13,6 +13,7 @@ from workbench.errors import WorkbenchError, suggest
 from workbench.plots import style
 
 _DASHES = {"persistence": "dotted", "trend": "dashed"}
+BASELINES = {"persistence": "no change", "trend": "straight line"}
 _backgrounds: weakref.WeakKeyDictionary[Any, dict[bool, list[Any]]] = weakref.WeakKeyDictionary()
 
 
@@ -56,15 +57,21 @@ def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any
         later = {"metric": metric, "time": figures["time"][~seen]}
         layers += band_layers(fit.forecast.sel(later), colour, "society, 90% band")
         for name, draws in fit.baselines.items():
-            layers.append(
-                style.line(later["time"], draws.sel(later).mean("draw"), style.INK, name, line_dash=_DASHES[name])
-            )
+            layers.append(_baseline(name, draws.sel(later).mean("draw"), fit.train_until, style.INK, BASELINES[name]))
     layers += _with_errors(figures.isel(time=seen.values), "observed, ± 2 SE")
     if reveal and not seen.all():
         layers += _with_errors(figures.isel(time=~seen.values), "held out", hollow=True)
     meaning = fit.study.environment.outcomes.get(metric, metric)
     title = f"{meaning[:1].upper()}{meaning[1:]}: forecast and observed"
     return style.figure(layers, title, _time_label(fit), metric.replace("_", " "), height=440, padding=(0.02, 0.1))
+
+
+def _baseline(name: str, centre: xr.DataArray, origin: Any, colour: str, label: str = "") -> Any:
+    """A line through one time would not show, so there it is a level dash that leads up to it."""
+    times, values = centre["time"].values, centre.values
+    if len(times) == 1:
+        times, values = np.array([origin + (times[0] - origin) / 2, times[0]]), np.repeat(values, 2)
+    return style.line(times, values, colour, label, line_dash=_DASHES[name], line_width=1.5, alpha=0.8)
 
 
 def _metric_in(data: xr.Dataset, metric: str | None) -> str:
@@ -118,7 +125,7 @@ def _answer_label(data: xr.Dataset) -> str:
     (low, first), *_, (high, last) = ticks = style.scale_ticks(data)
     if len(ticks) == 2:
         return f"% who answer “{first}”"
-    return "Mean answer" if first == f"{low:g}" else f"{low:g} = {first}, {high:g} = {last}"
+    return "Mean answer" if first == f"{low:g}" else f"Mean answer ({low:g} = {first}, {high:g} = {last})"
 
 
 def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
@@ -134,14 +141,12 @@ def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
         waves, colour = observed.sel(group=group), colours[group]
         layers.append(style.dots(waves["time"][trained], waves[trained], colour, group))
         for name, centre in centres.items():
-            layers.append(
-                style.line(centre["time"], centre.sel(group=group), colour, line_dash=_DASHES[name], alpha=0.8)
-            )
+            layers.append(_baseline(name, centre.sel(group=group), origin, colour))
         if reveal:
             layers.append(style.dots(waves["time"][~trained], waves[~trained], colour, hollow=True))
     nowhere = ([origin], [float("nan")])
     layers.append(style.line(*nowhere, style.INK, "society, 90% band"))
-    layers += [style.line(*nowhere, style.INK, name, line_dash=_DASHES[name]) for name in centres]
+    layers += [style.line(*nowhere, style.INK, BASELINES[name], line_dash=_DASHES[name]) for name in centres]
     if reveal and fit.holds_out:
         layers.append(style.dots(*nowhere, style.INK, "held-out wave", hollow=True))
     kept[reveal] = layers

@@ -12,6 +12,9 @@ from workbench.experiments.effect import interval
 from workbench.metrics import named
 from workbench.metrics.polarization import polarization
 from workbench.plots import style
+from workbench.plots.units import capitalised, unit_of
+
+_OF_POLARIZATION = ("group_gap", "variance", "bimodality")
 
 
 def opinions(data: xr.Dataset, *, rule: Any = None) -> Any:
@@ -40,7 +43,7 @@ def opinions(data: xr.Dataset, *, rule: Any = None) -> Any:
         layer for group, colour in colours.items() for layer in style.spread(means.sel(group=group), colour, group)
     ]
     ticks = style.scale_ticks(data)
-    limits = (ticks[0][0], ticks[-1][0])
+    limits = (ticks[0][0] - 0.1, ticks[-1][0] + 0.1)
     layers += style.marking(rule)
     return style.figure(layers, "Mean opinion of each group", style.time_label(data), "", yticks=ticks, ylim=limits)
 
@@ -79,7 +82,7 @@ def measure(
         observed = _measured(real, name)
         layers.append(style.dots(observed["time"], observed, style.INK, "real"))
     xlabel = style.time_label(values.to_dataset().assign_attrs(data.attrs))
-    return style.figure(layers, _title(values), xlabel, name.replace("_", " "))
+    return _over_time(layers, data, name, values, xlabel)
 
 
 def arms_over_time(arms: dict[str, xr.DataArray], run: xr.Dataset) -> Any:
@@ -90,7 +93,18 @@ def arms_over_time(arms: dict[str, xr.DataArray], run: xr.Dataset) -> Any:
         for layer in _course(arms[arm], colour, arm if len(arms) > 1 else "")
     ]
     values = next(iter(arms.values()))
-    return style.figure(layers, _title(values), style.time_label(run), str(values.name).replace("_", " "))
+    return _over_time(layers, run, str(values.name), values, style.time_label(run))
+
+
+def _over_time(layers: list[Any], data: Any, name: str, values: xr.DataArray, xlabel: str) -> Any:
+    meaning = str(values.attrs.get("long_name", name.replace("_", " ")))
+    if isinstance(data, xr.Dataset) and data.attrs.get("kind") == "run":
+        meaning = named.meanings(data).get(name, meaning)
+    unit = unit_of(data, name, meaning)
+    if unit.is_share or name in _OF_POLARIZATION:
+        layers = [*layers, style.rule(0)]  # Or an axis fitted to the line would make noise look like change.
+    title = f"Polarization: {meaning}" if name in _OF_POLARIZATION else capitalised(meaning)
+    return style.figure(layers, title, xlabel, unit.label(meaning), **style.percent("y", when=unit.is_share))
 
 
 def _course(values: xr.DataArray, colour: str, label: str) -> list[Any]:
@@ -99,11 +113,6 @@ def _course(values: xr.DataArray, colour: str, label: str) -> list[Any]:
         return style.spread(values, colour, label)
     asked = values.dropna("step", how="all")
     return [*style.spread(asked, colour, label), style.dots(asked["time"], asked.mean("replicate"), colour)]
-
-
-def _title(values: xr.DataArray) -> str:
-    title = str(values.attrs.get("long_name", values.name))
-    return title[:1].upper() + title[1:]
 
 
 def _measured(data: Any, name: str) -> xr.DataArray:

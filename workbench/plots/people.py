@@ -16,9 +16,8 @@ from workbench.metrics.stories import tellings
 from workbench.plots import style
 
 MAX_NODES, MAX_TIES = 1000, 2500
-# Purple to green, so that an opinion is never taken for a group's colour. ColorBrewer's PRGn, with a visible middle.
-OPINION_COLOURS = ("#762A83", "#AF8DC3", "#BDBDBD", "#7FBF7B", "#1B7837")
-_PART_COLOURS = ("#332288", "#DDCC77", "#44AA99", "#CCCCCC")
+OPINION_COLOURS = (style.PALETTE[0], style.PALETTE[5], "#A6A6A6", style.PALETTE[4], style.PALETTE[1])
+_PART_COLOURS = (*style.THEMES[2::-1], "#BDBDBD")
 
 
 def distribution(run: xr.Dataset, step: int | None = None) -> Any:
@@ -60,7 +59,7 @@ def answer_bars(
     layers.append(style.strokes(marks, lower, marks, lower + width, style.INK, reference_name, line_width=2))
     top = top or 1.05 * np.nanmax([*shares.values.ravel(), *marks, 0.1])
     limits = {"xlim": (0, top), "ylim": (codes[0] - 0.6, codes[-1] + 0.6), "yticks": style.scale_ticks(shares)}
-    return style.figure(layers, title, "Share of the group", "", **limits)
+    return style.figure(layers, title, "Share of the group", "", **limits, **style.percent("x"))
 
 
 def network(
@@ -130,7 +129,7 @@ class NetworkMap:
         layers = [lines(standing[:MAX_TIES], "#999999", alpha=0.18), lines(own, "#000000", line_width=1.5)]
         story = colour.partition(":")[2]
         if story:
-            layers[1] = lines(self._pairs_told(story, step), style.THEMES[2], alpha=0.7)
+            layers[1] = lines(self._pairs_told(story, step), style.INK, alpha=0.6)
         (x, y), size = places.T, 7 if len(places) <= 400 else 5
         for name, shade, members in self._classes(now, colour):
             layers.append(style.dots(x[members], y[members], shade, name, size=size))
@@ -155,7 +154,7 @@ class NetworkMap:
             if "story" in now.coords and story in now["story"].values:
                 reached, believes = (now[name].sel(story=story).values for name in ("story_reach", "story_belief"))
             states = {"has not seen it": ~reached, "has seen it": reached & ~believes, "believes it": believes}
-            classes = list(zip(states, ("#CCCCCC", style.THEMES[1], style.THEMES[8]), states.values(), strict=True))
+            classes = list(zip(states, ("#BDBDBD", style.PALETTE[5], style.PALETTE[1]), states.values(), strict=True))
         elif colour == "group":
             shades = style.colours(list(self._run["group_name"].values)).items()
             classes = [(name, shade, now["membership"].values == row) for row, (name, shade) in enumerate(shades)]

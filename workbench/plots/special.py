@@ -13,6 +13,7 @@ from workbench.metrics import likeness
 from workbench.plots import style
 
 _A_MONDAY = pd.Timestamp("2024-01-01")  # Hours count from a Monday's first midnight.
+_HOMES_IN_A_ROW, _ROAD, _ROOF = 9, "#D6D6D6", "#A6A6A6"
 
 
 def against_people(run: xr.Dataset, figure: str | None = None) -> Any:
@@ -80,19 +81,29 @@ def town(run: xr.Dataset, step: int | None = None, *, replicate: int = 0, agent:
     >>> figure = wb.plots.town(run)
     """
     now = _at(run, step, replicate)
-    names, corners = [*run["place_name"].values, "at home"], _corners(run)
-    (left, bottom), (x, y), knows = corners.T, town_spots(run, step, replicate).T, now["knows"].values
-    picked = run["agent"].values == agent
+    corners, places = _corners(run), run["place_name"].values
+    (x, y), knows = town_spots(run, step, replicate).T, now["knows"].values
+    (left, bottom), (home_x, home_y), picked = corners.T, _homes(run).T, run["agent"].values == agent
+    width, foot = left.max() + 1, home_y.min() - 0.2
+    streets = np.unique(np.append(bottom, 1))
+    avenues, roof = np.arange(width + 1), 0.3 * width / _HOMES_IN_A_ROW
     layers = [
-        style.boxes(left, bottom, left + 0.94, bottom + 0.92, "#F1EFE9"),
-        style.words(left + 0.47, bottom + 0.84, names, size=10, bold=True),
-        style.dots(x[~knows], y[~knows], "#9A9A9A", "has not heard", size=8),
-        style.dots(x[knows], y[knows], style.PALETTE[1], "has heard talk of the news", size=8),
-        style.dots(x[picked], y[picked], "#000000", hollow=True, size=15, fill_alpha=0, line_width=2),
-        style.words(x, y - 0.075, run["name"].values if len(x) <= 40 else [""] * len(x), size=7),
+        style.boxes([-0.1], [foot - 0.06], [width + 0.1], [1.1], "#E3F0E6"),
+        style.strokes(0 * streets - 0.1, streets, 0 * streets + width + 0.1, streets, _ROAD, line_width=10),
+        style.strokes(avenues, 0 * avenues + bottom.min(), avenues, 0 * avenues + 1.1, _ROAD, line_width=10),
+        style.boxes(left + 0.07, bottom + 0.09, left + 0.93, bottom + 0.91, "#FBF3DF"),
+        style.boxes(left + 0.07, bottom + 0.73, left + 0.93, bottom + 0.91, "#F3DFB5"),
+        style.boxes(home_x - roof, home_y - 0.07, home_x + roof, home_y + 0.06, "#FBF3DF"),
+        style.strokes(home_x - roof, home_y + 0.06, home_x, home_y + 0.12, _ROOF, line_width=2),
+        style.strokes(home_x + roof, home_y + 0.06, home_x, home_y + 0.12, _ROOF, line_width=2),
+        style.words(left + 0.5, bottom + 0.82, places, size=10, bold=True),
+        style.dots(x[~knows], y[~knows], style.PALETTE[6], "has not heard", size=10),
+        style.dots(x[knows], y[knows], style.PALETTE[1], "has heard talk of the news", size=10),
+        style.dots(x[picked], y[picked], "#000000", hollow=True, size=18, fill_alpha=0, line_width=2),
+        style.words(x, y - 0.11, run["name"].values if len(x) <= 40 else [""] * len(x), size=8),
     ]
-    bare = {"xaxis": None, "yaxis": None, "show_grid": False, "height": 440}
-    limits = {"xlim": (-0.02, left.max() + 1), "ylim": (bottom.min() - 0.02, 0.95)}
+    bare = {"xaxis": None, "yaxis": None, "show_grid": False, "height": 520}
+    limits = {"xlim": (-0.1, width + 0.1), "ylim": (foot - 0.06, 1.1)}
     moment = _A_MONDAY + pd.Timedelta(hours=float(now["time"]))
     return style.figure(layers, f"The town at {moment.day_name()} {moment.hour}:00", "", "", **bare, **limits)
 
@@ -100,18 +111,27 @@ def town(run: xr.Dataset, step: int | None = None, *, replicate: int = 0, agent:
 def town_spots(run: xr.Dataset, step: int | None, replicate: int) -> np.ndarray:
     """Each resident's point on the map."""
     place = _at(run, step, replicate)["place"].values
-    spots = _corners(run)[place]
-    for here in (np.flatnonzero(place == each) for each in set(place.tolist())):
+    spots, corners = _homes(run), _corners(run)
+    for number, corner in enumerate(corners):
+        here = np.flatnonzero(place == number)
         side = max(3, math.ceil(len(here) ** 0.5))
         row, column = np.divmod(np.arange(len(here)), side)
-        spots[here] += np.column_stack([0.94 * (column + 0.5) / side, 0.69 - 0.7 * row / side])
+        spots[here] = corner + np.column_stack([0.07 + 0.86 * (column + 0.5) / side, 0.63 - 0.6 * row / side])
     return spots
 
 
 def _corners(run: xr.Dataset) -> np.ndarray:
-    count = run.sizes["place_name"] + 1
+    """A run has no geography, so its places are simply laid out in blocks."""
+    count = run.sizes["place_name"]
     row, column = np.divmod(np.arange(count), math.ceil((1.5 * count) ** 0.5))
     return np.column_stack([column, -row]).astype(float)
+
+
+def _homes(run: xr.Dataset) -> np.ndarray:
+    corners = _corners(run)
+    row, column = np.divmod(np.arange(run.sizes["agent"]), _HOMES_IN_A_ROW)
+    across = (corners[:, 0].max() + 1) * (column + 0.5) / _HOMES_IN_A_ROW
+    return np.column_stack([across, corners[:, 1].min() - 0.24 - 0.33 * row])
 
 
 def _at(run: xr.Dataset, step: int | None, replicate: int) -> xr.Dataset:

@@ -13,6 +13,7 @@ from workbench.metrics import stories
 from workbench.metrics.named import measure
 from workbench.metrics.personal import OF_STORIES, stories_for
 from workbench.plots import style
+from workbench.plots.units import capitalised
 
 _MOST_WORDINGS, _LONGEST_LABEL = 16, 64
 
@@ -53,7 +54,8 @@ def story(run: xr.Dataset, name: str | None = None, kind: str = "belief", *, rul
     title = f"{OF_STORIES[kind].format(f'“{name}”')}, by group"
     unit = "Per person" if kind == "shares" else "Share of the group"
     layers += style.marking(rule)
-    return style.figure(layers, title[0].upper() + title[1:], style.time_label(run), unit, ylim=(0, 1.08 * top))
+    look = {"ylim": (0, 1.08 * top), **style.percent("y", when=kind != "shares")}
+    return style.figure(layers, capitalised(title), style.time_label(run), unit, **look)
 
 
 def wordings(run: xr.Dataset, name: str | None = None, *, replicate: int = 0, rule: Any = None) -> Any:
@@ -95,7 +97,7 @@ def wordings(run: xr.Dataset, name: str | None = None, *, replicate: int = 0, ru
     for wording, row in rows.items():
         held = stories.carriers(one, replicate, name, wording)
         half = np.where(held > 0, 0.03 + 0.42 * np.sqrt(held / max(table["peak"].max(), 1)), 0)
-        layers.append(style.band(times, row - half, row + half, style.THEMES[2 if wording else 6], alpha=0.8))
+        layers.append(style.band(times, row - half, row + half, style.PALETTE[4 if wording else 1], alpha=0.8))
     layers.append(style.dots(born, children["parent"].map(rows), style.INK, hollow=True))
     ticks = [(row, style.short(table["text"][wording], _LONGEST_LABEL)) for wording, row in rows.items()]
     part = f" ({len(order)} of {len(table)})" if len(order) < len(table) else ""

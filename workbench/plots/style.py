@@ -1,7 +1,6 @@
 """One look for every figure."""
 
 import functools
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,24 +8,18 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
 import xarray as xr
+from bokeh.models import NumeralTickFormatter
 
 from workbench.engine.run import study_of
+from workbench.plots import notebook
+from workbench.plots.drawing import INK
 from workbench.worlds.base import described
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A7A7A", "#000000")
 PARTIES = {"Democrat": "#0072B2", "Independent": "#7A7A7A", "Republican": "#D55E00"}
-# Paul Tol's muted colours, for whatever is drawn beside groups and is not one.
-THEMES = ("#44AA99", "#DDCC77", "#AA4499", "#88CCEE", "#999933", "#CC6677", "#332288", "#117733", "#882255")
-INK = "#333333"
-
-
-@functools.cache
-def _load_in_notebook() -> None:
-    """Put the plotting library into the notebook itself, so that figures show with no connection."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel") and not getattr(hv.extension, "_loaded", False):
-        hv.extension("bokeh", inline=True, logo=False)
+# The same colours in another order, for whatever is drawn beside groups and is not one; then paler.
+THEMES = ("#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#7A7A7A", "#80CEB9", "#F2CF80", "#E5BCD3")
 
 
 def colours(names: Sequence[Any]) -> dict[Any, str]:
@@ -98,7 +91,7 @@ def marking(time: Any) -> list[Any]:
 
 
 def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **options: Any) -> Any:
-    _load_in_notebook()
+    notebook.show_as_pictures()
     defaults = {
         "responsive": True,
         "height": 340,
@@ -119,6 +112,11 @@ def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **option
 def overlay(layers: Sequence[Any], options: dict[str, Any]) -> Any:
     """The options are set while it is empty, since HoloViews would go through every layer's own."""
     return hv.Overlay([]).opts(backend="bokeh", **options).clone(list(layers), link=False)
+
+
+def percent(axis: str, *, when: bool = True) -> dict[str, Any]:
+    """Options for an axis of shares."""
+    return {f"{axis}formatter": NumeralTickFormatter(format="0%")} if when else {}
 
 
 def time_label(data: xr.Dataset) -> str:

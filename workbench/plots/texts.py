@@ -52,6 +52,7 @@ def narratives(found: xr.Dataset, *, rule: Any = None) -> Any:
         style.time_label(found),
         "Share of texts",
         ylim=(0, 1),
+        **style.percent("y"),
     )
 
 
@@ -71,7 +72,9 @@ def _followed(found: xr.Dataset, rule: Any) -> Any:
             label = f"{narrative}: {name}" if "support" in found else narrative
             layers.append(style.line(shares["time"], shares, colour, label, line_dash=dash))
     layers += [style.rule(0), *style.marking(rule)]
-    return style.figure(layers, "The narratives followed", style.time_label(found), "Share of texts")
+    return style.figure(
+        layers, "The narratives followed", style.time_label(found), "Share of texts", **style.percent("y")
+    )
 
 
 def partisan_words(table: pd.DataFrame, count: int = 8) -> Any:

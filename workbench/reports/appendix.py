@@ -5,10 +5,12 @@ import re
 from importlib.metadata import version
 from typing import NamedTuple
 
+from workbench.errors import counted
 from workbench.files.experiments import experiment_credit
 from workbench.language.catalogue import card_of
 from workbench.reports.caveats import credits
 from workbench.reports.html import offline_page
+from workbench.reports.settings import agents_in_words
 from workbench.validation.audit import Audit
 from workbench.validation.finding import CANNOT, FAIL, INCONCLUSIVE, NOT_CHECKED, PASS, tally
 from workbench.validation.tasks import TABLE
@@ -37,7 +39,7 @@ class Part(NamedTuple):
 
 def appendix(audit: Audit, suffix: str) -> str:
     title, parts = f"Validation appendix: {described(audit.study).title}", parts_of(audit)
-    return offline_page("appendix.html", {}, title=title, parts=parts) if suffix == ".html" else _markdown(title, parts)
+    return offline_page("appendix.html", title=title, parts=parts) if suffix == ".html" else _markdown(title, parts)
 
 
 def parts_of(audit: Audit) -> list[Part]:
@@ -83,23 +85,24 @@ def parts_of(audit: Audit) -> list[Part]:
         *parts,
         Part("Author's checklist", points=[f"☐ {item}" for item in to_do]),
         Part("Questions for a reviewer", points=[*questions, *_ALWAYS_ASK]),
-        Part("Methods paragraph", [_methods(audit)]),
+        Part("Methods paragraph", [methods(audit)]),
         Part("Data credits", points=data or ["No data from people were used."]),
         _card(audit),
     ]
 
 
-def _methods(audit: Audit) -> str:
+def methods(audit: Audit) -> str:
     study, simulator = audit.study, audit.study.simulator
-    model = f", which uses {card_of(study.model.language).source}" if audit.model_sha256 else ""
+    model = f", using {card_of(study.model.language).source}" if audit.model_sha256 else ""
     plans = "; ".join(audit.interventions)
-    plans = f" The intervention, with the same luck in both arms, was: {plans}." if plans else ""
+    plans = f" The intervention, with the same random draws in both arms, was: {plans}." if plans else ""
     failed = ", ".join(audit.table.loc[audit.table["verdict"] == FAIL, "check"])
     failed = f" It failed on {failed}." if failed else ""
     return (
-        f"We simulated {study.scenario.agents:,} agents for {simulator.steps} steps in the {study.environment.world} "
-        f"world of Society Workbench {version('society-workbench')}, with seed {simulator.seed} and the "
-        f"{study.model.mind} mind{model}.{plans} {audit.conclusion} The study is at level {audit.level} of the "
+        f"We simulated {study.scenario.agents:,} agents for {counted(simulator.steps, 'step')} in the "
+        f"{study.environment.world} world of Society Workbench {version('society-workbench')}, with seed "
+        f"{simulator.seed} and {agents_in_words(study)}{model}.{plans} {audit.conclusion} The study is at level "
+        f"{audit.level} of the "
         f"Mechanism Plausibility Scale (Zhao, Pham and Vincent 2026). The verdicts of {len(audit.table)} automated "
         f"checks were {tally(audit.table)}.{failed}"
     )
@@ -119,18 +122,18 @@ def _card(audit: Audit) -> Part:
 
 
 def _markdown(title: str, parts: list[Part]) -> str:
-    blocks = [f"# {_escaped(title)}"]
+    blocks = [f"# {escaped(title)}"]
     for part in parts:
         blocks += [
             f"## {part.title}",
-            *map(_escaped, part.paragraphs),
-            "\n".join(f"- {_escaped(p)}" for p in part.points),
+            *map(escaped, part.paragraphs),
+            "\n".join(f"- {escaped(p)}" for p in part.points),
         ]
-        lines = [f"| {' | '.join(map(_escaped, row))} |" for row in part.rows]
+        lines = [f"| {' | '.join(map(escaped, row))} |" for row in part.rows]
         blocks += ["\n".join([lines[0], "|---" * len(part.rows[0]) + "|", *lines[1:]])] if lines else []
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """So that a user's words stay words."""
     return re.sub(r"([\\*\[\]<>|&$~`]|^[#+-]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))

@@ -27,7 +27,7 @@ def caveats(result: Any) -> list[str]:
         notes.append(f"The parameters come from a fit to real data. The effect on the {meaning} is {verdict}.")
     else:
         notes.append(
-            "Its settings are taken as given, so intervals cover luck alone, and not doubt about the settings."
+            "Its settings are taken as given, so intervals cover chance alone, and not doubt about the settings."
         )
     if isinstance(result, Effect) and (reach := reach_in_words(result)):
         notes.append(reach)
@@ -36,7 +36,7 @@ def caveats(result: Any) -> list[str]:
     if len(runs) > 1 and study.intervention_caveat:
         notes.append(study.intervention_caveat)
     if runs[0].sizes["replicate"] == 1:
-        notes.append("This is one replicate. With other luck it would differ; run several to see by how much.")
+        notes.append("With other random draws it would differ. Run several replicates to see by how much.")
     notes += dict.fromkeys(caveat for run in runs if (caveat := run.attrs.get("caveat")))
     return notes + credits(study)
 

@@ -4,7 +4,6 @@ import json
 import os
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -18,7 +17,9 @@ from workbench.files.atomic import write_text
 from workbench.metrics.named import measure
 from workbench.metrics.narratives import narratives
 from workbench.metrics.polarization import polarization
+from workbench.plots.drawing import Drawing
 from workbench.plots.forecasts import mean_coverage
+from workbench.plots.web import as_html
 from workbench.reports.html import offline_page
 
 _POSTS_SHOWN = 8
@@ -42,7 +43,7 @@ def write_report(
     ends = polarization(run)[["group_gap", "variance", "bimodality"]].mean("replicate").isel(step=[0, -1])
     page = offline_page(
         "report.html",
-        {name: hv.render(figure, backend="bokeh") for name, figure in figures.items()},
+        figures={name: as_html(Drawing.of(figure)) for name, figure in figures.items()},
         square=study_of(alone),
         story=pd.DataFrame({kind: story.table(f"{kind}:rumour")["mean"] for kind in ("reach", "belief")}).loc[
             list(story.arms)

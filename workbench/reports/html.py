@@ -1,20 +1,17 @@
 """Fill a template into one HTML page that needs no connection."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from bokeh.embed import components
-from bokeh.resources import Resources
+from markupsafe import Markup
+
+from workbench.reports.pieces import LOOK
 
 
-def offline_page(template: str, figures: Mapping[str, Any], **values: Any) -> str:
-    """`figures` are Bokeh's, by the names under which the template places them. All text is escaped."""
-    script, frames = components(dict(figures)) if figures else ("", {})
+def offline_page(template: str, **values: Any) -> str:
+    """All text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    # Only the inline part: once Panel is imported, the full list points at files on its server.
-    bokeh = Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw if figures else []
-    return environment.get_template(template).render(bokeh=bokeh, script=script, figures=frames, **values)
+    return environment.get_template(template).render(look=Markup(LOOK), **values)

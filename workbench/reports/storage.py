@@ -59,6 +59,7 @@ def save(result: xr.Dataset | Effect | Comparison | Fit | Audit | Poll | Pretest
         groups |= {f"arm_{index}": run for index, run in enumerate(result.arms.values())}
     elif isinstance(result, Audit):
         parts = vars(result) | {"study": result.study.model_dump(mode="json"), "table": result.table.to_dict("list")}
+        del parts["subject"]
         groups = {ROOT: xr.Dataset(attrs={"kind": "audit", "audit": json.dumps(parts)})}
     elif isinstance(result, Poll | Pretest):
         groups = predictions.to_groups(result)

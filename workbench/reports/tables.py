@@ -21,9 +21,11 @@ from workbench.files.spreadsheet import as_csv
 from workbench.metrics.probes import probes
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
+from workbench.plots.paper import FORMATS, save
 from workbench.progress import caution
-from workbench.reports import prediction_page, predictions
+from workbench.reports import predictions
 from workbench.reports.appendix import appendix
+from workbench.reports.latex import as_latex
 from workbench.reports.pages import write_page
 from workbench.validation.audit import Audit
 from workbench.validation.audition import Audition
@@ -31,7 +33,7 @@ from workbench.validation.benchmark import Benchmark
 
 _RUN_PARTS = ("opinions", "events", "ties", "probes")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_SUFFIXES = (".csv", ".parquet", ".dta", ".graphml", ".html")
+_SUFFIXES = (".csv", ".tex", ".parquet", ".dta", ".graphml", ".html")
 
 
 def table(result: Any, part: str | None = None) -> pd.DataFrame:
@@ -127,10 +129,10 @@ def graph(run: xr.Dataset, *, replicate: int = 0, step: int | None = None) -> nx
 
 
 def write(result: Any, path: str | os.PathLike[str], part: str | None = None) -> None:
-    """Write `table(result, part)` as .csv, .parquet or .dta, or a run's or graph's network as .graphml.
+    """Write `table(result, part)` as .csv, .tex, .parquet or .dta, or a run's or graph's network as .graphml.
 
     As .html, a run, effect, comparison, fit, poll or pretest becomes one offline page, with no one's own answers.
-    An audit becomes a paper's validation appendix, as .html or .md.
+    An audit becomes a paper's validation appendix, as .html or .md. A figure becomes a .pdf, .svg or .png.
     In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
 
     Parameters
@@ -147,6 +149,9 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
     >>> wb.export.write(run, "events.csv", part="events")
     """
     suffix = Path(path).suffix.lower()
+    if suffix[1:] in FORMATS and not isinstance(result, Audit):
+        save(result, path)
+        return
     if isinstance(result, Audit) and suffix in (".html", ".md"):
         write_text(path, appendix(result, suffix))
         return
@@ -156,11 +161,8 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
         )
     if suffix not in _SUFFIXES:
         raise WorkbenchError(f"Cannot export to {suffix!r}. {suggest(suffix, _SUFFIXES)} For netCDF, use wb.save.")
-    if suffix == ".html" and isinstance(result, Poll | Pretest):
-        write_text(path, prediction_page.page(result, part))
-        return
     if suffix == ".html":
-        write_page(result, path)
+        write_page(result, path, part)
         return
     with replacing(path) as temporary:
         if suffix == ".graphml":
@@ -168,6 +170,8 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
         elif suffix == ".csv":
             # The byte-order mark makes Excel read it as UTF-8.
             temporary.write_bytes(as_csv(table(result, part)).encode("utf-8-sig"))
+        elif suffix == ".tex":
+            temporary.write_text(as_latex(table(result, part)), encoding="utf-8")
         elif suffix == ".parquet":
             table(result, part).to_parquet(temporary, index=False)
         else:

@@ -76,10 +76,11 @@ def _of_fit(fit: Fit) -> Iterator[Verdict]:
     for name, saved, replay in replayed_banks(fit):
         if difference := first_difference(saved, replay):
             yield Verdict(
-                False, f"bank for {name}: differs first {difference}. Has the model, or the release, changed?"
+                False,
+                f"calibration runs for {name}: differ first {difference}. Has the model, or the release, changed?",
             )
         else:
-            yield Verdict(True, f"bank for {name}: all {saved.sizes['run']} runs are the same.")
+            yield Verdict(True, f"calibration runs for {name}: all {saved.sizes['run']} runs are the same.")
     if fit.posterior.attrs.get("method") == "transferred":
         yield Verdict(True, "posterior: not checked, since it was carried over from another fit. Verify that one.")
         return

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect, arms_of
 from workbench.experiments.simulate import Plan, checked, with_plan
+from workbench.files.markup import card
 from workbench.language.model import language_model
 from workbench.language.sources import NotStored
 from workbench.language.store import failed_in_audition
@@ -25,7 +26,7 @@ from workbench.progress import OutOfTime, deadline, progress
 from workbench.validation import audition
 from workbench.validation.case import Case
 from workbench.validation.checks import CHECKS
-from workbench.validation.finding import in_lines, tally
+from workbench.validation.finding import CANNOT, in_lines, tally
 from workbench.worlds.base import described
 
 BUDGETS = {"quick": 40.0, "thorough": 480.0}
@@ -55,6 +56,8 @@ class Audit:
     data_credit: str
     audition_failures: tuple[str, ...]
     """From an earlier audition of this model, topic and prompts, if there was one."""
+    subject: Mapping[str, Any] | None = None
+    """The arguments of `wb.audit` that say what was checked. A file does not hold them."""
 
     @property
     def level(self) -> int:
@@ -79,6 +82,14 @@ class Audit:
         )
         notes = [self.study.intervention_caveat if self.interventions else "", failed if self.audition_failures else ""]
         return list(filter(None, notes))
+
+    def _repr_html_(self) -> str:
+        checks, notes = self.table.set_index("check"), [self.standing, *self.cautions, self.spending]
+        is_checked = checks["verdict"] != CANNOT
+        more = {"What was found, and the remedies": checks.loc[is_checked, ["detail", "remedy"]]}
+        more["What cannot be checked here"] = checks.loc[~is_checked, ["detail"]]
+        verdicts = checks.loc[is_checked, ["verdict", "question"]]
+        return card(f"Audit: {tally(self.table)}", self.conclusion, verdicts, *notes, more=more)
 
     def __repr__(self) -> str:
         head = [f"Audit: {tally(self.table)}.", self.conclusion, self.standing, *self.cautions, self.spending]
@@ -146,6 +157,14 @@ def audit(
         )
     if history is not None and "share" not in getattr(history, "data_vars", ()):
         raise WorkbenchError("`history` is not a survey history. Make one with wb.history.")
+    options: dict[str, Any] = {
+        "intervention": intervention,
+        "metric": metric,
+        "history": history,
+        "other_model": other_model,
+    }
+    options |= {"texts": list(texts) or None, "paraphrases": list(paraphrases) or None}
+    subject = {"study": study} | {name: value for name, value in options.items() if value is not None}
     given: dict[str, Any] = _unpacked(study) | ({} if history is None else {"history": history})
     own = checked(given.pop("study"))
     brought = given.pop("plan", ())
@@ -159,7 +178,7 @@ def audit(
     posts = [text for text in texts if isinstance(text, str) and text.strip()]
     given |= {"texts": posts, "paraphrases": paraphrases, "other_model": other_model}
     case = Case(own, metric, depth == "thorough", plan, **given)
-    return _audited(case, depth, budget, share)
+    return replace(_audited(case, depth, budget, share), subject=subject)
 
 
 def _unpacked(source: Any) -> dict[str, Any]:

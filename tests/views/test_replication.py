@@ -1,0 +1,93 @@
+"""Replication packages, run as a stranger would: from an empty cache, with no model and no connection."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import SAMPLES, coded, command, worded
+
+import workbench as wb
+
+POLICE = wb.Question("How much do you trust the police?", ["not at all", "a little", "a lot"])
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return wb.audit(wb.study("commons", {"scenario.agents": 30, "simulator.steps": 3}))
+
+
+def replicate(folder, *arguments):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder.parent / "no-models")}
+    line = [sys.executable, folder / "replicate.py", *arguments]
+    return subprocess.run(line, env=offline, capture_output=True, text=True, check=False)
+
+
+def everything_in(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(audit, tmp_path):
+    effect = wb.counterfactual(worded(), wb.interventions.Broadcast("Both sides have a point.", at=2), replicates=2)
+    wb.export.replication(effect, folder := tmp_path / "package", audit=audit)
+    assert {path.name for path in folder.iterdir()} == {
+        *("README.md", "replicate.py", "study.yaml", "arms", "result.nc", "answers.pack", "data.csv", "figures"),
+        *("tables", "audit.md", "methods.md", "citations.md", "data-sources.md", "versions.txt"),
+    }
+    assert {path.suffix for name in ("figures", "tables") for path in (folder / name).iterdir()} == {
+        ".pdf",
+        ".svg",
+        ".csv",
+        ".tex",
+    }
+    assert f"numpy=={np.__version__}" in (folder / "versions.txt").read_text()
+    assert "SmolLM2-135M" in (folder / "citations.md").read_text(encoding="utf-8")
+    ran = replicate(folder)
+    assert ran.returncode == 0 and "is the same" in ran.stdout, ran.stderr
+
+    arm = folder / "arms/1.yaml"
+    arm.write_text(arm.read_text(encoding="utf-8").replace("at: 2", "at: 5"), encoding="utf-8")
+    assert "AssertionError" in replicate(folder).stderr
+
+
+def test_the_command_writes_one_for_a_fit_with_its_own_audit(tmp_path):
+    assert command("replication", SAMPLES / "observed-fit-v1.nc", tmp_path / "package").returncode == 0
+    assert "Validation appendix" in (tmp_path / "package/audit.md").read_text(encoding="utf-8")
+    ran = replicate(tmp_path / "package")
+    assert ran.returncode == 0 and "runs are the same" in ran.stdout, ran.stderr
+
+
+def test_respondents_stay_out_and_the_script_asks_for_them(tmp_path):
+    survey = pd.DataFrame({"party": ["Democrat", "Independent", "Republican"] * 9, "email": "someone@private.example"})
+    survey.to_csv(tmp_path / "survey.csv", index=False)
+    people = wb.respondents(tmp_path / "survey.csv", wb.respondents().describe.split("{")[0] + "{party}", group="party")
+    test = wb.pretest(
+        people,
+        {"control": "", "a": "Crime fell."},
+        POLICE,
+        pilot={"control": [1, 2], "a": [2, 3]},
+        model="smollm2-135m",
+    )
+    with pytest.warns(wb.WorkbenchWarning, match="prompts were built from your respondents"):
+        wb.export.replication(test, folder := tmp_path / "package")
+    assert b"private.example" not in everything_in(folder) and not (folder / "result.nc").exists()
+    ran = replicate(folder, tmp_path / "survey.csv")
+    assert ran.returncode == 0, ran.stderr
+
+
+def test_ones_own_personas_are_warned_of(audit, tmp_path):
+    run = wb.simulate(coded(scenario__personas=[{"group": "Democrat", "description": "a widowed vet"}]))
+    with pytest.warns(wb.WorkbenchWarning, match="built from respondents"):
+        wb.export.replication(run, tmp_path / "package", audit=audit)
+    assert "Before you share this" in (tmp_path / "package/README.md").read_text(encoding="utf-8")
+
+
+def test_nothing_is_overwritten_and_a_failure_leaves_nothing(audit, tmp_path):
+    (tmp_path / "mine.txt").write_text("mine")
+    with pytest.raises(wb.WorkbenchError, match="not an empty folder"):
+        wb.export.replication(wb.simulate(coded()), tmp_path, audit=audit)
+    with pytest.raises(wb.WorkbenchError, match="needs a run"):
+        wb.export.replication(coded(), tmp_path / "package")
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]

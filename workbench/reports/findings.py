@@ -1,0 +1,144 @@
+"""What a result found, in one sentence; and in one more, how far to trust it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.calibration.fit import Fit
+from workbench.engine.clock import moment_label
+from workbench.engine.run import study_of
+from workbench.errors import WorkbenchError, counted
+from workbench.experiments.comparison import Comparison
+from workbench.experiments.effect import Effect
+from workbench.experiments.fitted import ESTIMATED, FittedEffect
+from workbench.metrics.named import headline
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
+from workbench.plots.units import capitalised, meaning_and_unit
+from workbench.reports.storage import runs_in
+from workbench.worlds.base import described
+
+
+def when(run: xr.Dataset, step: int) -> str:
+    """Such as "week 12", "1994" or "step 12"."""
+    study, time = study_of(run), run["time"].values[step]
+    if not described(study).timed:
+        return f"step {step}"
+    label = moment_label(time if time.dtype.kind == "M" else round(float(time), 2))
+    is_a_date = time.dtype.kind == "M" or (study.simulator.time_unit == "year" and study.simulator.start != 0)
+    return label if is_a_date else f"{study.simulator.time_unit} {label}"
+
+
+def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
+    """`values` are one measure of the run, over (replicate, step)."""
+    meaning, unit = meaning_and_unit(run, str(values.name))
+    step %= run.sizes["step"]
+    means = pd.DataFrame(values.transpose(..., "step").values.reshape(-1, run.sizes["step"])).mean()
+    known, moment = means[: step + 1].dropna(), when(run, step)
+    if known.empty:
+        return f"At {moment}, the {meaning} has no value yet."
+    first, last = unit.level(known.iloc[0]), unit.level(known.iloc[-1])
+    if first == last:
+        return f"At {moment}, the {meaning} is {last} {unit.name}".strip() + (
+            ", as at first." if known.size > 1 else "."
+        )
+    moves = known.diff().dropna()
+    if len(moves) > 3 and moves.min() < 0 < moves.max() and abs(moves.sum()) < 2 * moves.std():
+        course = f"it has gone from {first} to {last} {unit.name}".strip()
+        return f"By {moment}, the {meaning} shows no change beyond its usual ups and downs: {course}."
+    moved = "risen" if known.iloc[-1] > known.iloc[0] else "fallen"
+    return f"By {moment}, the {meaning} has {moved} from {first} to {last} {unit.name}".strip() + "."
+
+
+def of_effect(effect: Effect, metric: str | None = None, subject: str = "The intervention") -> str:
+    metric = metric or headline(effect.control)[0]
+    meaning, unit = meaning_and_unit(effect.control, metric)
+    ends = effect.over_time([metric]).isel(metric=0, step=-1)
+    mean, low, high = (ends[name].item() for name in ("mean", "low", "high"))
+    size = f"{unit.change(mean)} {unit.of_changes}".strip()
+    if np.isnan(mean):
+        return f"The {meaning} has no value at the end of the run."
+    if np.isnan(low):
+        return f"{subject} changed the {meaning} by {size}, in one pair of runs, which gives no interval."
+    interval = f"(95% interval {unit.change(low)} to {unit.change(high)})"
+    if low <= 0 <= high:
+        return f"{subject} makes no clear difference to the {meaning}: {size} by the end {interval}."
+    moves = "raises" if mean > 0 else "lowers"
+    return f"{subject} {moves} the {meaning} by {size.lstrip('+-')} by the end {interval}."
+
+
+def of_comparison(arms: Comparison) -> str:
+    name = arms.table()["mean"].abs().fillna(0).idxmax()
+    largest = f"Of {counted(len(arms.arms), 'arm')}, “{name}” has the largest effect."
+    return f"{largest} {of_effect(arms[name], subject='It')}"
+
+
+def of_fit(fit: Fit, *, revealed: bool = True) -> str:
+    origin = moment_label(fit.train_until)
+    if not fit.holds_out:
+        return f"The society is fitted to all the data, up to {origin}, so its forecasts are untested."
+    if not revealed:
+        return f"The society is fitted up to {origin}. Does its forecast match what came after?"
+    try:
+        ratio, held = fit.scores.loc["society", ["crps_ratio", "coverage_90"]]
+    except WorkbenchError:
+        return f"The society is fitted up to {origin}. What came after has no baseline to be scored against."
+    error = f"has {abs(1 - ratio):.0%} {'less' if ratio < 1 else 'more'} error than"
+    error = "is about as good as" if abs(1 - ratio) < 0.02 else error
+    return (
+        f"The forecast from {origin} {error} assuming no change, and its 90% bands hold {held:.0%} of the real figures."
+    )
+
+
+def of_poll(poll: Poll, question: str, by: str | None) -> str:
+    shares = poll.crosstab(question, by)
+    if len(shares) == 1:
+        answer = shares.iloc[0].idxmax()
+        return f"The commonest answer is predicted to be “{answer}”, at {shares.iloc[0][answer]:.0%}."
+    answer = (shares.max() - shares.min()).idxmax()
+    own = shares[answer]
+    if own.max() - own.min() < 0.01:
+        return "The groups are predicted to answer alike."
+    return (
+        f"Groups are predicted to differ most on “{answer}”: {own.max():.0%} for {own.idxmax()}, and "
+        f"{own.min():.0%} for {own.idxmin()}."
+    )
+
+
+def of_pretest(test: Pretest) -> str:
+    effects = test.summary().iloc[1:]
+    name = effects["effect"].abs().idxmax()
+    size, low, high = effects.loc[name, ["effect", "low", "high"]].tolist()
+    said = f"“{name}” is predicted to move answers {abs(size):.2f} points toward “{test.question.ends[int(size > 0)]}”"
+    return f"{said}." if low > 0 or high < 0 else f"{said}, but the effect could well be nil."
+
+
+def trust_line(result: Any) -> str:
+    """`caveats` has the detail."""
+    if isinstance(result, Pretest):
+        return "A weak prediction, good for planning a real study and no substitute for one."
+    if isinstance(result, Poll):
+        return "A rough prediction. No one was asked."
+    if isinstance(result, Fit):
+        tested = "tested on later data" if result.holds_out else "not tested on later data"
+        return f"Fitted to real data and {tested}, which does not show that the mechanism is right."
+    if isinstance(result, FittedEffect):
+        verdict = result.summary(headline(result.control)[:1]).get("verdict", pd.Series([""])).iloc[0]
+        informed = "narrowed this effect" if verdict == ESTIMATED else "did not narrow this effect, so it is assumed"
+        return f"A what-if in a fitted society. The data {informed}."
+    run = next(iter(runs_in(result).values()))
+    basis = "built to match published figures" if study_of(run).standing[0] else "whose settings are assumed"
+    chance = " This is one run, and another would differ." if run.sizes["replicate"] == 1 else ""
+    return f"A what-if, not a prediction: a simulated society {basis}.{chance}"
+
+
+def effect_table(effect: Effect) -> pd.DataFrame:
+    table = effect.summary().filter(["mean", "low", "high", "verdict"])
+    described_as = [meaning_and_unit(effect.control, name) for name in table.index]
+    ends = ["mean", "low", "high"]
+    table[ends] = table[ends].mul([100 if unit.is_share else 1 for _, unit in described_as], axis=0)
+    table.insert(3, "Unit", [unit.of_changes for _, unit in described_as])
+    table.index = pd.Index([capitalised(meaning) for meaning, _ in described_as], name="Measure")
+    return table.rename(columns={"mean": "Effect", "low": "95% from", "high": "to", "verdict": "It is"})

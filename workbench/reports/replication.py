@@ -1,0 +1,221 @@
+"""A folder from which anyone can make a result again, with no model and no connection."""
+
+import os
+import platform
+import re
+import shutil
+import tempfile
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from workbench.calibration.fit import Fit
+from workbench.engine.run import study_of
+from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
+from workbench.experiments.comparison import Comparison
+from workbench.experiments.simulate import simulate
+from workbench.files.atomic import check_writable
+from workbench.files.places import bundled
+from workbench.language import packs
+from workbench.language.catalogue import card_of
+from workbench.language.sources import Sources, stored_only
+from workbench.people.accuracy import accuracy_of
+from workbench.people.polls import Poll
+from workbench.people.pretests import Pretest
+from workbench.people.reading import reader
+from workbench.plots.drawing import Drawing
+from workbench.plots.paper import image
+from workbench.progress import announce, caution
+from workbench.reports import remaking
+from workbench.reports.appendix import escaped, methods
+from workbench.reports.caveats import credits
+from workbench.reports.contents import SMALLEST_GROUP, Contents, contents_of
+from workbench.reports.pieces import file_name
+from workbench.reports.settings import holds_people
+from workbench.reports.storage import runs_in, save
+from workbench.reports.tables import write
+from workbench.validation.audit import Audit
+from workbench.validation.audit import audit as audited
+
+_AUDIT_MINUTES = 2
+_FILES = {
+    "replicate.py": "makes the result again, and checks that it is the same",
+    "study.yaml": "every setting, and the seed",
+    "arms": "the same for each arm, with its interventions",
+    "result.nc": "the result, for `wb.load`",
+    "answers.pack": "the language model's answers, which stand in for the model",
+    "data.csv": "the numbers behind the figures",
+    "figures": "each figure as PDF and SVG",
+    "tables": "each table as CSV and LaTeX",
+    "audit.md": "the validation appendix",
+    "methods.md": "a draft of a methods paragraph",
+    "citations.md": "what to cite",
+    "data-sources.md": "the credits of all the data that come with the workbench",
+    "versions.txt": "the versions that were used",
+}
+
+
+def replication(result: Any, folder: str | os.PathLike[str], *, audit: Audit | None = None) -> None:
+    """Write a replication package: a script and all that it needs, with the figures, tables and words for a paper.
+
+    The script needs no language model and no connection. No respondent's row is written, and a warning says if the
+    agents' descriptions, which the study needs, may have been made from any. The result is run once more, to gather
+    the model's answers.
+
+    Parameters
+    ----------
+    result
+        A run, an effect, a comparison, a fit, a poll or a pretest.
+    folder
+        Where to write it. It must be new or empty.
+    audit
+        From `wb.audit`. By default a quick one is made, from stored answers and in up to two minutes. Polls and
+        pretests have none, since they state their own errors.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.study("commons", {"scenario.agents": 50, "simulator.steps": 5}))
+    >>> wb.export.replication(run, "replication")
+    """
+    target = Path(folder).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise WorkbenchError(f"{folder} is there already, and is not an empty folder. Name a new one.")
+    if not isinstance(audit, Audit | None):
+        raise WorkbenchError("audit= takes the result of wb.audit. Leave it out for a quick one.")
+    check_writable(target / "README.md")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+        (draft := Path(scratch) / "package").mkdir()
+        warnings = _fill(draft, result, audit)
+        if target.exists():
+            target.rmdir()
+        draft.rename(target)
+    for warning in warnings:
+        caution(warning)
+
+
+def _fill(folder: Path, result: Any, audit: Audit | None) -> list[str]:
+    studies, pack = _studies_of(result), packs.Pack()
+    with Sources.now().recording(pack).used():
+        contents = contents_of(result)
+        _ask_again(result, studies)
+    if pack.answers:
+        packs.write_pack(pack, folder / "answers.pack")
+    for name, study in zip(remaking.study_files(result), studies, strict=True):
+        _write(folder / name, study.to_yaml())
+    if not remaking.needs_respondents(result):
+        save(result, folder / "result.nc")
+    _write(folder / "replicate.py", remaking.script(result))
+    _write_figures_and_tables(folder, contents)
+    if studies:
+        audit = audit or _quick_audit(result)
+        write(audit, folder / "audit.md")
+    _write(folder / "methods.md", _methods(contents, audit if studies else None))
+    _write(folder / "citations.md", _citations(result, studies, list(pack.models)))
+    shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
+    _write(folder / "versions.txt", _versions(pack))
+    warnings = _warnings(result, studies)
+    _write(folder / "README.md", _readme(folder, contents, warnings))
+    return warnings
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def _studies_of(result: Any) -> list[Study]:
+    if isinstance(result, Poll | Pretest):
+        return []
+    return [result.study] if isinstance(result, Fit) else list(map(study_of, runs_in(result).values()))
+
+
+def _ask_again(result: Any, studies: list[Study]) -> None:
+    if isinstance(result, Poll | Pretest):
+        accuracy_of(reader(result.replay().accuracy.model))
+    for study in (study for study in studies if study.needs_model):
+        simulate(study.replace({"simulator.workers": 1}))  # Other processes' answers would not be recorded.
+
+
+def _quick_audit(result: Any) -> Audit:
+    announce(f"Auditing the result, for up to {_AUDIT_MINUTES} minutes.")
+    subject = result[next(iter(result.arms))] if isinstance(result, Comparison) else result
+    with stored_only():
+        return audited(subject, budget=_AUDIT_MINUTES, share=1)
+
+
+def _write_figures_and_tables(folder: Path, contents: Contents) -> None:
+    (folder / "figures").mkdir()
+    for number, drawing in enumerate(map(Drawing.of, contents.figures), 1):
+        for kind in ("pdf", "svg"):
+            (folder / "figures" / f"{number}-{file_name(drawing.title)}.{kind}").write_bytes(image(drawing, kind))
+    for number, (title, table) in enumerate((contents.tables | {"Settings": contents.settings}).items(), 1):
+        for kind in ("csv", "tex"):
+            write(table, folder / "tables" / f"{number}-{file_name(title)}.{kind}")
+    write(contents.data, folder / "data.csv")
+
+
+def _methods(contents: Contents, audit: Audit | None) -> str:
+    how = methods(audit) if audit else f"We used Society Workbench {metadata.version('society-workbench')}."
+    paragraphs = ["A draft, to check and put in your own words.", " ".join([how, *contents.about, contents.finding])]
+    limits = "\n".join(f"- {escaped(note)}" for note in [contents.trust, *contents.notes])
+    return "\n\n".join(["# Methods", *map(escaped, paragraphs), "## Limits to state", limits]) + "\n"
+
+
+def _citations(result: Any, studies: list[Study], models: list[str]) -> str:
+    version = metadata.version("society-workbench")
+    entries = [f"The Society Workbench contributors. Society Workbench, version {version}. Computer software."]
+    entries += [f"Language model: {card_of(name).source}, run with llama.cpp." for name in models]
+    if isinstance(result, Fit):
+        entries += [f"Data: {result.history.attrs.get('credit', 'your own.')}", "Fitted with PyMC."]
+    elif studies:
+        entries += credits(studies[0])
+    else:
+        entries.append("The surveys and experiments that set the sizes and intervals are in data-sources.md.")
+    return "# What to cite\n\n" + "".join(f"- {escaped(entry)}\n" for entry in entries)
+
+
+def _versions(pack: packs.Pack) -> str:
+    """For `pip install -r`."""
+    needed = [
+        re.split(r"[^\w.-]", each)[0] for each in metadata.requires("society-workbench") or () if "extra" not in each
+    ]
+    about = [f"Society Workbench {metadata.version('society-workbench')}"]
+    about += [f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"]
+    about += [f"{Path(name).name} has SHA-256 {digest}" for name, digest in pack.models.items()]
+    return "".join([*(f"# {line}\n" for line in about), *(f"{name}=={metadata.version(name)}\n" for name in needed)])
+
+
+def _warnings(result: Any, studies: list[Study]) -> list[str]:
+    warnings = []
+    if remaking.needs_respondents(result):
+        warnings.append(
+            "The prompts were built from your respondents' traits. Their rows are left out, and so is the saved "
+            "result, so the script needs your survey file."
+        )
+    if any(map(holds_people, studies)):
+        warnings.append(
+            "The agents' descriptions are your own. The study, the result and the model's answers hold them or words "
+            "written from them. If they were built from respondents, check that no one can be recognised."
+        )
+    sizes = result.history.get("n") if isinstance(result, Fit) else None
+    if sizes is not None and ((sizes > 0) & (sizes < SMALLEST_GROUP)).any():
+        warnings.append(f"result.nc holds the answer shares of groups of fewer than {SMALLEST_GROUP} respondents.")
+    if own := sorted({name.replace(":", " ") for study in studies for name in study.extensions()}):
+        warnings.append(f"The study uses your own {', '.join(own)}. Paste that code into replicate.py, where it says.")
+    return warnings
+
+
+def _readme(folder: Path, contents: Contents, warnings: list[str]) -> str:
+    files = "\n".join(f"- `{name}`: {what}" for name, what in _FILES.items() if (folder / name).exists())
+    parts = [
+        f"# {escaped(contents.title)}",
+        escaped(f"{contents.finding} {contents.trust}"),
+        "To make this result again, install Society Workbench and run `python replicate.py`. It needs no language "
+        "model and no connection. If the result differs, try the same libraries: `pip install -r versions.txt`.",
+        files,
+        *(["## Before you share this", *map(escaped, warnings)] if warnings else []),
+    ]
+    return "\n\n".join(parts) + "\n"
