@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lab lint install
+.PHONY: demo test lab serve docs lint install
 
 demo: install
 	$(BIN)/workbench demo --out results
@@ -12,6 +12,12 @@ test: install
 
 lab: install
 	$(BIN)/workbench lab
+
+serve: install
+	$(BIN)/workbench serve
+
+docs: install
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
-"""The dashboard in Chromium: how soon a slider's move is on screen, and whether 30 visitors each get their own view."""
+"""The dashboard in Chromium: how soon a slider's move is on screen, beside the first release; and whether 30 visitors
+each get their own view. Run it in a checkout, from which it takes the release."""
 
 import asyncio
+import os
 import shutil
 import statistics
 import subprocess
@@ -15,24 +17,30 @@ from playwright.async_api import async_playwright
 
 import workbench as wb
 
-VISITORS, MOVES, PORT = 30, 20, 5178
-URL = f"http://127.0.0.1:{PORT}/"
-# From a key press on the slider until the last data have arrived and two frames have been painted after them.
-TIMER = """() => {
-    window.last = 0;
+RELEASE, VISITORS, MOVES = "c106eae", 30, 20
+PORTS = {"release": 5178, "now": 5179}
+# The release makes both results, so that both versions can open them.
+MAKE = """
+import workbench as wb
+size = {"scenario.agents": 1000, "simulator.steps": 100, "model.language": "smollm2-135m"}
+wb.save(wb.simulate(wb.study("echo-chamber", size)), "run.nc")
+study = wb.study("partisan-sorting", {"model.mind": "coded", "scenario.agents": 1000, "simulator.step_length": 0.5})
+wb.save(wb.calibrate(study, wb.history("gss-ideology"), train_until=2000), "fit.nc")
+"""
+# From a key press on the slider until a figure's last change has arrived and two frames have been painted after it.
+TIMER = """slider => {
     addEventListener("keydown", () => { window.pressed = performance.now(); window.last = 0 }, true);
     const painted = () => requestAnimationFrame(() => requestAnimationFrame(() => window.last = performance.now()));
-    Bokeh.documents[0].on_change(event => ["data", "text"].includes(event.attr) && painted());
+    Bokeh.documents[0].on_change(event => event.attr == "data" && painted());
+    new MutationObserver(painted).observe(slider.getRootNode(), {subtree: true, attributeFilter: ["d"]});
 }"""
-SHARES = """() => [...Bokeh.documents[0].all_models]
-    .filter(m => m.type == "ColumnDataSource" && m.data.right?.length == 7 && !m.data.left.some(x => x))
-    .map(m => [m.data.top[0], [...m.data.right]]).sort((a, b) => b[0] - a[0]).map(pair => pair[1])"""
 
 
 @contextmanager
-def served(path):
-    command = [sys.executable, "-m", "workbench", "serve", str(path), f"--port={PORT}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+def served(path, version):
+    command = [sys.executable, "-m", "workbench", "serve", str(path), f"--port={PORTS[version]}"]
+    variables = os.environ | {"PYTHONPATH": str(path.parent / version)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables, cwd=path.parent) as server:
         server.stdout.readline()
         processes = psutil.Process(server.pid).children(recursive=True)
         try:
@@ -42,56 +50,61 @@ def served(path):
                 process.kill()
 
 
-async def redraws(browser, name):
+async def slider_of(browser, version, view):
     page = await browser.new_page(viewport={"width": 1280, "height": 1250})
-    await page.goto(URL)
-    await (slider := page.locator(".noUi-handle").first).wait_for()
+    await page.goto(f"http://127.0.0.1:{PORTS[version]}/?view={view}")
+    if (version, view) == ("now", "calibrate"):
+        await page.get_by_text("Try other priors").click()
+    await (slider := page.locator(".noUi-handle" if version == "release" else "[type=range]").first).wait_for()
     await page.wait_for_timeout(3000)
-    await page.evaluate(TIMER)
-    times = []
+    await slider.evaluate(TIMER)
+    return slider
+
+
+async def redraws(browser, name, view):
+    """The two take turns, so that both meet the same load."""
+    sliders = {version: await slider_of(browser, version, view) for version in PORTS}
+    times = {version: [] for version in PORTS}
     for move in range(MOVES):
-        await slider.press("ArrowLeft" if move < MOVES / 2 else "ArrowRight")
-        await page.wait_for_timeout(1200)
-        times.append(await page.evaluate("window.last - window.pressed"))
-    assert min(times) > 0, times
-    print(f"{name}: median {statistics.median(times):.0f} ms, slowest of {MOVES} {max(times):.0f} ms")
-    await page.close()
+        for version, slider in sliders.items():
+            await slider.press("ArrowLeft" if move < MOVES / 2 else "ArrowRight")
+            await slider.page.wait_for_timeout(1200)
+            times[version].append(await slider.page.evaluate("window.last - window.pressed"))
+    assert min(map(min, times.values())) > 0, times
+    before, now = map(statistics.median, times.values())
+    print(f"{name}: a median of {now:.0f} ms, against the release's {before:.0f}: {before / now:.1f} times as fast")
+    for slider in sliders.values():
+        await slider.page.close()
 
 
 async def visitor(browser, number):
     step, agent = 3 * number + 2, 31 * number
     page = await browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_default_timeout(400_000)
-    await page.goto(f"{URL}?step={step}&agent={agent}")
+    await page.goto(f"http://127.0.0.1:{PORTS['now']}/?step={step}&agent={agent}")
     await page.get_by_text(f"At step {step} they answer").wait_for()
-    await page.locator(".noUi-handle").first.press("ArrowLeft")
+    await page.get_by_role("slider").press("ArrowLeft")
     await page.get_by_text(f"At step {step - 1} they answer").wait_for()
     return page, step - 1, agent
 
 
 async def is_right(run, page, step, agent):
-    opinion = run["opinion"].sel(replicate=0, step=step)
-    expected = [
-        [float((opinion[run["group"] == group] == k).mean()) for k in range(1, 8)] for group in run["group_name"]
-    ]
-    drawn = await page.evaluate(SHARES)
-    close = all(abs(a - b) < 1e-6 for rows in zip(expected, drawn, strict=True) for a, b in zip(*rows, strict=True))
-    named = await page.get_by_text(f"Agent {agent}: {run['persona'].values[agent]}").count()
-    return close and named == 1 and f"step={step}" in page.url
+    answer = run["label"].sel(answer=int(run["opinion"][0, step, agent])).item()
+    expected = [f"(agent {agent}): {run['persona'].values[agent]}", f"At step {step} they answer “{answer}”"]
+    return [await page.get_by_text(text).count() for text in expected] == [1, 1] and f"step={step}" in page.url
 
 
 async def main(folder):
-    size = {"scenario.agents": 1000, "simulator.steps": 100}
-    run = wb.simulate(wb.study("echo-chamber", size))
-    wb.save(run, folder / "run.nc")
-    study = wb.study("partisan-sorting", {"scenario.agents": 1000, "simulator.step_length": 0.5})
-    wb.save(wb.calibrate(study, wb.history("gss-ideology"), train_until=2000), folder / "fit.nc")
+    subprocess.run(["git", "archive", f"--output={folder / 'release.tar'}", RELEASE], check=True)
+    shutil.unpack_archive(folder / "release.tar", folder / "release", filter="data")
+    subprocess.run([sys.executable, "-c", MAKE], check=True, cwd=folder, env=os.environ | {"PYTHONPATH": "release"})
+    run = wb.load(folder / "run.nc")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        with served(folder / "fit.nc"):
-            await redraws(browser, "Prior slider")
-        with served(folder / "run.nc") as server:
-            await redraws(browser, "Scrub")
+        with served(folder / "fit.nc", "release"), served(folder / "fit.nc", "now"):
+            await redraws(browser, "Prior slider", "calibrate")
+        with served(folder / "run.nc", "release"), served(folder / "run.nc", "now") as server:
+            await redraws(browser, "Scrub", "explore")
             if "--sliders" in sys.argv:
                 return
             started, before = time.perf_counter(), server.cpu_times().user
