@@ -4,7 +4,6 @@ each get their own view. Run it in a checkout, from which it takes the release."
 import asyncio
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import psutil
 from playwright.async_api import async_playwright
 
@@ -27,12 +27,14 @@ wb.save(wb.simulate(wb.study("echo-chamber", size)), "run.nc")
 study = wb.study("partisan-sorting", {"model.mind": "coded", "scenario.agents": 1000, "simulator.step_length": 0.5})
 wb.save(wb.calibrate(study, wb.history("gss-ideology"), train_until=2000), "fit.nc")
 """
-# From a key press on the slider until a figure's last change has arrived and two frames have been painted after it.
+# From a key press on the slider until the figures have changed and two frames have been painted after that. A prior's
+# slider is answered by a sketch, which is `first`, and once it rests by the whole figure, which is `last`.
 TIMER = """slider => {
-    addEventListener("keydown", () => { window.pressed = performance.now(); window.last = 0 }, true);
-    const painted = () => requestAnimationFrame(() => requestAnimationFrame(() => window.last = performance.now()));
-    Bokeh.documents[0].on_change(event => event.attr == "data" && painted());
-    new MutationObserver(painted).observe(slider.getRootNode(), {subtree: true, attributeFilter: ["d"]});
+    addEventListener("keydown", () => { window.pressed = performance.now(); window.first = window.last = 0 }, true);
+    const painted = note => requestAnimationFrame(() => requestAnimationFrame(() => note(performance.now())));
+    Bokeh.documents[0].on_change(event => event.attr == "data" && painted(now => window.first = window.last = now));
+    new MutationObserver(() => painted(now => { window.first ||= now; window.last = now }))
+        .observe(slider.getRootNode(), {subtree: true, attributeFilter: ["d"]});
 }"""
 
 
@@ -69,10 +71,13 @@ async def redraws(browser, name, view):
         for version, slider in sliders.items():
             await slider.press("ArrowLeft" if move < MOVES / 2 else "ArrowRight")
             await slider.page.wait_for_timeout(1200)
-            times[version].append(await slider.page.evaluate("window.last - window.pressed"))
-    assert min(map(min, times.values())) > 0, times
-    before, now = map(statistics.median, times.values())
+            times[version].append(
+                await slider.page.evaluate("[window.first, window.last].map(t => t - window.pressed)")
+            )
+    assert np.min(list(times.values())) > 0, times
+    (before, _), (now, at_rest) = np.median(list(times.values()), axis=1)
     print(f"{name}: a median of {now:.0f} ms, against the release's {before:.0f}: {before / now:.1f} times as fast")
+    print(f"  Its last change came after {at_rest:.0f} ms.")
     for slider in sliders.values():
         await slider.page.close()
 

@@ -20,7 +20,7 @@ from widgets.parts.source import call, literal, script, source_of
 from widgets.view import Observable, View
 from workbench import plots
 from workbench.calibration.explanation import explain
-from workbench.calibration.fit import Fit, observed_of, reweighted_at_once
+from workbench.calibration.fit import Fit, observed_of, reweighted_at_once, sketched
 from workbench.engine.clock import moment_label
 from workbench.errors import WorkbenchError, counted
 from workbench.files.markup import joined, quiet, tag
@@ -82,7 +82,7 @@ class Calibrator(View):
         self._sliders: PriorSliders | None = None
         self._looks, self._revealed = Looks(given), False
         self._is_settled, self._words = True, (Markup(""), Markup(""))
-        """While a slider moves, the figure follows at once, and the slower words when it rests."""
+        """While a slider moves, a sketch of the figure follows at once, and all else when it rests."""
         self._metric = Menu(console, "Show", choices(self._form.metrics))
         self._button = console.starter("Fit", self.start)
         self._reveal = Button(console, "Reveal the held-out waves", self.reveal, kind="primary")
@@ -197,6 +197,8 @@ class Calibrator(View):
         self._future.offer(self._fit)
         if is_settled:
             self._settle()
+        else:
+            self._sketch = sketched(self._fit)
 
     def _settle(self) -> None:
         if (fit := self._fit) is None or self._is_settled:
@@ -245,7 +247,7 @@ class Calibrator(View):
         return joined(
             finding(findings.of_fit(fit, revealed=self._revealed)),
             quiet(f"{fit_title(fit)}, trained on data up to {moment_label(fit.train_until)}."),
-            self._chart.of(plots.forecast, fit, **self._drawing),
+            self._chart.of(plots.forecast, fit if self._is_settled else self._sketch, **self._drawing),
             bar(is_hidden and self._reveal, self._metric.if_several, looks),
             sliders and sliders.of(fit),
             tag("div", cautions(["The figure is not yet for the priors on show."] if is_behind else [])),

@@ -13,6 +13,7 @@ from widgets.parts.screen import page
 from workbench.files.markup import joined, table, tag
 from workbench.files.spreadsheet import as_csv
 from workbench.plots.drawing import Drawing
+from workbench.plots.layers import plain_figure
 from workbench.plots.notebook import picture
 from workbench.plots.paper import image
 from workbench.plots.web import as_html
@@ -42,7 +43,7 @@ class Chart(Control):
         wanted = (make, *arguments, *options, *options.values())
         is_same = self._of is not None and len(wanted) == len(self._of) and all(map(_is_same, wanted, self._of))
         if not is_same:
-            self._plain, self._of = Drawing.of(make(*arguments, **options)), wanted
+            self._plain, self._of = Drawing.of(plain_figure(make, *arguments, **options)), wanted
         if not is_same or rule != self._rule:
             self.drawing = self._plain if rule is None else self._plain.marking(rule)
             self._rule, self._picture = rule, ""

@@ -1,5 +1,6 @@
 """Buttons and fields. Each draws itself as HTML, and checks what a browser sends it."""
 
+import functools
 import itertools
 import math
 import re
@@ -240,8 +241,12 @@ class Menu(Field):
         self.text = given
 
     def _input(self, shared: Markup) -> Markup:
-        options = (Markup('<option value="{0}">{0}</option>').format(label) for label in self.options)
-        return Markup("<select {}>{}</select>").format(shared, joined(*options))
+        return Markup("<select {}>{}</select>").format(shared, _options(*self.options))
+
+
+@functools.lru_cache(maxsize=64)
+def _options(*labels: str) -> Markup:
+    return joined(*(Markup('<option value="{0}">{0}</option>').format(label) for label in labels))
 
 
 class Slider(Field):

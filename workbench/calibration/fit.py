@@ -325,6 +325,15 @@ def reweighted_at_once(fit: Fit, changes: Mapping[str, Any]) -> Fit | None:
     return None if posterior is None else replace(fit, priors=priors, posterior=posterior)
 
 
+def sketched(fit: Fit) -> Fit:
+    """The fit with a fifth of its forecast's draws, to draw while a slider is moving."""
+    sketch, piece = replace(fit), fit._problem.pieces[0]
+    standard, discrepancy = fit._standard(piece)[::5], fit._discrepancy(piece)[::5]
+    forecast, fitted = piece.forecaster.draw(standard, discrepancy), piece.smoother.summaries(standard, discrepancy)
+    vars(sketch).update(_forecast=forecast, _fitted_summaries=fitted)
+    return sketch
+
+
 def make_ready(fit: Fit) -> None:
     """Do now what the first move of a prior's slider would, so that it is as quick as the rest."""
     reweight.points_of(fit._problem)

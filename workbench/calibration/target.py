@@ -147,16 +147,16 @@ class Forecaster:
         self._stretch = None if past else target.future_pace(FORECAST_DRAWS, random)
 
     def summaries(self, standard: np.ndarray, discrepancy: np.ndarray) -> np.ndarray:
-        size = discrepancy[:, None]
-        surprise = self._likelihood.residuals(standard) - self._seen[0] - size * self._seen[1]
+        size, count = discrepancy[:, None], len(discrepancy)
+        surprise = self._likelihood.residuals(standard) - self._seen[0][:count] - size * self._seen[1][:count]
         surprise /= self._likelihood.variances(discrepancy)
         society = self._emulator.predict(standard)[:, self._wanted]
-        draws = society + self._ahead[0] + size * self._ahead[1] + self._correction(surprise, size)
+        draws = society + self._ahead[0][:count] + size * self._ahead[1][:count] + self._correction(surprise, size)
         if self._stretch is None:
             return draws
         misses = self._likelihood.residuals(standard) / self._likelihood.variances(discrepancy)
         expected = society + self._correction(misses, size)
-        return expected + self._stretch * (draws - expected)
+        return expected + self._stretch[:count] * (draws - expected)
 
     def _correction(self, surprise: np.ndarray, size: np.ndarray) -> np.ndarray:
         return surprise @ self._links[0] + size**2 * (surprise @ self._links[1])

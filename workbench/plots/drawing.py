@@ -3,24 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-import holoviews as hv
 import numpy as np
 from matplotlib import dates, ticker
 
-from workbench.errors import WorkbenchError
+from workbench.plots.layers import Layer, PlainFigure, taken_apart
 
 INK = "#333333"
 TYPEFACES = ("Helvetica", "Arial", "Liberation Sans", "DejaVu Sans")
-_KINDS = (
-    (hv.VLine, "upright"),
-    (hv.HLine, "level"),
-    (hv.Labels, "words"),
-    (hv.Area, "band"),
-    (hv.Curve, "line"),
-    (hv.Scatter, "dots"),
-    (hv.Rectangles, "boxes"),
-    (hv.Segments, "strokes"),
-)
 _LONGEST_DIRECT_LABEL, _LABEL_PIXELS = 22, 15
 
 
@@ -67,10 +56,8 @@ class Drawing:
 
     @classmethod
     def of(cls, figure: Any) -> Self:
-        if not isinstance(figure, hv.Overlay):
-            raise WorkbenchError("Pass one figure from wb.plots.")
-        options, marks = _options(figure, "plot"), list(map(_mark, figure))
-        has_dates = any(_first_column(layer).dtype.kind == "M" for layer in figure)
+        layers, options = figure if isinstance(figure, PlainFigure) else taken_apart(figure)
+        marks, has_dates = list(map(_mark, layers)), any(layer.columns[0].dtype.kind == "M" for layer in layers)
         xlabel, _, note = options.get("xlabel", "").partition("\n")
         x = _axis("x", xlabel, [values for mark in marks for values in mark.xs], options, has_dates)
         y = _axis("y", options.get("ylabel", ""), [values for mark in marks for values in mark.ys], options, False)
@@ -84,41 +71,26 @@ class Drawing:
         return replace(self, marks=[*self.marks, Mark("upright", [_numbers([time])], [], dash="dotted")])
 
 
-def _options(element: Any, group: str) -> dict[str, Any]:
-    return dict(hv.Store.lookup_options("bokeh", element, group).kwargs)
-
-
-def _first_column(layer: Any) -> np.ndarray:
-    return np.asarray([layer.data]) if isinstance(layer, hv.VLine | hv.HLine) else layer.dimension_values(0)
-
-
 def _numbers(values: Any) -> np.ndarray:
     values = np.asarray(values)
     return dates.date2num(values) if values.dtype.kind == "M" else values.astype(float)
 
 
-def _mark(layer: Any) -> Mark:
-    kind = next((name for element, name in _KINDS if isinstance(layer, element)), None)
-    if kind is None:
-        raise WorkbenchError(f"A {type(layer).__name__} is not a layer of wb.plots. Save it with holoviews.save.")
-    look = _options(layer, "style")
+def _mark(layer: Layer) -> Mark:
+    kind, look, columns = layer.kind, layer.look, list(layer.columns)
     colour = str(look.get("line_color" if kind == "dots" else "color"))
-    mark = Mark(kind, [], [], colour if colour.startswith("#") else INK, layer.label, look.get("alpha", 1))
-    mark = replace(mark, size=look.get("line_width", 1), dash=look.get("line_dash", "solid"))
-    if kind in ("upright", "level"):
-        place = [_numbers(_first_column(layer))]
-        return replace(mark, xs=place) if kind == "upright" else replace(mark, ys=place)
-    columns = [layer.dimension_values(dimension) for dimension in layer.dimensions()]
+    size, fill, texts = look.get("line_width", 1), "solid", tuple[str, ...]()
     if kind == "words":
-        size, weight = int(look["text_font_size"].removesuffix("pt")) * 4 / 3, look["text_font_style"]
-        mark = replace(mark, size=size, fill=weight, texts=tuple(map(str, columns.pop())))
+        size, fill = int(look["text_font_size"].removesuffix("pt")) * 4 / 3, look["text_font_style"]
+        texts = tuple(map(str, columns.pop()))
     if kind == "dots":
+        size = look.get("size", 6)
         fill = "none" if not look.get("fill_alpha", 1) else "white" if look.get("fill_color") == "white" else "solid"
-        mark = replace(mark, size=look.get("size", 6), fill=fill)
     columns = list(map(_numbers, columns))
-    if kind in ("boxes", "strokes"):
-        return replace(mark, xs=columns[::2], ys=columns[1::2])
-    return replace(mark, xs=columns[:1], ys=columns[1:])
+    across = 0 if kind == "level" else 1
+    xs, ys = (columns[::2], columns[1::2]) if kind in ("boxes", "strokes") else (columns[:across], columns[across:])
+    colour, dash = colour if colour.startswith("#") else INK, look.get("line_dash", "solid")
+    return Mark(kind, xs, ys, colour, layer.label, look.get("alpha", 1), size, dash, fill, texts)
 
 
 def _axis(name: str, label: str, columns: list[np.ndarray], options: dict[str, Any], has_dates: bool) -> Axis:

@@ -1,11 +1,8 @@
 """One look for every figure."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
-import holoviews as hv
-import holoviews.plotting.bokeh
 import numpy as np
 import xarray as xr
 from bokeh.models import NumeralTickFormatter
@@ -13,6 +10,7 @@ from bokeh.models import NumeralTickFormatter
 from workbench.engine.run import study_of
 from workbench.plots import notebook
 from workbench.plots.drawing import INK
+from workbench.plots.layers import Layer, PlainFigure, assembled
 from workbench.worlds.base import described
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
@@ -39,51 +37,38 @@ def short(text: Any, length: int = 32) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-@functools.lru_cache(maxsize=512)
-def _blank(kind: Any, values: tuple[str, ...], **look: Any) -> Any:
-    dimensions = {"kdims": "x", "vdims": list(values)} if values else {}
-    return kind([], datatype=["dictionary"], **dimensions).opts(backend="bokeh", **look)
-
-
-def _layer(kind: Any, columns: Sequence[Any], label: str, **look: Any) -> Any:
-    """Made from a styled blank, since setting options costs several times what an element does."""
-    values = {hv.Curve: ("y",), hv.Scatter: ("y",), hv.Area: ("y", "y2")}.get(kind, ())
-    return _blank(kind, values, **look).clone(tuple(map(np.asarray, columns)), label=short(label, 44), link=False)
+def _layer(kind: str, columns: Sequence[Any], label: str, **look: Any) -> Layer:
+    return Layer(kind, list(map(np.asarray, columns)), short(label, 44), look)
 
 
 def line(x: Any, y: Any, colour: str, label: str = "", **options: Any) -> Any:
-    return _layer(hv.Curve, (x, y), label, **{"color": colour, "line_width": 2} | options)
+    return _layer("line", (x, y), label, **{"color": colour, "line_width": 2} | options)
 
 
 def band(x: Any, low: Any, high: Any, colour: str, alpha: float = 0.18, label: str = "") -> Any:
-    return _layer(hv.Area, (x, low, high), label, color=colour, alpha=alpha, line_alpha=0)
+    return _layer("band", (x, low, high), label, color=colour, alpha=alpha, line_alpha=0)
 
 
 def dots(x: Any, y: Any, colour: str, label: str = "", *, hollow: bool = False, **options: Any) -> Any:
     look = {"line_color": colour, "fill_color": "white" if hollow else colour, "size": 6}
-    return _layer(hv.Scatter, (x, y), label, **look | options)
+    return _layer("dots", (x, y), label, **look | options)
 
 
 def boxes(left: Any, bottom: Any, right: Any, top: Any, colour: str, label: str = "") -> Any:
-    return _layer(hv.Rectangles, (left, bottom, right, top), label, color=colour, line_alpha=0, show_legend=True)
+    return _layer("boxes", (left, bottom, right, top), label, color=colour, line_alpha=0, show_legend=True)
 
 
 def strokes(x0: Any, y0: Any, x1: Any, y1: Any, colour: str, label: str = "", **options: Any) -> Any:
-    return _layer(hv.Segments, (x0, y0, x1, y1), label, color=colour, show_legend=True, **options)
+    return _layer("strokes", (x0, y0, x1, y1), label, color=colour, show_legend=True, **options)
 
 
 def words(x: Any, y: Any, texts: Any, *, size: int, bold: bool = False) -> Any:
     look = {"text_color": INK, "text_font_size": f"{size}pt", "text_font_style": "bold" if bold else "normal"}
-    labels = hv.Labels(
-        (np.asarray(x), np.asarray(y), [short(text, 20) for text in texts]), datatype=["dictionary"], vdims="text"
-    )
-    return labels.opts(backend="bokeh", **look)
+    return _layer("words", (x, y, [short(text, 20) for text in texts]), "", **look)
 
 
 def rule(value: Any, *, vertical: bool = False) -> Any:
-    return (hv.VLine if vertical else hv.HLine)(value).opts(
-        color=INK, line_width=1, line_dash="dotted", backend="bokeh"
-    )
+    return _layer("upright" if vertical else "level", ([value],), "", color=INK, line_width=1, line_dash="dotted")
 
 
 def marking(time: Any) -> list[Any]:
@@ -106,12 +91,7 @@ def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **option
         "fontsize": {"title": "12pt", "labels": "10pt", "ticks": "9pt", "legend": "9pt"},
     }
     labels = {"title": plain(title), "xlabel": plain(xlabel), "ylabel": plain(ylabel)}
-    return overlay(layers, labels | defaults | options)
-
-
-def overlay(layers: Sequence[Any], options: dict[str, Any]) -> Any:
-    """The options are set while it is empty, since HoloViews would go through every layer's own."""
-    return hv.Overlay([]).opts(backend="bokeh", **options).clone(list(layers), link=False)
+    return assembled(PlainFigure(layers, labels | defaults | options))
 
 
 def percent(axis: str, *, when: bool = True) -> dict[str, Any]:

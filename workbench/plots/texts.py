@@ -4,7 +4,6 @@ import itertools
 import textwrap
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -43,8 +42,7 @@ def narratives(found: xr.Dataset, *, rule: Any = None) -> Any:
         top = floor + shares.sel(narrative=narrative).values
         words = style.plain(f"{narrative}: {found.get('sentence', found['keywords']).sel(narrative=narrative).item()}")
         label = textwrap.shorten(words, 42, placeholder="…")
-        area = hv.Area((shares["time"].values, floor, top), "x", ["y", "y2"], label=label)
-        layers.append(area.opts(color=colour, alpha=0.85, line_color="white", backend="bokeh"))
+        layers.append(style.band(shares["time"], floor, top, colour, 0.85, label))
         floor = top
     return style.figure(
         [*layers[::-1], *style.marking(rule)],
