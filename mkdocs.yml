@@ -100,4 +100,3 @@ nav:
 
 not_in_nav: |
   reference/german-licence.md
-  sharing.md

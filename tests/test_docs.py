@@ -17,7 +17,6 @@ GENERATED = {"settings.md", "audit-example.md"}
 WORD_LIMIT = 24_500
 # By tests/worlds/test_own_world.py and tests/experiments/test_extending.py.
 RUN_ELSEWHERE = {"write-a-world.md", "extending.md"}
-TOO_SLOW = {"README.md"}
 # A block that no test can run has the comment <!-- not run: why --> on the line before it.
 BLOCK = re.compile(r"(?P<excuse><!-- not run: \S.*-->\n)?```python\n(?P<code>(?s:.*?))```")
 
@@ -70,7 +69,7 @@ def pages(paths):
     return pytest.mark.parametrize("path", list(paths), ids=lambda path: path.name)
 
 
-@pages(path for path in PAGES if path.name not in RUN_ELSEWHERE | TOO_SLOW and any(blocks(path)))
+@pages(path for path in PAGES if path.name not in RUN_ELSEWHERE and any(blocks(path)))
 def test_the_code_runs_from_top_to_bottom(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page(path)
