@@ -50,7 +50,7 @@ def test_the_demo_on_the_small_model_and_its_report_offline(tmp_path, page):
     saved["live"]["text"][:] = hostile
     write_report(tmp_path / "report.html", **saved)
     page.goto((tmp_path / "report.html").as_uri())
-    page.wait_for_function("document.querySelectorAll('.bk-Figure').length == 7")
+    assert page.get_by_role("figure").count() == 7
     assert page.get_by_text(hostile).count() > 0
     assert page.locator("img").count() == 0
     assert page.locator(".limit").count() == 7

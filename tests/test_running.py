@@ -108,7 +108,6 @@ def test_an_hours_progress_is_a_few_lines_in_a_file(monkeypatch, capsys):
     seconds = itertools.count()
     monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": staticmethod(lambda: next(seconds))}))
     monkeypatch.setattr(progress, "_lines", progress._Lines())
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     with progress.progress("Work", 1200) as advance:
         for _ in range(1200):
             advance(1)

@@ -74,6 +74,10 @@ class _NotebookBar:
         return {"text/plain": words, "text/html": f"{meter} {html.escape(words)}"}
 
 
+def _is_in_a_kernel() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
 _lines = _Lines()
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
@@ -133,7 +137,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         elif bar is not None:
             bar.update(amount)
         elif done < total and time.monotonic() - started > _QUICK_SECONDS:
-            if "ipykernel" in sys.modules and not sys.stderr.isatty():
+            if _is_in_a_kernel():
                 bar = _NotebookBar(label, total, done)
             elif sys.stderr.isatty():
                 bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)

@@ -146,7 +146,7 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_fil
         notary.sign(nbformat.read(tmp_path / "work/trusted.ipynb", 4))
     for name in ("trusted", "untrusted"):
         page.goto(lab.replace("tree/try", f"workspaces/{name}/tree/{name}"))
-        expect(page.get_by_text(verdict)).to_be_visible()
+        expect(page.get_by_role("heading", name=verdict)).to_be_visible()
         expect(page.get_by_alt_text("Answers at step 8")).to_be_visible()
         expect(page.get_by_text("too sure of itself")).to_be_visible()
         assert page.locator(".wb-still style").count() == (5 if name == "trusted" else 0)

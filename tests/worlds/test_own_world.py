@@ -274,7 +274,7 @@ def test_an_own_interventions_results_read_without_its_class(tmp_path):
 
     effect = wb.counterfactual(club(), Invite(cards=3, at=1), replicates=3)
     lab = InterventionLab(effect.control)
-    lab._main.controls["kind"].value = "Invite"
+    lab._main.controls["kind"].enter("Invite")
     exec(lab.code, from_code := {"Invite": Invite})
     assert from_code["effect"].treated["mean"].values[0, -1] == 1
     printed = repr(effect)
