@@ -161,7 +161,7 @@ class Auditor(View):
             finding(f"Of {len(audit.table)} checks: {tally(audit.table)}."),
             tag("p", audit.conclusion),
             trust(
-                "Only a pass is a pass, and none shows that people behave so.",
+                "Only checks that pass give support, and none shows that people behave so.",
                 [audit.standing, *audit.cautions, audit.spending],
             ),
         )

@@ -141,9 +141,14 @@ class RunReader:
         return pd.Series([" ".join(post[:3]) for post in self.as_deeds(self.log)], self.log.index, str)
 
     def as_deeds(self, events: pd.DataFrame) -> list[Post]:
-        return [
-            self.post(each["agent"], each["step"], deed(each, self._sentences)) for each in events.to_dict("records")
-        ]
+        return [self.post(each["agent"], each["step"], self._deed(each)) for each in events.to_dict("records")]
+
+    def _deed(self, event: dict[Any, Any]) -> str:
+        """With the name of whoever it was done to."""
+        words, other = deed(event, self._sentences), event["other"]
+        if "agent {other}" in self._sentences.get(event["action"], "") and other in self._bylines:
+            return words.replace(f"agent {other}", self._bylines[other][0], 1)
+        return words
 
     def label(self, opinion: Any) -> str:
         if np.isnan(opinion):

@@ -32,13 +32,18 @@ def as_text(rows: pd.DataFrame, number: str = "{:z,.3f}") -> pd.DataFrame:
     """With its index as columns, counts as whole numbers, and missing values blank."""
     rows = rows.reset_index(drop=isinstance(rows.index, pd.RangeIndex) and not rows.index.name)
 
+    def cell(value: float, is_count: bool) -> str:
+        # A count can also stand among other measures. At 0 or 1, it is as likely to be a share.
+        is_whole = "%" not in number and (is_count or (abs(value) > 1 and value.is_integer()))
+        return "" if np.isnan(value) else ("{:z.0f}" if is_whole else number).format(value)
+
     def column(values: pd.Series) -> pd.Series:
         if values.dtype.kind == "b":
             return values.map({True: "yes", False: "no"})
         if values.dtype.kind != "f":
             return values.map(lambda value: "" if value is None or value is np.nan else str(value))
-        is_count = "%" not in number and (values.dropna() == values.dropna().round()).all()
-        return values.map(lambda value: "" if np.isnan(value) else ("{:z.0f}" if is_count else number).format(value))
+        is_count = bool((values.dropna() == values.dropna().round()).all())
+        return values.map(lambda value: cell(float(value), is_count))
 
     columns = [column(values) for _, values in rows.items()]
     names = ["" if name == "index" else str(name).replace("_", " ") for name in rows.columns]

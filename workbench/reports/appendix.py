@@ -47,7 +47,11 @@ def parts_of(audit: Audit) -> list[Part]:
     parts = [
         Part(
             "Summary",
-            [audit.conclusion, f"Of {len(rows)} checks: {tally(audit.table)}. Only a pass is a pass.", audit.spending],
+            [
+                audit.conclusion,
+                f"Of {len(rows)} checks: {tally(audit.table)}. A check that did not pass gives no support.",
+                audit.spending,
+            ],
         )
     ]
     stated = [

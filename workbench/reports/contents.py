@@ -77,12 +77,19 @@ def _thinned(count: int, by: float = 1) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, kept).round().astype(int))
 
 
+def _title_of(run: xr.Dataset) -> str:
+    if stories := stories_for(run):
+        return f"How a story spreads: “{next(iter(stories.values()))}”"
+    study = study_of(run)
+    return study.scenario.topic.question if "expected_share" in run else described(study).title
+
+
 def _of_runs(result: Any) -> Contents:
     first = next(iter(runs_in(result).values()))
     study, has_opinions = study_of(first), "expected_share" in first
     extent = f"{counted(first.sizes['step'] - 1, 'step')} and {counted(first.sizes['replicate'], 'replicate')}"
     contents = Contents(
-        study.scenario.topic.question if has_opinions else described(study).title,
+        _title_of(first),
         f"These are the answers of {study.scenario.agents:,} simulated people.",
         findings.trust_line(result),
         caveats(result),

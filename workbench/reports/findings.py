@@ -20,6 +20,8 @@ from workbench.plots.units import capitalised, meaning_and_unit
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
 
+_ALIKE = 0.03
+
 
 def when(run: xr.Dataset, step: int) -> str:
     """Such as "week 12", "1994" or "step 12"."""
@@ -95,12 +97,14 @@ def of_fit(fit: Fit, *, revealed: bool = True) -> str:
 def of_poll(poll: Poll, question: str, by: str | None) -> str:
     shares = poll.crosstab(question, by)
     if len(shares) == 1:
+        if np.ptp(shares.values) < _ALIKE:
+            return "No answer is predicted to be much commoner than another."
         answer = shares.iloc[0].idxmax()
         return f"The commonest answer is predicted to be “{answer}”, at {shares.iloc[0][answer]:.0%}."
     answer = (shares.max() - shares.min()).idxmax()
     own = shares[answer]
-    if own.max() - own.min() < 0.01:
-        return "The groups are predicted to answer alike."
+    if own.max() - own.min() < _ALIKE:
+        return f"The groups are predicted to answer alike, within {100 * _ALIKE:.0f} percentage points."
     return (
         f"Groups are predicted to differ most on “{answer}”: {own.max():.0%} for {own.idxmax()}, and "
         f"{own.min():.0%} for {own.idxmin()}."

@@ -85,7 +85,7 @@ def tally(table: pd.DataFrame) -> str:
 def in_lines(table: pd.DataFrame) -> str:
     """For a terminal, where a wide table would wrap."""
     lines = []
-    for row in table.to_dict("records"):
+    for row in sorted(table.to_dict("records"), key=lambda row: row["verdict"] == CANNOT):
         figure = "" if math.isnan(row["figure"]) else f" ({row['figure']:z.2f})"
         lines += [f"{row['verdict'].upper():<18}{row['check']}{figure}", f"    {row['detail']}"]
         if row["remedy"] and row["verdict"] != CANNOT:

@@ -35,7 +35,7 @@ class _InFeed(Intervention):
 
 
 class Rerank(_InFeed):
-    """Order the targets' feeds with another ranker.
+    """Change how feeds are ranked.
 
     Examples
     --------
