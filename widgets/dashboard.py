@@ -44,6 +44,7 @@ TABS = {
     "audit": "Audit",
 }
 _OF_A_RUN = ("explore", "intervene", "audit")
+_KEPT = "Earlier results stay with their own society."
 _MOST_VIEWS, _MOST_RUNS = 14, 3
 
 
@@ -127,7 +128,7 @@ class Dashboard:
         self._ask_for_a_run()
 
     def _use_the_first(self) -> None:
-        self._ran = ""
+        self._ran = "{}" if (self._question, "{}") in self._runs else ""
         self._turn_to(self._tab)
 
     def _go_to(self, link: Mapping[str, str]) -> None:
@@ -239,7 +240,7 @@ class Dashboard:
                 title, launcher and launcher._console, quiet("There is no run to show. Make one under Run your own.")
             )
         is_own = self._tab in _OF_A_RUN and self._ran not in ("", "{}")
-        whose = is_own and bar(quiet(f"This is your own run: {_in_words(self._ran)}."), self._put_back)
+        whose = is_own and bar(quiet(f"This is your own run: {_in_words(self._ran)}. {_KEPT}"), self._put_back)
         left_out = view._left_out_of_links and quiet(f"A link to this page does not carry {view._left_out_of_links}.")
         return joined(title, tag("div", whose or ""), tag("div", view._html(), "view"), left_out)
 

@@ -9,7 +9,7 @@ chronological-feed:
   link: {fork: '{"kind":"rerank"}'}
   icon: [M4 12H60M4 32H60M4 52H60, M100 10A22 22 0 1 0 100.1 10M100 19V32L110 38]
 echo-chambers:
-  question: Do echo chambers pull parties apart?
+  question: How far apart do parties drift in an echo chamber?
   job: Explore a society
   about: 300 people who mostly follow their own side. Watch the gap, read the feed, and look into one person.
   study: echo-chamber

@@ -28,6 +28,7 @@ from workbench.experiments.estimate import estimate, roughly
 from workbench.experiments.simulate import checked, with_plan
 from workbench.files.markup import joined, quiet, tag
 from workbench.metrics.named import headline, meanings
+from workbench.metrics.personal import stories_for, story_measure_in_words
 from workbench.plots.units import capitalised
 from workbench.reports import findings
 from workbench.reports.caveats import caveats
@@ -44,13 +45,13 @@ _IN_THE_FORMS_WORDS = {
 
 
 class InterventionLab(View):
-    """Pick a step and an intervention, and press Fork. The result is in `effect`.
+    """Pick a step and an intervention, and press Run both. The result is in `effect`.
 
     Parameters
     ----------
     source
         A study or preset; a run, which is left as it is; a fit, whose uncertainty the effect carries; or a saved
-        file. An effect or a comparison is shown at once, and its control can be forked.
+        file. An effect or a comparison is shown at once, and you can try others on its control.
 
     Examples
     --------
@@ -62,7 +63,7 @@ class InterventionLab(View):
     'knowledge'
     """
 
-    _title, _file_name, _starter = "What if?", "effect", "Fork"
+    _title, _file_name, _starter = "What if?", "effect", "Run both"
 
     def __init__(self, source: Any = "echo-chamber") -> None:
         super().__init__()
@@ -89,7 +90,7 @@ class InterventionLab(View):
         self._measure, self._wanted_measure = Menu(console, "Measure", {}), ""
         arms = choices(list(given.arms)) if isinstance(given, Comparison) else {}
         self._arm = Menu(console, "Saved arm", arms, None, self._show_saved)
-        self._button = console.starter("Fork", self.start)
+        self._button = console.starter("Run both", self.start)
         self._worlds, self._difference, self._table = Chart(console), Chart(console), Table(console)
         self._show_saved()
         is_result = isinstance(given, Effect | Comparison)
@@ -109,7 +110,7 @@ class InterventionLab(View):
         return script(*lines, "print(effect.summary())", f"wb.plots.effect(effect, {literal(self._measure.value)})")
 
     def start(self) -> None:
-        """Press Fork."""
+        """Press Run both."""
         plan, pairs, parent = self._plan(), self._main.values["pairs"], self._parent()[0]
         self._check(plan)
         code, overrides, inputs = self._fork_code(plan), None, self._inputs
@@ -131,12 +132,12 @@ class InterventionLab(View):
         self._console.start(work, finish)
 
     def wait(self) -> Effect:
-        """The finished effect. If there is none and none was started, this presses Fork first."""
+        """The finished effect. If there is none and none was started, this presses Run both first."""
         if self._console.job is None and self._effect is None:
             self.start()
         self._console.wait()
         if self._effect is None:
-            raise WorkbenchError("The fork was stopped. Press Fork again.")
+            raise WorkbenchError("It was stopped. Press Run both again.")
         self._warn_if_out_of_date()
         return self._effect
 
@@ -220,7 +221,7 @@ class InterventionLab(View):
             plans = [*plants_for(self._form.values), plan]
             told = with_plan(self._study, [each for each in plans if each.stories()])
             seconds = estimate(told.replace({"simulator.replicates": runs})).seconds
-            self._console.say(f"Forking should take {roughly(seconds)}.")
+            self._console.say(f"It should take {roughly(seconds)}.")
 
     def _show_saved(self) -> None:
         given, self._made_from = self._source.value, None
@@ -236,6 +237,8 @@ class InterventionLab(View):
         """A story brings measures of its own, and the first of them is then the one to show."""
         self._effect, self._effect_code, self._findings = effect, code, dict[str, str]()
         named = {name: name for name in headline(effect.control)} | meanings(effect.control)
+        for name in (f"belief_time:{story}" for story in stories_for(effect.control)):
+            named[name] = story_measure_in_words(name)
         offered = {capitalised(words): name for name, words in named.items()}
         if offered != self._measure.options:
             self._measure.options = offered

@@ -184,13 +184,8 @@ class Pollster(View):
         by, (first, second) = self._by.value or None, self._tables
         if isinstance(result, Poll):
             return first.of("Predicted shares", result.crosstab(_NAME, by), "{:.0%}")
-        names = {"mean": "Mean answer", "effect": "Effect", "low": "90% from", "high": "to"}
-        plan = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
-        return joined(
-            first.of("Predicted effects, in points of the scale", result.summary(by).rename(columns=names), "{:z.2f}"),
-            second.of("Planning the real study", result.people_needed().rename(columns=plan), "{:z.2f}"),
-            quiet("That many people give 80% power if the prediction is right. The chance allows for its being wrong."),
-        )
+        effects, plan = findings.pretest_tables(result, by).items()
+        return joined(first.of(*effects, "{:z.2f}"), second.of(*plan, "{:z.2f}"), quiet(findings.PLANNING))
 
     def _address(self) -> dict[str, str]:
         """What was typed may be private, and too long for a link."""

@@ -39,7 +39,7 @@ function inBase64(blob) {
 // `host` has send(message), a `slow` notice, and drawn(reply), which may return a notice.
 function mount(el, host) {
   const me = Math.random().toString(36).slice(2);
-  const root = el.appendChild(Object.assign(document.createElement("div"), { className: host.kind, hidden: true }));
+  const root = el.appendChild(Object.assign(document.createElement("div"), { className: host.kind, hidden: true, tabIndex: -1 }));
   const body = root.appendChild(document.createElement("div"));
   const notice = root.appendChild(Object.assign(document.createElement("p"), { className: "caution notice", role: "alert" }));
   const typed = new Map();
@@ -73,7 +73,9 @@ function mount(el, host) {
     hasHeard = true;
     clearTimeout(greeting);
     if (reply.html !== undefined) {
+      const focused = body.querySelector(":focus");
       morph(body, Object.assign(document.createElement("div"), { innerHTML: reply.html }));
+      if (focused && !focused.isConnected) root.focus({ preventScroll: true });  // Tab then goes on from the top of it.
       root.hidden = false;
       root.classList.add("wb-live");
       const unheard = new Set([...typed.keys(), ...[...sent, ...queue].map(event => event.id)]);

@@ -77,8 +77,9 @@ def test_effects_are_shrunk_and_their_intervals_ignore_the_number_of_agents(meas
 
 
 def test_an_effect_stops_at_the_end_of_the_scale(measured, parties, trust):
-    row = wb.pretest(parties, NEWS, trust, totals=[0, 0.02, 0.98], model=measured.name).summary().loc["good"]
-    assert row[["mean", "effect", "high"]].tolist() == pytest.approx([3, 0.02, 0.02], abs=1e-6)
+    test = wb.pretest(parties, NEWS, trust, totals=[0, 0.02, 0.98], model=measured.name)
+    assert test.summary().loc["good", ["mean", "effect", "high"]].tolist() == pytest.approx([3, 0.02, 0.02], abs=1e-6)
+    assert test.people_needed().loc["good", "effect"] == pytest.approx(0.02, abs=1e-6)
 
 
 def test_an_unmeasured_model_gets_no_interval_but_the_command(unmeasured, parties, trust):

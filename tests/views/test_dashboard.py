@@ -65,7 +65,7 @@ def test_a_story_crosses_the_network_and_a_visitor_corrects_it(tmp_path, page):
         turn_to(page, "What if?")
         page.get_by_label("Intervention", exact=True).select_option("Correct a story")
         expect(page.get_by_label("Text", exact=True)).to_have_value("Officials counted every ballot.")
-        press(page, "Fork")
+        press(page, "Run both")
         finding = page.get_by_role("heading", name=re.compile("share who believe “rumour”.*percentage points"))
         expect(finding).to_contain_text(re.compile(r"lowers|: -\d"))
         words = finding.inner_text()
@@ -157,7 +157,7 @@ def test_a_visitor_launches_stops_forks_uploads_and_fits(address, page, survey_f
     fill(page, "Message", SCRIPT)
     unfold(page, "how many pairs")
     fill(page, "Pairs", 2)
-    press(page, "Fork")
+    press(page, "Run both")
     expect(page.get_by_text(f"(message: {SCRIPT}")).to_be_visible()
     press(page, "Show code")
     expect(page.locator("pre")).to_contain_text(SCRIPT)
@@ -258,6 +258,21 @@ def test_a_run_that_ends_behind_another_tab_takes_it_over_and_back_returns():
     assert board._view.snapshot["step"] == 4
     board.hear({"events": [{"address": first_address}]})
     assert board._view._result is served_run
+
+
+def test_a_what_if_stays_with_its_society_while_a_visitor_runs_another():
+    board = settled(Dashboard(source_of(coded()), "view=explore"))
+    for label in ("What if?", "Run both"):
+        enter(board, label)
+        settled(board)
+    effect = board._view.effect
+    enter(board, "Run your own")
+    enter(settled(board), "Steps", "4")
+    enter(board, "Run")
+    enter(settled(board), "What if?")
+    assert settled(board)._view.effect is None
+    enter(board, "Use the first society again")
+    assert effect is not None and settled(board)._view.effect is effect
 
 
 def test_a_link_to_a_stopped_run_stops_there():

@@ -82,7 +82,7 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_fil
     page.get_by_label("Search the posts").press_sequentially("add")  # Outside a field, these keys edit the notebook.
 
     run_cell(page, "widgets.InterventionLab")
-    press(page, "Fork")
+    press(page, "Run both")
     expect(page.get_by_role("heading", name=re.compile("The intervention.*gap between groups"))).to_be_visible()
 
     run_cell(page, "widgets.Calibrator")

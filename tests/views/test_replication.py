@@ -44,6 +44,7 @@ def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(audit, tm
     }
     assert f"numpy=={np.__version__}" in (folder / "versions.txt").read_text()
     assert "SmolLM2-135M" in (folder / "citations.md").read_text(encoding="utf-8")
+    assert (folder / "methods.md").read_text(encoding="utf-8").count("95% interval") == 1
     ran = replicate(folder)
     assert ran.returncode == 0 and "is the same" in ran.stdout, ran.stderr
 

@@ -156,3 +156,15 @@ def test_results_show_as_html_in_which_text_stays_text(arms, fit):
     for result in [*results, wb.ask(people, {"trust": question}), wb.pretest(people, news, question)]:
         html = result._repr_html_()
         assert "<table>" in html and "<script" not in html and "<img" not in html
+
+
+def test_a_storys_page_leads_with_what_the_response_added_and_says_what_is_assumed(tmp_path):
+    rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.3)
+    check = wb.interventions.Correct("rumour", "They were counted.", at=2)
+    arms = wb.compare(coded(), {"corrected": [rumour, check], "spread": rumour}, replicates=3)
+    added = arms.contrast("corrected", "spread").summary().loc["belief:rumour", "mean"]
+    finding = findings.of_comparison(arms)
+    assert finding.startswith("Compared with “spread”, “corrected”") and f"{100 * abs(added):.1f} percentage" in finding
+    wb.export.write(arms, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<h1>How a story spreads: “The ballots were burned.”" in page and "story spreads is assumed" in page

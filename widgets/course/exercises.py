@@ -83,7 +83,7 @@ EXERCISES = {
     ),
     "3.1": Exercise(
         lambda answer: answer == wb.interventions.Rerank(ranker="bridging", at=10),
-        "Give an intervention. Choose it in the intervention lab, press Fork, and then Show code.",
+        "Give an intervention. Choose it in the intervention lab, press Run both, and then Show code.",
         "An intervention is data: it is saved with the result, so anyone can see what was done.",
     ),
     "3.2": Exercise(

@@ -20,6 +20,7 @@ from workbench.plots.people import NetworkMap
 from workbench.reports.pieces import Post
 from workbench.worlds.base import described
 
+_MOST_WORDINGS = 25
 _KEPT = 8
 # Only to tell agents apart on the page. None suggests a sex, since a persona may have one.
 _NAMES = (
@@ -65,6 +66,16 @@ class RunReader:
             return wb.narratives(self.run) if self.has_words else None
         except WorkbenchError as error:
             return f"No narratives: {error}"
+
+    def wordings(self, story: str) -> pd.DataFrame:
+        """The most remembered first."""
+        own = self._wordings[self._wordings["story"] == story].sort_values("peak", ascending=False)
+        names = {"text": "Wording", "born": "First told at step", "peak": "Most who remembered it"}
+        return own[list(names)].rename(columns=names).head(_MOST_WORDINGS).reset_index(drop=True)
+
+    @cached_property
+    def _wordings(self) -> pd.DataFrame:
+        return wb.measures.wordings(self.run)
 
     @cached_property
     def events(self) -> pd.DataFrame:

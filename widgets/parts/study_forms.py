@@ -97,7 +97,7 @@ def plan_fields(kind: str, study: Study) -> dict[str, Field]:
         return {
             "key": Field("Setting", "It changes for everyone.", choices(keys), usual),
             "value": Field(
-                "New value", "See the Launcher for what each setting means. Yes is 1, and no is 0.", float, 0.0
+                "New value", "The form for running a study explains each setting. Yes is 1, and no is 0.", float, 0.0
             ),
         }
     topic, world = study.scenario.topic, described(study)

@@ -5,13 +5,13 @@ from typing import Any
 import xarray as xr
 from markupsafe import Markup
 
-from widgets.parts.chart import Chart, pair
+from widgets.parts.chart import Chart, Table, pair
 from widgets.parts.console import Console
 from widgets.parts.controls import Menu, Slider, choices
 from widgets.parts.source import call, literal
 from widgets.scenes.opinions import OpinionScene
 from workbench import plots
-from workbench.files.markup import joined
+from workbench.files.markup import folded, joined
 from workbench.metrics.personal import is_of_story, stories_for
 from workbench.plots.units import Unit
 from workbench.reports import findings
@@ -25,7 +25,7 @@ class StoryScene(OpinionScene):
         self.colour.options, self.colour.value = choices(["story", "opinion", "group"]), "story"
         others = {label: name for label, name in self.measure.options.items() if not is_of_story(name)}
         self.measure.options, self.measure.value = {"Belief in the story": ""} | others, ""
-        self._tree = Chart(console)
+        self._tree, self._wordings = Chart(console), Table(console)
 
     @property
     def colouring(self) -> str:
@@ -58,7 +58,11 @@ class StoryScene(OpinionScene):
         if not self._was_told:
             return super().rest()
         tree = self._tree.of(plots.wordings, reader.run, self._story.value, replicate=reader.replicate, rule=self.time)
-        return joined(pair(self.network(), self.answers()), tree, self.voices(), pair(self.means(), self.narratives()))
+        told = folded(
+            "The commonest wordings, in full", self._wordings.of("Wordings", reader.wordings(self._story.value))
+        )
+        above, below = pair(self.network(), self.answers()), pair(self.means(), self.narratives())
+        return joined(above, tree, told, self.voices(), below)
 
     def code(self) -> list[str]:
         *lines, last = super().code()

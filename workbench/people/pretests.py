@@ -91,7 +91,7 @@ class Pretest:
             sd = np.sqrt(shares @ (places - shares @ places) ** 2)
         else:
             sd = np.sqrt(pilots.pooled_variance(self.pilot, places))
-        expected, _, doubt = self._overall()
+        expected, doubt = self.summary()["effect"].to_numpy() / span, self._overall()[2]
         planned = expected if effect is None else np.full(len(expected), effect / span)
         people = pilots.needed(planned, sd, power, alpha)
         chance = pilots.chance_of_success(expected * np.sign(planned), doubt, sd, people, alpha)
@@ -119,6 +119,8 @@ class Pretest:
         ]
         if not answers and not self.baseline.totals:
             sentences.append("The first condition's mean is only a guess: give totals, or a pilot.")
+        elif not answers:
+            sentences.append("The first condition's mean comes from the totals that you gave.")
         if by is not None and not accuracy.size("subgroup").slope:
             sentences.append("It could not tell how effects differ between groups, so each gets the same.")
         elif by is not None and (gaps := accuracy.sizes.get("subgroup")):

@@ -138,7 +138,9 @@ class NetworkMap:
         part = f" ({len(places):,} of {total:,} people)" if total > len(places) else ""
         bare = {"xaxis": None, "yaxis": None, "show_grid": False, "xlim": (-1.05, 1.05), "ylim": (-1.05, 1.05)}
         title = f"Who told whom of “{story}”" if story else "Who follows whom"
-        return style.figure(layers, f"{title} at step {step}{part}", "", "", **bare)
+        key = ["Dark lines are tellings in this step."] if story else []
+        key += ["The ring marks the chosen person."] if len(picked) else []
+        return style.figure(layers, f"{title} at step {step}{part}", "\n" + " ".join(key), "", **bare)
 
     def _pairs_told(self, story: str, step: int) -> np.ndarray:
         if self._told is None:

@@ -102,9 +102,9 @@ def wordings(run: xr.Dataset, name: str | None = None, *, replicate: int = 0, ru
     ticks = [(row, style.short(table["text"][wording], _LONGEST_LABEL)) for wording, row in rows.items()]
     part = f" ({len(order)} of {len(table)})" if len(order) < len(table) else ""
     look = {"yticks": ticks, "ylim": (0.4, len(order) + 0.6), "height": 140 + 24 * len(order)}
-    return style.figure(
-        [*layers, *style.marking(rule)], f"Wordings of “{name}”{part}", style.time_label(run), "", **look
-    )
+    key = "The original is on top. Each retelling hangs from a dot on its source, and is thicker when more remember it."
+    across = f"{style.time_label(run)}\n{key}"
+    return style.figure([*layers, *style.marking(rule)], f"Wordings of “{name}”{part}", across, "", **look)
 
 
 def _chosen(run: xr.Dataset, name: str | None) -> str:

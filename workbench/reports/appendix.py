@@ -5,6 +5,7 @@ import re
 from importlib.metadata import version
 from typing import NamedTuple
 
+from workbench.engine.study import Study
 from workbench.errors import counted
 from workbench.files.experiments import experiment_credit
 from workbench.language.catalogue import card_of
@@ -96,19 +97,26 @@ def parts_of(audit: Audit) -> list[Part]:
 
 
 def methods(audit: Audit) -> str:
-    study, simulator = audit.study, audit.study.simulator
-    model = f", using {card_of(study.model.language).source}" if audit.model_sha256 else ""
     plans = "; ".join(audit.interventions)
     plans = f" The intervention, with the same random draws in both arms, was: {plans}." if plans else ""
+    return f"{how_simulated(audit.study, bool(audit.model_sha256))}{plans} {audit.conclusion} {how_checked(audit)}"
+
+
+def how_simulated(study: Study, has_model: bool) -> str:
+    model = f", using {card_of(study.model.language).source}" if has_model else ""
+    return (
+        f"We simulated {study.scenario.agents:,} agents for {counted(study.simulator.steps, 'step')} in the "
+        f"{study.environment.world} world of Society Workbench {version('society-workbench')}, with seed "
+        f"{study.simulator.seed} and {agents_in_words(study)}{model}."
+    )
+
+
+def how_checked(audit: Audit) -> str:
     failed = ", ".join(audit.table.loc[audit.table["verdict"] == FAIL, "check"])
     failed = f" It failed on {failed}." if failed else ""
     return (
-        f"We simulated {study.scenario.agents:,} agents for {counted(simulator.steps, 'step')} in the "
-        f"{study.environment.world} world of Society Workbench {version('society-workbench')}, with seed "
-        f"{simulator.seed} and {agents_in_words(study)}{model}.{plans} {audit.conclusion} The study is at level "
-        f"{audit.level} of the "
-        f"Mechanism Plausibility Scale (Zhao, Pham and Vincent 2026). The verdicts of {len(audit.table)} automated "
-        f"checks were {tally(audit.table)}.{failed}"
+        f"The study is at level {audit.level} of the Mechanism Plausibility Scale (Zhao, Pham and Vincent 2026). The "
+        f"verdicts of {len(audit.table)} automated checks were {tally(audit.table)}.{failed}"
     )
 
 

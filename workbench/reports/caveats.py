@@ -10,6 +10,7 @@ from workbench.experiments.effect import Effect, reach_in_words
 from workbench.experiments.fitted import FittedEffect
 from workbench.files.experiments import experiment_credit
 from workbench.metrics.named import headline, meanings
+from workbench.metrics.personal import stories_for
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
 
@@ -28,6 +29,15 @@ def caveats(result: Any) -> list[str]:
     else:
         notes.append(
             "Its settings are taken as given, so intervals cover chance alone, and not doubt about the settings."
+        )
+    if len(runs) == 1:
+        notes.append("A change over time does not show what caused it. For that, test an intervention.")
+    if stories_for(runs[0]):
+        notes.append("No real story's spread has been used as a test, so do not read the reach as a forecast.")
+    if stories_for(runs[0]) and len(runs) > 1:
+        notes.append(
+            "Responses to a story fade, so at the end a late one looks best. Compare early and late ones on the time "
+            "spent believing it."
         )
     if isinstance(result, Effect) and (reach := reach_in_words(result)):
         notes.append(reach)

@@ -93,12 +93,12 @@ def _of_runs(result: Any) -> Contents:
         f"These are the answers of {study.scenario.agents:,} simulated people.",
         findings.trust_line(result),
         caveats(result),
-        [f"{study.scenario.agents:,} {agents_in_words(study)}, over {extent}."],
+        [f"The result is from {study.scenario.agents:,} {agents_in_words(study)}, over {extent}."],
         settings=settings_table(study),
     )
     if isinstance(result, Effect):
         contents.about.append(f"The intervention: {in_words(result)}.")
-    contents.about += [f"The arm {arm}: {in_words(result[arm])}." for arm in getattr(result, "arms", ())]
+    contents.about += [f"The arm “{arm}”: {in_words(result[arm])}." for arm in getattr(result, "arms", ())]
     if not has_opinions:
         _add_outcomes(contents, result)
         _add_the_worlds_own(contents, first)
@@ -164,6 +164,10 @@ def _add_outcomes(contents: Contents, result: Any) -> None:
         contents.finding = findings.of_comparison(result)
         contents.figures.insert(0, plots.arms(result))
         contents.tables |= {f"The effect of the arm {arm}": findings.effect_table(result[arm]) for arm in result.arms}
+        if pair := findings.nested_arms(result):
+            contrast = result.contrast(*pair)
+            contents.figures.insert(0, plots.effect(contrast))
+            contents.tables["“{}”, compared with “{}”".format(*pair)] = findings.effect_table(contrast)
         contents.tables[f"Arms ranked by the {meaning_and_unit(first, names[0])[0]}"] = result.table()
     else:
         contents.finding = findings.of_course(first, measured["run"][names[0]])
@@ -242,7 +246,8 @@ def _of_prediction(result: Poll | Pretest, by: str | None) -> Contents:
         contents = Contents(
             result.question.text, findings.of_pretest(result), findings.trust_line(result), [result.caveat(by)]
         )
-        contents.figures, contents.tables = [plots.prediction(result, by=by)], {"Predicted effects": result.summary(by)}
+        contents.figures, contents.tables = [plots.prediction(result, by=by)], findings.pretest_tables(result, by)
+        contents.notes.append(f"In the plan for the real study: {findings.PLANNING}")
         settings |= result.conditions
     else:
         by, first = by or "group", next(iter(poll.questions))
@@ -260,7 +265,10 @@ def _of_prediction(result: Poll | Pretest, by: str | None) -> Contents:
                     f"The group {small.index[0][0]!r} has under {SMALLEST_GROUP} real answers, which a page would give "
                     'away. Group by another column, as in wb.export.write(poll, path, "everyone"), or export a table.'
                 )
-    contents.about = [f"What {poll.accuracy.model} predicts for {counted(len(poll.people), 'respondent')}."]
+    people = counted(len(poll.people), "description")
+    contents.about = [f"The language model {poll.accuracy.model} predicted answers for {people} of people."]
+    for name, shares in poll.totals.items():
+        settings[f"totals {name}".strip()] = ", ".join(f"{share:.3g}" for share in shares)
     contents.settings = pd.DataFrame({"Value": settings}).rename_axis("Setting")
     contents.data = predictions.tidy(result, by)
     return contents

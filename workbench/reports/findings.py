@@ -1,5 +1,6 @@
 """What a result found, in one sentence; and in one more, how far to trust it."""
 
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,17 @@ from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError, counted
 from workbench.experiments.comparison import Comparison
-from workbench.experiments.effect import Effect
+from workbench.experiments.effect import Effect, arms_of
 from workbench.experiments.fitted import ESTIMATED, FittedEffect
 from workbench.metrics.named import headline
+from workbench.metrics.personal import stories_for
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
 from workbench.plots.units import capitalised, meaning_and_unit
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
 
+PLANNING = "That many people give 80% power if the prediction is right. The chance allows for its being wrong."
 _ALIKE = 0.03
 
 
@@ -71,7 +74,16 @@ def of_effect(effect: Effect, metric: str | None = None, subject: str = "The int
     return f"{subject} {moves} the {meaning} by {size.lstrip('+-')} by the end {interval}."
 
 
+def nested_arms(arms: Comparison) -> tuple[Any, Any] | None:
+    """Of two arms, the one that adds to the other, and that other. Their difference is then what was asked."""
+    if len(arms.arms) != 2:
+        return None
+    return next((pair for pair in permutations(arms.arms) if not arms_of(arms.contrast(*pair))[2]), None)
+
+
 def of_comparison(arms: Comparison) -> str:
+    if pair := nested_arms(arms):
+        return of_effect(arms.contrast(*pair), subject="Compared with “{1}”, “{0}”".format(*pair))
     name = arms.table()["mean"].abs().fillna(0).idxmax()
     largest = f"Of {counted(len(arms.arms), 'arm')}, “{name}” has the largest effect."
     return f"{largest} {of_effect(arms[name], subject='It')}"
@@ -134,8 +146,19 @@ def trust_line(result: Any) -> str:
         return f"A what-if in a fitted society. The data {informed}."
     run = next(iter(runs_in(result).values()))
     basis = "built to match published figures" if study_of(run).standing[0] else "whose settings are assumed"
+    if stories_for(run):
+        basis = "in which how far a story spreads is assumed"
     chance = " This is one run, and another would differ." if run.sizes["replicate"] == 1 else ""
     return f"A what-if, not a prediction: a simulated society {basis}.{chance}"
+
+
+def pretest_tables(test: Pretest, by: str | None) -> dict[str, pd.DataFrame]:
+    effects = {"mean": "Mean answer", "effect": "Effect", "low": "90% from", "high": "to"}
+    plan = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
+    return {
+        "Predicted effects, in points of the scale": test.summary(by).rename(columns=effects),
+        "Planning the real study": test.people_needed().rename(columns=plan),
+    }
 
 
 def effect_table(effect: Effect) -> pd.DataFrame:

@@ -28,9 +28,10 @@ from workbench.plots.drawing import Drawing
 from workbench.plots.paper import image
 from workbench.progress import announce, caution
 from workbench.reports import remaking
-from workbench.reports.appendix import escaped, methods
+from workbench.reports.appendix import escaped, how_checked, how_simulated
 from workbench.reports.caveats import credits
 from workbench.reports.contents import SMALLEST_GROUP, Contents, contents_of
+from workbench.reports.findings import nested_arms
 from workbench.reports.pieces import file_name
 from workbench.reports.settings import holds_people
 from workbench.reports.storage import runs_in, save
@@ -112,7 +113,7 @@ def _fill(folder: Path, result: Any, audit: Audit | None) -> list[str]:
     if studies:
         audit = audit or _quick_audit(result)
         write(audit, folder / "audit.md")
-    _write(folder / "methods.md", _methods(contents, audit if studies else None))
+    _write(folder / "methods.md", _methods(contents, studies, audit))
     _write(folder / "citations.md", _citations(result, studies, list(pack.models)))
     shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
     _write(folder / "versions.txt", _versions(pack))
@@ -141,7 +142,10 @@ def _ask_again(result: Any, studies: list[Study]) -> None:
 
 def _quick_audit(result: Any) -> Audit:
     announce(f"Auditing the result, for up to {_AUDIT_MINUTES} minutes.")
-    subject = result[next(iter(result.arms))] if isinstance(result, Comparison) else result
+    subject = result
+    if isinstance(result, Comparison):
+        pair = nested_arms(result)
+        subject = result.contrast(*pair) if pair else result[next(iter(result.arms))]
     with stored_only():
         return audited(subject, budget=_AUDIT_MINUTES, share=1)
 
@@ -157,9 +161,13 @@ def _write_figures_and_tables(folder: Path, contents: Contents) -> None:
     write(contents.data, folder / "data.csv")
 
 
-def _methods(contents: Contents, audit: Audit | None) -> str:
-    how = methods(audit) if audit else f"We used Society Workbench {metadata.version('society-workbench')}."
+def _methods(contents: Contents, studies: list[Study], audit: Audit | None) -> str:
+    how = f"We used Society Workbench {metadata.version('society-workbench')}."
+    if studies:
+        how = how_simulated(studies[0], any(study.needs_model for study in studies))
     paragraphs = ["A draft, to check and put in your own words.", " ".join([how, *contents.about, contents.finding])]
+    if studies and audit:
+        paragraphs.append(f"{how_checked(audit)} The checks use runs of their own, whose figures are in audit.md.")
     limits = "\n".join(f"- {escaped(note)}" for note in [contents.trust, *contents.notes])
     return "\n\n".join(["# Methods", *map(escaped, paragraphs), "## Limits to state", limits]) + "\n"
 

@@ -206,7 +206,7 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     allowed, conclusion, digest = 60 * budget * share, "The time ran out before the result itself was reached.", ""
     with suppress(NotStored):
         digest = language_model(study.model.language).digest if study.evaluation.probes or case.asks_model else ""
-    with progress("Checks", len(CHECKS)) as advance:
+    with progress("Checks done", len(CHECKS)) as advance:
         for check in sorted(CHECKS, key=lambda check: (check.name in _LAST) - (check.name in _FIRST)):
             with deadline(started + allowed):
                 rows[check.name] = check.row(case)

@@ -99,7 +99,9 @@ class Broadcast(_InFeed):
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
         middle = None if study.model.uses_language else float(study.scenario.topic.to_scale(0))
-        return {"message": "Both sides have some good ideas.", "opinion": middle}
+        # One of the posts that come with the workbench, so a first try needs no model.
+        message = "It's clear both sides have legitimate points that we all need to consider."
+        return {"message": message, "opinion": middle}
 
     def check(self, study: Study) -> None:
         if position_of(study, self.opinion) is None and not study.model.uses_language:
