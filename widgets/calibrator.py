@@ -104,7 +104,8 @@ class Calibrator(View):
         """For the fit, once there is one; until then, for the form."""
         lines = self._fit_code or self._form.code
         moved = [f"fit = fit.reweight({literal(self._applied)})"] if self._applied else []
-        return script(*lines, *moved, call("wb.plots.forecast", "fit", **self._drawing), *self._future.code)
+        ahead = self._future.code and ["# In a new cell, since a cell shows only its last figure:", *self._future.code]
+        return script(*lines, *moved, call("wb.plots.forecast", "fit", **self._drawing), *ahead)
 
     def start(self) -> None:
         """Press Fit."""
@@ -153,6 +154,10 @@ class Calibrator(View):
     @property
     def _inputs(self) -> dict[str, Any]:
         return self._form.inputs
+
+    @property
+    def _next_press(self) -> str:
+        return "Read the file, and then Fit" if self._form.survey and self._form.survey.is_unread else "Fit"
 
     def _save(self) -> None:
         if self._console.visit and self._fit and self._fit.holds_out and not self._revealed:

@@ -132,13 +132,17 @@ class Explorer(View):
     def _next_tick(self) -> int | None:
         return _FRAME_MILLISECONDS if self._is_playing else super()._next_tick
 
+    def _finding(self) -> str:
+        found, count = self._scene.finding(), len(self._replicate.options)
+        return found if count == 1 else f"{found} That is replicate {self._replicate.value} alone, one of {count}."
+
     def _body(self) -> Markup:
         console, scene, step = self._console, self._scene, self._slider.value
         moment = findings.when(scene.reader.run, step)
         self._slider.reading = str(step) if moment.endswith(f" {step}") else f"{step} ({capitalised(moment)})"
         self._play.label = "Pause" if self._is_playing else "Play"
         return joined(
-            tag("div", console.attempt(lambda: finding(scene.finding()))),
+            tag("div", console.attempt(lambda: finding(self._finding()))),
             tag("div", console.attempt(scene.main)),
             tag("div", bar(self._play, self._slider), "timeline"),
             bar(self._arm.if_several, self._replicate.if_several, *scene.menus()),

@@ -82,6 +82,11 @@ class View(anywidget.AnyWidget):
         """What the form shows, by label."""
         return {}
 
+    @property
+    def _next_press(self) -> str:
+        """What to press for a result that is up to date."""
+        return self._starter
+
     def _address(self) -> dict[str, str]:
         """What is on show, for a link."""
         return {}
@@ -135,7 +140,7 @@ class View(anywidget.AnyWidget):
         changed = [] if is_partial else self._changed_since
         note = (
             changed
-            and f"Out of date: you have changed {listed(changed, 'and')} since this result. Press {self._starter}."
+            and f"Out of date: you have changed {listed(changed, 'and')} since this result. Press {self._next_press}."
         )
         result = Markup('<div data-key="{}" class="%s">{}</div>' % ("stale" if changed else "result"))
         return joined(

@@ -137,6 +137,10 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_fil
     run_cell(page, "widgets.Calibrator")
     expect(cell(page, "widgets.Calibrator").locator(".wb-live").get_by_text(verdict)).to_be_visible()
     expect(live.get_by_text("Revealed 1 time.").last).to_be_visible()
+    run_cell(page, "widgets.Explorer")
+    run_cell(page, "reveals:")
+    expect(cell(page, "reveals:").locator(".jp-InputPrompt")).to_have_text("[4]:")
+    expect(live.get_by_text("Right. Its bands")).to_be_visible()
 
     # Copies on a co-author's machine, where no widget is alive: one that they trust, and one that they do not.
     for name in ("trusted", "untrusted"):

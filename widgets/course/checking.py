@@ -1,5 +1,6 @@
 """Tell a student whether an answer is right, and if not, where to look."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from markupsafe import Markup
 
 from widgets.course.exercises import EXERCISES
 from widgets.course.quizzes import QUIZZES, Quiz
+from widgets.parts.keeper import keeper_for
 from widgets.parts.still import Still
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.markup import bullets, tag
@@ -74,12 +76,19 @@ class _Asked(ipw.VBox):
         self.add_class("wb-live")
         self.children[0].value += f"<style>.{self._still.name} {{ display: none }}</style>"
         self._options.observe(self._reply, "value")
+        self._keeper = keeper_for("Quiz", repr(quiz))
+        # An answer is one click, so one that cannot be read back is simply asked for again.
+        with suppress(WorkbenchError, OSError, ValueError, KeyError):
+            if self._keeper and (kept := self._keeper.load()):
+                self._options.index = kept[0]["chosen"]
 
     def _reply(self, change: Any) -> None:
         chosen = self._options
         feedback = Feedback(chosen.index == self._quiz.right, self._quiz.replies[chosen.value])
         self._feedback.value = feedback._repr_html_()
         self._still.update()
+        if self._keeper:
+            self._keeper.store({"chosen": chosen.index}, None)
 
     def _as_text(self) -> Markup:
         options = (f"{each} (your answer)" if each == self._options.value else each for each in self._quiz.replies)

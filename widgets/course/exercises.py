@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import workbench as wb
+from workbench.plots.forecasts import BASELINES
 
 
 class Exercise(NamedTuple):
@@ -33,6 +34,13 @@ def _party_gap(shares: Any) -> float:
 
 def _only_changes(answer: Any, study: Any, changes: dict[str, Any]) -> bool:
     return bool(answer.replace({}) == study.replace(changes))
+
+
+def _is_least_informed(answer: str, fit: Any) -> bool:
+    """By its key, or by its name on a slider. A near tie counts."""
+    contraction = fit.summary()["contraction"].rename(lambda key: key.rpartition(".")[2])
+    name = answer.lower().replace(" ", "_").rpartition(".")[2]
+    return name in contraction and contraction[name] < contraction.min() + 0.05
 
 
 def _is_narrow_and_high(answer: Any, fit: Any) -> bool:
@@ -97,12 +105,12 @@ EXERCISES = {
         "That part is due to the words. The rest came from pushing another post out of the feed.",
     ),
     "4.1": Exercise(
-        lambda answer, fit: answer == fit.summary()["contraction"].idxmin(),
-        "Give a parameter's whole name, in quotes: the one with the lowest contraction.",
+        _is_least_informed,
+        "Give a parameter's name, in quotes: the one with the lowest contraction.",
         "Its posterior is nearly its prior, so whatever rests on it is an assumption of yours.",
     ),
     "4.2": Exercise(
-        lambda answer, fit: answer == fit.scores["crps"].idxmin(),
+        lambda answer, fit: answer.lower() in (best := fit.scores["crps"].idxmin(), BASELINES.get(best)),
         'Give "society", "persistence" or "trend". A lower CRPS is better.',
         "Report it whichever it is. A simulator that loses to a straight line has still told you something.",
     ),

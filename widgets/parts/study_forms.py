@@ -94,8 +94,10 @@ def plan_fields(kind: str, study: Study) -> dict[str, Field]:
             }
         candidates = [key for key in (*described(study).foremost, *keys) if key in keys]
         usual = next((key for key in candidates if _takes(study, key, 0.0)), keys[0])
+        settings = settings_fields(study, for_visitor=True)
+        named = {_with_its_value(settings[key]): key for key in keys}
         return {
-            "key": Field("Setting", "It changes for everyone.", choices(keys), usual),
+            "key": Field("Setting", "It changes for everyone.", named, usual),
             "value": Field(
                 "New value", "The form for running a study explains each setting. Yes is 1, and no is 0.", float, 0.0
             ),
@@ -122,6 +124,10 @@ def plan_fields(kind: str, study: Study) -> dict[str, Field]:
 def plants_for(values: Mapping[str, Any]) -> list[Intervention]:
     """What must be added to both arms for the form's plan to have a story to answer."""
     return [Plant(name=values["story"], text=values[_STORY_TEXT])] if _STORY_TEXT in values else []
+
+
+def _with_its_value(field: Field) -> str:
+    return field.label if field.value is None else f"{field.label} (now {field.value:g})"
 
 
 def _changeable(study: Study) -> list[str]:

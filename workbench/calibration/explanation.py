@@ -23,6 +23,7 @@ _MECHANISMS = {
     "model.peer_gain": "influence through the feed",
     "scenario.switching": "people changing group",
 }
+_IN_WORDS = _MECHANISMS | {"model.openness": "people's readiness to reconsider"}
 _FEWEST_RESPONDENTS = 30  # A smaller group's figures are mostly noise, and could give someone's answer away.
 
 
@@ -114,7 +115,7 @@ def _causes(change: float, sizes: dict[str, float], scale: _Scale) -> str:
     least = max(10**-scale.digits, abs(change) / 10)
     shown = sorted((name for name in sizes if abs(sizes[name]) >= least), key=lambda name: -abs(sizes[name]))
     if not shown:
-        return "The society explains next to none of that change."
+        return "The society explains next to none of that change, and the fit follows it only statistically."
     each = listed([f"{scale.number(sizes[name], '+')} down to {name}" for name in shown], "and")
     rest = round(change - sum(round(sizes[name], scale.digits) for name in shown), scale.digits)
     unexplained = f", and leaves {scale.number(rest, '+')} unexplained" if rest else ""
@@ -140,7 +141,7 @@ def _of_figures(fit: Posterior) -> list[str]:
 
 def _unknowns(fit: Posterior) -> list[str]:
     def in_words(names: list[str]) -> str:
-        return listed([_MECHANISMS.get(name, name) for name in names], "and")
+        return listed([_IN_WORDS.get(name, name) for name in names], "and")
 
     own = [name for name in unsettled(fit) if "[" not in name]  # The others are of further histories.
     borrowed = [name for name in own if from_the_catalogue(fit, name)]
@@ -151,7 +152,7 @@ def _unknowns(fit: Posterior) -> list[str]:
         sentences.append(f"For {in_words(borrowed)}, the fit relies mostly on what other questions showed.")
     if isinstance(fit._problem.target, Series) and fit.history.sizes["group"] > 1 and "transitions" not in fit.history:
         sentences.append("Separate samples cannot tell people who change their minds from people who change group.")
-    return sentences or ([] if unsettled(fit) else ["The data narrowed every fitted setting."])
+    return sentences or ([] if unsettled(fit) else ["The data narrowed every fitted setting of the society."])
 
 
 def _verdict(scores: pd.DataFrame | None, fit: Posterior) -> str:
@@ -160,8 +161,9 @@ def _verdict(scores: pd.DataFrame | None, fit: Posterior) -> str:
     ratio, held = scores.loc["society", ["crps_ratio", "coverage_90"]]
     difference = f"{abs(1 - ratio):.0%} {'smaller' if ratio < 1 else 'larger'} than"
     line = " A straight line through the training data did better." if scores["crps"].idxmin() == "trend" else ""
+    figures = "shares of each answer" if "share" in fit.history else "figures"
     return (
         f"On the held-out data, to {moment_label(fit.history['time'].values[-1])}, its error was "
         f"{'about the same as' if abs(1 - ratio) < 0.02 else difference} that of assuming no change, and its 90% "
-        f"intervals held {held:.0%} of the real figures.{line}"
+        f"intervals held {held:.0%} of the real {figures}.{line}"
     )

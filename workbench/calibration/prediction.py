@@ -108,7 +108,7 @@ def _record(series: Series) -> str:
     record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv"), dtype={"case": str}).set_index("case")
     if series.pace.own:
         row, tried = record.loc["other countries"], "six histories from Chile, Germany and Ireland"
-        beyond = " This history may move otherwise: test it with train_until."
+        beyond = " This history may move otherwise: test it on held-out waves."
     else:
         years, by_years = series.elapsed[-1] - series.elapsed[series.waves - 1], record.drop("other countries")
         row = by_years.iloc[min((by_years["most years"] < years - 1e-9).sum(), len(by_years) - 1)]

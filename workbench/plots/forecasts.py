@@ -145,7 +145,7 @@ def _background(fit: Fit, history: xr.Dataset, reveal: bool) -> list[Any]:
         if reveal:
             layers.append(style.dots(waves["time"][~trained], waves[~trained], colour, hollow=True))
     nowhere = ([origin], [float("nan")])
-    layers.append(style.line(*nowhere, style.INK, "society, 90% band"))
+    layers.append(style.line(*nowhere, style.INK, "fit and forecast, 90% band"))
     layers += [style.line(*nowhere, style.INK, BASELINES[name], line_dash=_DASHES[name]) for name in centres]
     if reveal and fit.holds_out:
         layers.append(style.dots(*nowhere, style.INK, "held-out wave", hollow=True))

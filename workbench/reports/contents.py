@@ -63,7 +63,8 @@ def contents_of(result: Any, by: str | None = None) -> Contents:
 
 
 def scores_table(fit: Fit) -> pd.DataFrame:
-    columns = {"crps_ratio": "Error, relative to no change", "coverage_90": "Share of real figures inside the 90% band"}
+    held = "shares of each answer" if "share" in fit.history else "figures"
+    columns = {"crps_ratio": "Error, relative to no change", "coverage_90": f"Real {held} inside the 90% interval"}
     return fit.scores[list(columns)].rename(columns=columns, index=BASELINES).rename_axis("Forecast")
 
 

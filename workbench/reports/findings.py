@@ -18,6 +18,7 @@ from workbench.metrics.named import headline
 from workbench.metrics.personal import stories_for
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
+from workbench.plots.forecasts import mean_coverage
 from workbench.plots.units import capitalised, meaning_and_unit
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
@@ -67,11 +68,12 @@ def of_effect(effect: Effect, metric: str | None = None, subject: str = "The int
         return f"The {meaning} has no value at the end of the run."
     if np.isnan(low):
         return f"{subject} changed the {meaning} by {size}, in one pair of runs, which gives no interval."
-    interval = f"(95% interval {unit.change(low)} to {unit.change(high)})"
     if low <= 0 <= high:
+        interval = f"(95% interval {unit.change(low)} to {unit.change(high)})"
         return f"{subject} makes no clear difference to the {meaning}: {size} by the end {interval}."
     moves = "raises" if mean > 0 else "lowers"
-    return f"{subject} {moves} the {meaning} by {size.lstrip('+-')} by the end {interval}."
+    least, most = (unit.change(end).lstrip("+") for end in sorted([abs(low), abs(high)]))
+    return f"{subject} {moves} the {meaning} by {size.lstrip('+-')} by the end (95% interval {least} to {most})."
 
 
 def nested_arms(arms: Comparison) -> tuple[Any, Any] | None:
@@ -101,9 +103,11 @@ def of_fit(fit: Fit, *, revealed: bool = True) -> str:
         return f"The society is fitted up to {origin}. What came after has no baseline to be scored against."
     error = f"has {abs(1 - ratio):.0%} {'less' if ratio < 1 else 'more'} error than"
     error = "is about as good as" if abs(1 - ratio) < 0.02 else error
-    return (
-        f"The forecast from {origin} {error} assuming no change, and its 90% bands hold {held:.0%} of the real figures."
-    )
+    figures = "figures"
+    if "share" in fit.history and fit.history.sizes["answer"] > 2:  # So that it can be checked against the figure.
+        held, figures = mean_coverage(fit), "mean answers"
+    bands = f"its 90% bands hold {held:.0%} of the real {figures}"
+    return f"The forecast from {origin} {error} assuming no change, and {bands}."
 
 
 def of_poll(poll: Poll, question: str, by: str | None) -> str:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from workbench.calibration.fit import Fit
+from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, counted
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.simulate import simulate
 from workbench.files.atomic import check_writable
@@ -113,7 +114,7 @@ def _fill(folder: Path, result: Any, audit: Audit | None) -> list[str]:
     if studies:
         audit = audit or _quick_audit(result)
         write(audit, folder / "audit.md")
-    _write(folder / "methods.md", _methods(contents, studies, audit))
+    _write(folder / "methods.md", _methods(result, contents, studies, audit))
     _write(folder / "citations.md", _citations(result, studies, list(pack.models)))
     shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
     _write(folder / "versions.txt", _versions(pack))
@@ -161,15 +162,33 @@ def _write_figures_and_tables(folder: Path, contents: Contents) -> None:
     write(contents.data, folder / "data.csv")
 
 
-def _methods(contents: Contents, studies: list[Study], audit: Audit | None) -> str:
+def _methods(result: Any, contents: Contents, studies: list[Study], audit: Audit | None) -> str:
     how = f"We used Society Workbench {metadata.version('society-workbench')}."
     if studies:
         how = how_simulated(studies[0], any(study.needs_model for study in studies))
-    paragraphs = ["A draft, to check and put in your own words.", " ".join([how, *contents.about, contents.finding])]
+    found = (
+        [_how_fitted(result), result.explanation] if isinstance(result, Fit) else [*contents.about, contents.finding]
+    )
+    paragraphs = ["A draft, to check and put in your own words.", " ".join([how, *found])]
     if studies and audit:
         paragraphs.append(f"{how_checked(audit)} The checks use runs of their own, whose figures are in audit.md.")
     limits = "\n".join(f"- {escaped(note)}" for note in [contents.trust, *contents.notes])
     return "\n\n".join(["# Methods", *map(escaped, paragraphs), "## Limits to state", limits]) + "\n"
+
+
+def _how_fitted(fit: Fit) -> str:
+    history = fit.history
+    data = f"figures at {counted(history.sizes['time'], 'time')}"
+    if "share" in history:
+        data = f"{counted(history.sizes['time'], 'survey wave')}, with {history['n'].sum().item():,.0f} answers in all"
+    priors = "; ".join(f"{name}, {prior}" for name, prior in fit.priors.items())
+    sentences = [
+        f"The data were {data}, and those up to {moment_label(fit.train_until)} were used for fitting.",
+        history.attrs.get("notes", ""),
+        f"The fit was Bayesian, with a regression on {fit.study.evaluation.bank:,} simulations standing in for the "
+        f"simulator. The priors were: {priors}.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _citations(result: Any, studies: list[Study], models: list[str]) -> str:

@@ -135,7 +135,7 @@ class World(Generic[S]):
         """A row for each agent, with what `cast` was given. A run keeps it as it began, so `note` what changes."""
         return pd.DataFrame({"group": "everyone", "persona": "a person", "bot": False}, self.everyone)
 
-    def cast(self, group: Sequence[str] | str, persona: Sequence[str] | str, **columns: Any) -> None:
+    def cast(self, group: Sequence[str] | str, persona: Sequence[str] | str = "a person", **columns: Any) -> None:
         """Say who the agents are. Give each argument as one value for all, or as a list with one for each.
 
         Parameters
