@@ -1,5 +1,6 @@
 """Fits against the surveys."""
 
+import functools
 import weakref
 from typing import Any
 
@@ -191,10 +192,16 @@ def densities(fit: Fit, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         raise WorkbenchError(f"{name!r} was not fitted. {suggest(name, fit.priors)}")
     draws, prior = fit.posterior[name].values.ravel(), fit.priors[name]
     # The range of the prior that the bank was drawn from, so that the axis holds still as a prior moves.
-    low, high = banked_prior(fit, name).scipy().ppf([0.0005, 0.99 if prior.family == "LogNormal" else 0.9995])
-    edges = np.linspace(min(low, np.quantile(draws, 0.01)), max(high, np.quantile(draws, 0.99)), 81)
+    low, high = _reach(banked_prior(fit, name).scipy(), 0.99 if prior.family == "LogNormal" else 0.9995)
+    lowest, highest = np.quantile(draws, [0.01, 0.99])
+    edges = np.linspace(min(low, lowest), max(high, highest), 81)
     values, counts = (edges[1:] + edges[:-1]) / 2, np.histogram(draws, edges)[0]
     return values, prior.scipy().pdf(values), gaussian_filter1d(counts / len(draws) / (edges[1] - edges[0]), 1.2)
+
+
+@functools.lru_cache(maxsize=64)
+def _reach(distribution: Any, top: float) -> np.ndarray:
+    return distribution.ppf([0.0005, top])
 
 
 def prior_predictive(check: xr.Dataset, metric: str | None = None) -> Any:
