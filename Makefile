@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lab serve docs lint install
+.PHONY: demo test test-slow lab serve docs lint install
 
 demo: install
 	$(BIN)/workbench demo --out results
 
 test: install
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 -m 'not slow'
+
+test-slow: install
+	$(BIN)/python -m pytest -n 2 --dist=worksteal -m slow
 
 lab: install
 	$(BIN)/workbench lab

@@ -109,6 +109,7 @@ def test_the_command_refuses_before_it_works(tmp_path):
         coded(evaluation__claim__mechanisms={"netwrk": "Friends"})
 
 
+@pytest.mark.slow
 def test_the_real_model_is_audited():
     study = worded(simulator__start=1974, simulator__time_unit="year", scenario__wave=None, **TINY)
     audit = wb.audit(study, paraphrases=[{"model.frame.author": "This is {persona}.\n"}], other_model="smollm2-135m")

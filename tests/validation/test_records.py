@@ -109,6 +109,7 @@ def test_words_help_with_the_next_vote_only_if_they_are_read(skill, helps, scrip
     assert (findings.rows["next vote, less that of the rates"]["high"] < -0.02) == helps
 
 
+@pytest.mark.slow
 def test_the_command_on_the_real_model(tmp_path, cache):
     folder = write_records(tmp_path, 6)
     (folder / "survey_opinionqa500.csv").unlink()

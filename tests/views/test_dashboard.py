@@ -369,6 +369,7 @@ def test_a_visitor_asks_and_pretests(address, page, tmp_path):
     assert found["test"].pilot.tolist() == [[1, 2, 0], [0, 1, 2]]
 
 
+@pytest.mark.slow
 def test_a_visitor_finds_a_history_fits_it_and_looks_ahead(page, tmp_path):
     with served(tmp_path) as address:
         page.goto(f"{address}?view=calibrate&mind=coded")

@@ -112,7 +112,6 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_fil
     menu(page, "Settings", "Theme", "JupyterLab Dark")
     expect(live.first.locator("label").first).to_have_css("color", "rgb(232, 234, 237)")
     expect(live.first).to_have_css("background-color", "rgb(22, 24, 27)")
-    page.screenshot(path=tmp_path / "jupyterlab.png")
 
     expect(page.locator(".wb-still", has_text=verdict)).to_be_attached()
     expect(page.locator(".wb-still").first).to_be_hidden()
@@ -157,4 +156,3 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_fil
         expect(
             page.get_by_text(re.compile("model not found|Loading widget|VBox\\(children=\\(HTML")).filter(visible=True)
         ).to_have_count(0)
-        page.screenshot(path=tmp_path / f"{name}.png")

@@ -53,6 +53,7 @@ def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(audit, tm
     assert "AssertionError" in replicate(folder).stderr
 
 
+@pytest.mark.slow
 def test_the_command_writes_one_for_a_fit_with_its_own_audit(tmp_path):
     assert command("replication", SAMPLES / "observed-fit-v1.nc", tmp_path / "package").returncode == 0
     assert "Validation appendix" in (tmp_path / "package/audit.md").read_text(encoding="utf-8")

@@ -32,6 +32,7 @@ assert study.extensions() != before
 """
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_in_a_notebook_on_the_real_model(tmp_path):
     assert len([line for line in CELLS[0].splitlines() if line]) <= 42
     text = "\0".join(CELLS)
