@@ -37,7 +37,7 @@ def run_demo(folder: Path, overrides: Mapping[str, Any], say: Callable[[str], No
     story = compare(study("public-square", square), _story_arms(), replicates=4)
     save(story, folder / "story.nc")
 
-    say("2/6 Running 300 distilled agents. The first time, this fetches the model and measures it (minutes).")
+    say("2/6 Running an echo chamber of 300. The first time, this fetches the model and measures it (minutes).")
     run = simulate(study("echo-chamber", overrides), replicates=8)
     save(run, folder / "run.nc")
 

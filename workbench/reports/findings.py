@@ -40,6 +40,8 @@ def when(run: xr.Dataset, step: int) -> str:
 def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
     """`values` are one measure of the run, over (replicate, step)."""
     meaning, unit = meaning_and_unit(run, str(values.name))
+    if "," in meaning:  # As in "the mean offer, of 100, is".
+        meaning += ","
     step %= run.sizes["step"]
     means = pd.DataFrame(values.transpose(..., "step").values.reshape(-1, run.sizes["step"])).mean()
     known, moment = means[: step + 1].dropna(), when(run, step)
@@ -149,7 +151,8 @@ def trust_line(result: Any) -> str:
         informed = "narrowed this effect" if verdict == ESTIMATED else "did not narrow this effect, so it is assumed"
         return f"A what-if in a fitted society. The data {informed}."
     run = next(iter(runs_in(result).values()))
-    basis = "built to match published figures" if study_of(run).standing[0] else "whose settings are assumed"
+    has_target = study_of(run).standing[0]
+    basis = "that aims at published figures, and may miss them" if has_target else "whose settings are assumed"
     if stories_for(run):
         basis = "in which how far a story spreads is assumed"
     chance = " This is one run, and another would differ." if run.sizes["replicate"] == 1 else ""
