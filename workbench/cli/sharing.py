@@ -20,10 +20,12 @@ SETTINGS_VARIABLE = "WORKBENCH_SERVE"
 
 
 def run_until_stopped(command: list[str], **variables: str) -> None:
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that the server goes too.
     with subprocess.Popen(command, env=os.environ | variables) as server:
+        # Passed on, since raising in the middle of `wait` can leave its lock held when make sends a second signal.
+        signal.signal(signal.SIGTERM, lambda number, frame: server.terminate())
         try:
-            raise typer.Exit(server.wait())
+            code = server.wait()
+            raise typer.Exit(code if code >= 0 else 128 - code)
         finally:
             server.terminate()
 
