@@ -15,7 +15,7 @@ from widgets.calibrator import Calibrator
 from widgets.explorer import Explorer
 from widgets.gallery import QUESTIONS, Gallery, society_of
 from widgets.intervention_lab import InterventionLab
-from widgets.launcher import STOPPED, Launcher
+from widgets.launcher import STOPPED, UNCHANGED, Launcher
 from widgets.parts import visit
 from widgets.parts.console import Console
 from widgets.parts.controls import Button, bar
@@ -128,7 +128,7 @@ class Dashboard:
         self._ask_for_a_run()
 
     def _use_the_first(self) -> None:
-        self._ran = "{}" if (self._question, "{}") in self._runs else ""
+        self._ran = UNCHANGED if (self._question, UNCHANGED) in self._runs else ""
         self._turn_to(self._tab)
 
     def _go_to(self, link: Mapping[str, str]) -> None:
@@ -149,7 +149,7 @@ class Dashboard:
     def _ask_for_a_run(self) -> None:
         """A link holds the settings of a visitor's run, from which it is made again."""
         if self._tab == "explore" and not self._ran and isinstance(self._first.value, Study | Fit):
-            self._ran = "{}"
+            self._ran = UNCHANGED
         if self._tab in _OF_A_RUN and self._society is None:
             launcher = self._made("run")
             if isinstance(launcher, Launcher) and not launcher._console.busy:
@@ -239,7 +239,7 @@ class Dashboard:
             return joined(
                 title, launcher and launcher._console, quiet("There is no run to show. Make one under Run your own.")
             )
-        is_own = self._tab in _OF_A_RUN and self._ran not in ("", "{}")
+        is_own = self._tab in _OF_A_RUN and self._ran not in ("", UNCHANGED)
         whose = is_own and bar(quiet(f"This is your own run: {_in_words(self._ran)}. {_KEPT}"), self._put_back)
         left_out = view._left_out_of_links and quiet(f"A link to this page does not carry {view._left_out_of_links}.")
         return joined(title, tag("div", whose or ""), tag("div", view._html(), "view"), left_out)

@@ -34,6 +34,8 @@ _FIRST = ("scenario.topic", "scenario.agents", "simulator.steps", "model.mind")
 _SHOWN = 5
 STOPPED = "stopped"
 """In a link to a run, the key of the steps and replicates that were done."""
+UNCHANGED = "{}"
+"""A link's run of the study as it was given."""
 
 
 class Launcher(View):
@@ -129,7 +131,7 @@ class Launcher(View):
             planned, done = self._base.changed(changes).study().simulator, recipe.study().simulator
             stopped = {} if done == planned else {STOPPED: [done.steps, done.replicates]}
             self._on_run(
-                to_json(changes | stopped) or "{}", Source(job.result, f"wb.simulate({recipe.code()})", recipe)
+                to_json(changes | stopped) or UNCHANGED, Source(job.result, f"wb.simulate({recipe.code()})", recipe)
             )
 
         self._console.start(running(study), finish)
@@ -152,9 +154,10 @@ class Launcher(View):
         return recipe.changed(cut_short(recipe.study(), run.sizes["step"] - 1, run.sizes["replicate"]))
 
     def _ending(self, run: xr.Dataset) -> str:
-        planned = self._base.changed(self._ran).study().simulator
+        study = self._base.changed(self._ran).study()
+        planned = study.simulator
         if (steps := run.sizes["step"] - 1) < planned.steps:
-            dropped = "scenario.interventions" in cut_short(self._base.changed(self._ran).study(), steps, 1)
+            dropped = "scenario.interventions" in cut_short(study, steps, 1)
             later = " Interventions that had not begun were left out." if dropped else ""
             return f"Stopped after {steps} of {planned.steps} steps.{later}"
         if run.sizes["replicate"] < planned.replicates:

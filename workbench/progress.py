@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 from tqdm import tqdm
 
@@ -74,8 +75,10 @@ class _NotebookBar:
         return {"text/plain": words, "text/html": f"{meter} {html.escape(words)}"}
 
 
-def _is_in_a_kernel() -> bool:
-    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+def notebook_shell() -> Any:
+    """IPython's shell if this is a notebook's kernel, or else None. It never imports IPython, which is slow."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
 
 
 _lines = _Lines()
@@ -137,7 +140,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         elif bar is not None:
             bar.update(amount)
         elif done < total and time.monotonic() - started > _QUICK_SECONDS:
-            if _is_in_a_kernel():
+            if notebook_shell() is not None:
                 bar = _NotebookBar(label, total, done)
             elif sys.stderr.isatty():
                 bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)

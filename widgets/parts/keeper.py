@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import sys
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import workbench as wb
 from workbench.files.atomic import write_text
+from workbench.progress import notebook_shell
 
 FOLDER, VERSION = ".workbench", 1
 _made: Counter[str] = Counter()
@@ -18,8 +18,8 @@ _made: Counter[str] = Counter()
 
 def running_cell() -> tuple[str, str] | None:
     """The cell's id, and that of this run of it. Only an interactive notebook gives them."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    request = shell.kernel.get_parent() if shell is not None and hasattr(shell, "kernel") else {}
+    shell = notebook_shell()
+    request = {} if shell is None else shell.kernel.get_parent()
     cell = request.get("metadata", {}).get("cellId")
     return (cell, request["header"]["msg_id"]) if cell else None
 

@@ -12,6 +12,7 @@ from workbench.calibration.fit import Fit, banked_prior, evidence_of
 from workbench.calibration.sbc import SBC
 from workbench.errors import WorkbenchError, suggest
 from workbench.plots import style
+from workbench.plots.units import capitalised
 
 _DASHES = {"persistence": "dotted", "trend": "dashed"}
 BASELINES = {"persistence": "no change", "trend": "straight line"}
@@ -63,7 +64,7 @@ def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any
     if reveal and not seen.all():
         layers += _with_errors(figures.isel(time=~seen.values), "held out", hollow=True)
     meaning = fit.study.environment.outcomes.get(metric, metric)
-    title = f"{meaning[:1].upper()}{meaning[1:]}: forecast and observed"
+    title = f"{capitalised(meaning)}: forecast and observed"
     return style.figure(layers, title, _time_label(fit), metric.replace("_", " "), height=440, padding=(0.02, 0.1))
 
 

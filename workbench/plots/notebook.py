@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import sys
 from typing import Any
 
 import holoviews as hv
@@ -10,6 +9,7 @@ import holoviews as hv
 from workbench.errors import WorkbenchError
 from workbench.plots.drawing import Drawing
 from workbench.plots.paper import image
+from workbench.progress import notebook_shell
 
 _INCHES, _DPI, _PIXELS = 7.5, 130, 750
 
@@ -21,8 +21,7 @@ def picture(drawing: Drawing) -> str:
 
 @functools.cache
 def show_as_pictures() -> None:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is not None and hasattr(shell, "kernel"):
+    if (shell := notebook_shell()) is not None:
         for kind in (hv.Overlay, hv.Layout):
             shell.display_formatter.mimebundle_formatter.for_type(kind, _shown)
 
