@@ -49,12 +49,16 @@ def new_page():
             problems.append(f"outside request: {route.request.url}")
             route.abort()
 
-    def open_one():
+    def open_one(expected_error=None):
+        def hear(message):
+            if message.type == "error" and message.text.partition("\n")[0] != expected_error:
+                problems.append(f"{message.text} on {opened.url}")
+
         pages.append(opened := browser.new_page(viewport={"width": 1280, "height": 1000}))
         opened.set_default_timeout(120_000)
         opened.route("**/*", guard)
         opened.on("pageerror", lambda error: problems.append(str(error)))
-        opened.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        opened.on("console", hear)
         return opened
 
     expect.set_options(timeout=120_000)

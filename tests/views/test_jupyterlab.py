@@ -55,7 +55,7 @@ def menu(page, *path):
 
 
 @pytest.mark.slow
-def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_file, tmp_path):
+def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, new_page, survey_file, tmp_path):
     page.set_viewport_size({"width": 1280, "height": 9000})
     page.goto(lab)
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
@@ -147,12 +147,16 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, survey_fil
         nbformat.write(saved, tmp_path / f"work/{name}.ipynb")
     with NotebookNotary(data_dir=str(tmp_path / "_DATA")) as notary:
         notary.sign(nbformat.read(tmp_path / "work/trusted.ipynb", 4))
-    for name in ("trusted", "untrusted"):
-        page.goto(lab.replace("tree/try", f"workspaces/{name}/tree/{name}"))
-        expect(page.get_by_role("heading", name=verdict)).to_be_visible()
-        expect(page.get_by_alt_text("Answers at step 8")).to_be_visible()
-        expect(page.get_by_text("too sure of itself")).to_be_visible()
-        assert page.locator(".wb-still style").count() == (5 if name == "trusted" else 0)
+    # JupyterLab looks for each widget of a trusted copy for two seconds, and then reports that it is not there.
+    copies = {"trusted": (new_page(expected_error="Error: widget model not found"), 5), "untrusted": (page, 0)}
+    for name, (copy, sought) in copies.items():
+        copy.set_viewport_size(page.viewport_size)
+        copy.goto(lab.replace("tree/try", f"workspaces/{name}/tree/{name}"))
+        expect(copy.get_by_role("heading", name=verdict)).to_be_visible()
+        expect(copy.get_by_alt_text("Answers at step 8")).to_be_visible()
+        expect(copy.get_by_text("too sure of itself")).to_be_visible()
+        expect(copy.get_by_text("model not found")).to_have_count(sought)
+        assert copy.locator(".wb-still style").count() == sought
         expect(
-            page.get_by_text(re.compile("model not found|Loading widget|VBox\\(children=\\(HTML")).filter(visible=True)
+            copy.get_by_text(re.compile("model not found|Loading widget|VBox\\(children=\\(HTML")).filter(visible=True)
         ).to_have_count(0)
