@@ -46,6 +46,23 @@ def test_an_effect_below_level_two_says_that_it_is_no_prediction(audit):
     assert "what if" not in repr(wb.counterfactual(coded(evaluation__claim__target="A gap", **TINY), ban, replicates=2))
 
 
+def test_a_planted_story_is_audited_on_belief_and_on_the_settings_that_spread_it():
+    study = preset("public-square", model__mind="coded", scenario__agents=60, simulator__steps=4)
+    rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.2)
+    audit = wb.audit(study, intervention=rumour)
+    believed = wb.counterfactual(study, rumour, replicates=20).summary(["belief:rumour"])["mean"].item()
+    assert f"share who believe “rumour” is {believed:+.3f}" in audit.conclusion and believed > 0
+    assert "do not read the reach as a forecast" in audit.conclusion
+    checks = audit.table.set_index("check")
+    assert "stories.sharing" in checks.loc["untested choices", "detail"]
+    assert checks.loc["confounding", "figure"] < 0.9  # With no sharing, only those who were first told can believe it.
+
+
+def test_a_story_that_neither_arm_plants_is_refused():
+    with pytest.raises(wb.WorkbenchError, match="Did you mean 'rumour'"):
+        wb.audit(coded(), intervention=wb.interventions.Plant("rumour", "It burned."), metric="belief:rumor")
+
+
 def test_a_run_that_was_cut_short_is_audited_as_it_is_shown():
     assert wb.audit(wb.simulate(coded()).sel(step=slice(0, 4)), budget=1e-6).study.simulator.steps == 4
 

@@ -24,6 +24,7 @@ OF_PEOPLE = {
     "reposts_seen": "share of posts read so far that were reposts",
     "hostility_seen": "mean hostility of posts read so far",
 }
+SPREAD_IS_UNTESTED = "No real story's spread has been used as a test, so do not read the reach as a forecast."
 _ELSEWHERE = "stories_elsewhere"
 
 
@@ -38,12 +39,13 @@ def stories_for(run: xr.Dataset) -> dict[str, str]:
 
 def side_by_side(*runs: xr.Dataset) -> list[xr.Dataset]:
     """The arms of an experiment, each knowing of the others' stories."""
-    known = [stories_for(run) for run in runs]
-    every = {name: text for stories in known for name, text in stories.items()}
-    return [
-        run if stories.keys() == every.keys() else run.assign_attrs({_ELSEWHERE: json.dumps(every)})
-        for run, stories in zip(runs, known, strict=True)
-    ]
+    every = {name: text for run in runs for name, text in stories_for(run).items()}
+    return [knowing_of(run, every) for run in runs]
+
+
+def knowing_of(run: xr.Dataset, stories: dict[str, str]) -> xr.Dataset:
+    """So that a story which was never planted in it measures as zero."""
+    return run if stories.keys() <= stories_for(run).keys() else run.assign_attrs({_ELSEWHERE: json.dumps(stories)})
 
 
 def story_measures(stories: Iterable[str]) -> dict[str, str]:

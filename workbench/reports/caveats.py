@@ -10,7 +10,7 @@ from workbench.experiments.effect import Effect, reach_in_words
 from workbench.experiments.fitted import FittedEffect
 from workbench.files.experiments import experiment_credit
 from workbench.metrics.named import headline, meanings
-from workbench.metrics.personal import stories_for
+from workbench.metrics.personal import SPREAD_IS_UNTESTED, stories_for
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
 
@@ -33,7 +33,7 @@ def caveats(result: Any) -> list[str]:
     if len(runs) == 1:
         notes.append("A change over time does not show what caused it. For that, test an intervention.")
     if stories_for(runs[0]):
-        notes.append("No real story's spread has been used as a test, so do not read the reach as a forecast.")
+        notes.append(SPREAD_IS_UNTESTED)
     if stories_for(runs[0]) and len(runs) > 1:
         notes.append(
             "Responses to a story fade, so at the end a late one looks best. Compare early and late ones on the time "

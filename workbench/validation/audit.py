@@ -123,7 +123,7 @@ def audit(
         that the audit may take. What does not fit is "not checked".
     intervention, metric
         The result that is audited is this intervention's effect on this metric. By default, it is the change over the
-        run in the world's main outcome.
+        run in the world's main outcome. Where a story is planted, the metric is by default the share who believe it.
     history, texts
         Real answers and real posts to compare with. By default, the topic's bundled history.
     paraphrases
@@ -169,8 +169,8 @@ def audit(
     own = checked(given.pop("study"))
     brought = given.pop("plan", ())
     plan = brought if intervention is None else intervention
-    plan = checked(with_plan(own, plan)).scenario.interventions[len(own.scenario.interventions) :]
-    check_names([metric := metric or headline(own)[0]], own)
+    treated = checked(with_plan(own, plan))
+    plan, metric = treated.scenario.interventions[len(own.scenario.interventions) :], metric or headline(treated)[0]
     for paraphrase in paraphrases:
         checked(own.replace(paraphrase))
     if described(own).opinions and own.scenario.topic.history:
@@ -178,6 +178,7 @@ def audit(
     posts = [text for text in texts if isinstance(text, str) and text.strip()]
     given |= {"texts": posts, "paraphrases": paraphrases, "other_model": other_model}
     case = Case(own, metric, depth == "thorough", plan, **given)
+    check_names([metric], own, case.stories)
     return replace(_audited(case, depth, budget, share), subject=subject)
 
 

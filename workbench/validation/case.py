@@ -20,6 +20,7 @@ from workbench.experiments.effect import interval
 from workbench.experiments.simulate import simulate, with_plan
 from workbench.metrics.corpus import SPOKEN
 from workbench.metrics.named import measure, record_for
+from workbench.metrics.personal import SPREAD_IS_UNTESTED, is_of_story, knowing_of, stories_of, story_measure_in_words
 from workbench.validation.candidate import Candidate
 from workbench.validation.finding import Finding, Uncheckable
 from workbench.worlds.base import described
@@ -49,7 +50,10 @@ class Case:
     other_model: str | None = None
 
     def __post_init__(self) -> None:
-        self.world = described(self.study)
+        control, treated = (with_plan(self.study, list(plan)) for plan in (self.against, self.plan))
+        self.stories = stories_of(control) | stories_of(treated)
+        # A story brings settings to vary, and a kind of interaction to switch off, whichever arm plants it.
+        self.world = described(next((arm for arm in (treated, control) if stories_of(arm)), self.study))
         # Where the world offers other minds and not this one, it treats this one as it does those.
         is_offered = not self.world.minds or self.study.model.mind in self.world.minds
         self.is_live = self.study.model.needs.fresh_answers and is_offered
@@ -112,7 +116,7 @@ class Case:
     def _course(self, study: Study) -> np.ndarray:
         if (key := study.model_dump_json()) not in self._results:
             run = self.run_of(study, record_for([self.metric], study), self.replicates)
-            self._results[key] = measure(run, [self.metric])[self.metric].values
+            self._results[key] = measure(knowing_of(run, self.stories), [self.metric])[self.metric].values
         return self._results[key]
 
     @property
@@ -123,13 +127,15 @@ class Case:
     @property
     def conclusion(self) -> str:
         mean, low, high = bounds(self.result())
-        name = self.study.environment.outcomes.get(self.metric, self.metric)
+        name, caveat = f"“{self.study.environment.outcomes.get(self.metric, self.metric)}”", ""
+        if is_of_story(self.metric):
+            name, caveat = f"the {story_measure_in_words(self.metric)}", f" {SPREAD_IS_UNTESTED}"
         what = "The last value of" if self.is_level else "The change in"
         if self.plan or self.against:
             what = "The difference between the two arms in" if self.against else "The intervention's effect on"
         return (
-            f"{what} “{name}” is {mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, "
-            f"{counted(self.replicates, 'replicate')})."
+            f"{what} {name} is {mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, "
+            f"{counted(self.replicates, 'replicate')}).{caveat}"
         )
 
     @property
