@@ -114,6 +114,23 @@ def test_gaps_that_chance_does_not_explain_are_asked_about(codes):
         of_answers(codes)
 
 
+@pytest.mark.parametrize(
+    ("groups", "is_noted"),
+    [
+        (["Liberal", "Liberal."], True),
+        (["Non-voter", "non voter"], True),
+        (["U.S.", "US"], True),
+        (["A", "A-"], False),
+        (["1.5", "15"], False),
+        (["<30", ">30"], False),
+    ],
+)
+def test_groups_that_differ_by_a_stray_mark_are_kept_apart_and_noted(groups, is_noted):
+    history = wb.history(pd.DataFrame({"group": groups, "answer": [1, 2]}), time=2020)
+    assert history.sizes["group"] == 2
+    assert ("If they are one, spell them alike" in history.attrs.get("notes", "")) == is_noted
+
+
 def test_a_small_gap_is_filled_and_noted():
     history = of_answers([1, 2, 3, 4, 6, 7])
     assert history["answer"].values.tolist() == [1, 2, 3, 4, 5, 6, 7]

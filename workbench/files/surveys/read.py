@@ -19,6 +19,8 @@ from workbench.files.surveys.times import stray_codes, times
 
 MAX_GROUPS = 50
 MAX_CELLS = 2_000_000
+# After a digit, or as a closing minus, such a mark has a meaning: 1.5 and 15, or A- and A.
+_STRAY_MARKS = re.compile(r"(?<!\d)([ .,;_]|-(?=[^\W\d]))")
 _USUAL_COLUMNS = ("time", "group", "answer", "share", "n", "n_eff", "label", "count")
 
 
@@ -146,4 +148,12 @@ def _groups(table: Table) -> pd.Series:
             f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check --group."
         )
     table.notes += [f"Took {' and '.join(map(repr, names))} for one group." for names in spellings if names[1:]]
+    nearly_alike: dict[str, list[str]] = {}
+    for name, *_ in spellings:
+        nearly_alike.setdefault(_STRAY_MARKS.sub("", key(name)), []).append(name)
+    table.notes += [
+        f"Kept {' and '.join(map(repr, names))} as separate groups. If they are one, spell them alike."
+        for names in nearly_alike.values()
+        if names[1:]
+    ]
     return column
