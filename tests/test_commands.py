@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 import typer
-from helpers import ROOT, SMALL_MODEL, command
+from helpers import ROOT, SAMPLES, SMALL_MODEL, command
 from typer.testing import CliRunner
 
 import workbench as wb
@@ -28,6 +28,7 @@ def test_run_log_and_compare(tmp_path):
     ("arguments", "message"),
     [
         (["run", "echo-chambre", "--out", "x.nc"], "Did you mean 'echo-chamber'"),
+        (["run", SAMPLES / "packed-v1.nc", "--out", "x.nc"], "is a saved result, and not a study"),
         (["run", "echo-chamber", "agents", "--out", "x.nc"], "Write key=value"),
         (["run", "echo-chamber", "--out", "."], "Cannot write a file"),
     ],

@@ -76,6 +76,11 @@ def _read(source: str | os.PathLike[str]) -> Study:
         defaults = getattr(registry.lookup("world", str(source)).target, "defaults", {})
         return Study().replace({"environment.world": source, **defaults})
     path = locate(source, "presets", ".yaml", also=registry.names("world"))
+    if path.suffix == ".nc":
+        raise WorkbenchError(
+            f"{path} is a saved result, and not a study. Name the preset or YAML file that it was made from. In Python, "
+            f'wb.study(wb.load("{path.name}")) gives a run\'s study, and its to_yaml() the text of such a file.'
+        )
     settings = read_yaml(path)
     if "format_version" in settings:
         settings = as_stored(settings)
