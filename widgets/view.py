@@ -151,9 +151,7 @@ class View(anywidget.AnyWidget):
 
     def _warn_if_out_of_date(self) -> None:
         if changed := self._changed_since:
-            caution(
-                f"This result is from before you changed {listed(changed, 'and')}. Press {self._starter} for a new one."
-            )
+            caution(f"This result is from before you changed {listed(changed, 'and')}. Press {self._next_press}.")
 
     def _html(self) -> Markup:
         console = self._console
