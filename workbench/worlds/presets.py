@@ -78,8 +78,8 @@ def _read(source: str | os.PathLike[str]) -> Study:
     path = locate(source, "presets", ".yaml", also=registry.names("world"))
     if path.suffix == ".nc":
         raise WorkbenchError(
-            f"{path} is a saved result, and not a study. Name the preset or YAML file that it was made from. In Python, "
-            f'wb.study(wb.load("{path.name}")) gives a run\'s study, and its to_yaml() the text of such a file.'
+            f"{path} is a saved result, and not a study. Name the preset or YAML file that it was made from. "
+            f'In Python, wb.study(wb.load("{path.name}")) gives a run\'s study, and to_yaml() the text of its file.'
         )
     settings = read_yaml(path)
     if "format_version" in settings:
