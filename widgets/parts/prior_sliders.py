@@ -86,7 +86,8 @@ def _sketch(fit: Fit, name: str) -> Markup:
     draws, (values, prior, posterior) = fit.posterior[name].values, densities(fit, name)
     low, high = np.quantile(draws, [0.05, 0.95])
     digits, top = 3 if high - low < 0.1 else 2, max(prior.max(), posterior.max())
-    before, after = ("L".join(f"{x} {100 - 96 * y / top:.0f}" for x, y in enumerate(ys)) for ys in (prior, posterior))
+    heights = (100 - 96 * np.array([prior, posterior]) / top).tolist()
+    before, after = ("L".join(f"{x} {y:.0f}" for x, y in enumerate(ys)) for ys in heights)
     picture = Markup(
         '<svg viewBox="0 0 {0} 100" preserveAspectRatio="none" aria-hidden="true">'
         '<path d="M0 100L{1}V100" fill="{3}" opacity="0.6"/>'

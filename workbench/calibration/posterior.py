@@ -133,6 +133,9 @@ class Posterior:
 
     def _draws(self, count: int) -> pd.DataFrame:
         """Evenly spaced posterior draws, one row each."""
-        flat = {str(name): values.values.ravel() for name, values in self.posterior.data_vars.items()}
-        table = pd.DataFrame(flat)
+        table = self._every_draw
         return table.iloc[((np.arange(count) + 0.5) / count * len(table)).astype(int)]
+
+    @cached_property
+    def _every_draw(self) -> pd.DataFrame:
+        return pd.DataFrame({str(name): values.values.ravel() for name, values in self.posterior.data_vars.items()})

@@ -49,7 +49,7 @@ class Target(ABC):
     def elapsed(self) -> np.ndarray:
         return np.array([self.study.clock.elapsed(time) for time in self.history["time"].values])
 
-    @property
+    @cached_property
     def held_out(self) -> xr.DataArray:
         return self.history[self.variable].isel(time=slice(self.waves, None))
 

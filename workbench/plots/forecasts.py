@@ -102,7 +102,7 @@ def band_layers(draws: xr.DataArray, colour: str, label: str = "") -> list[Any]:
 
 
 def _time_label(fit: Fit) -> str:
-    return style.time_label(fit.history.assign_attrs(study=fit.study.model_dump_json()))
+    return style.time_label(fit.history, fit.study)
 
 
 def forecast_against(fit: Fit, history: xr.Dataset, *, reveal: bool) -> Any:
@@ -285,4 +285,4 @@ def mean_answer(shares: xr.DataArray) -> xr.DataArray:
     values = shares.transpose(..., "answer").values
     points = np.array([100, 0]) if values.shape[-1] == 2 else shares["answer"].values
     means = (values @ points.astype(values.dtype)) / (values @ np.ones(values.shape[-1], values.dtype))
-    return shares.isel(answer=0, drop=True).copy(data=means)
+    return shares.isel(answer=0, drop=True).copy(deep=False, data=means)

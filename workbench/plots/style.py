@@ -8,6 +8,7 @@ import xarray as xr
 from bokeh.models import NumeralTickFormatter
 
 from workbench.engine.run import study_of
+from workbench.engine.study import Study
 from workbench.plots import notebook
 from workbench.plots.drawing import INK
 from workbench.plots.layers import Layer, PlainFigure, assembled
@@ -99,8 +100,8 @@ def percent(axis: str, *, when: bool = True) -> dict[str, Any]:
     return {f"{axis}formatter": NumeralTickFormatter(format="0%")} if when else {}
 
 
-def time_label(data: xr.Dataset) -> str:
-    study = study_of(data) if "study" in data.attrs else None
+def time_label(data: xr.Dataset, study: Study | None = None) -> str:
+    study = study or (study_of(data) if "study" in data.attrs else None)
     if data["time"].dtype.kind == "M":
         return "Date"
     if study is None:
