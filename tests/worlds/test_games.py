@@ -3,10 +3,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events, preset
+from helpers import events, preset, shown
 from scipy.stats import binom
 
 import workbench as wb
+from widgets import Explorer
 from workbench.calibration import crowds
 from workbench.files.experiments import experiment_table
 
@@ -21,7 +22,7 @@ def responder(chance):
     return score
 
 
-def test_a_model_that_answers_like_people_is_at_no_distance_and_a_deaf_one_is_called_out(scripted):
+def test_a_model_that_answers_like_people_is_at_no_distance_and_a_deaf_one_is_called_out(scripted, tmp_path):
     people = experiment_table("ultimatum-acceptance").set_index("offer")["acceptance_rate"].loc[:50]
     chances = {
         "responds to": lambda offer: people[min(offer, 50)],
@@ -33,6 +34,9 @@ def test_a_model_that_answers_like_people_is_at_no_distance_and_a_deaf_one_is_ca
         found = wb.measures.against_people(run)
         assert f"The model {verdict} the stimulus" in repr(found)
         assert found.responds == (verdict == "responds to")
+        headline = "move the same way as people" if verdict == "responds to" else "do not move as people do"
+        wb.export.write(run, tmp_path / "game.html")
+        assert headline in shown(Explorer(run)) and headline in (tmp_path / "game.html").read_text(encoding="utf-8")
         assert found.distances["distance"].iloc[0] == pytest.approx(
             np.mean([abs(chance(x) - p) for x, p in people.items()])
         )

@@ -102,7 +102,7 @@ def _of_runs(result: Any) -> Contents:
     contents.about += [f"The arm “{arm}”: {in_words(result[arm])}." for arm in getattr(result, "arms", ())]
     if not has_opinions:
         _add_outcomes(contents, result)
-        _add_the_worlds_own(contents, first)
+        _add_the_worlds_own(contents, first, is_alone=len(runs_in(result)) == 1)
         return contents
     sizes = first["group_share"].isel(step=0).min("replicate") * study.scenario.agents
     small = sizes["group_name"].values[sizes.values.round() < SMALLEST_GROUP]
@@ -171,13 +171,14 @@ def _add_outcomes(contents: Contents, result: Any) -> None:
             contents.tables["“{}”, compared with “{}”".format(*pair)] = findings.effect_table(contrast)
         contents.tables[f"Arms ranked by the {meaning_and_unit(first, names[0])[0]}"] = result.table()
     else:
-        contents.finding = findings.of_course(first, measured["run"][names[0]])
+        contents.finding = findings.of_reaction(first) or findings.of_course(first, measured["run"][names[0]])
 
 
-def _add_the_worlds_own(contents: Contents, run: xr.Dataset) -> None:
+def _add_the_worlds_own(contents: Contents, run: xr.Dataset, *, is_alone: bool) -> None:
     if has_people(run):
         distances = against_people(run).distances
-        contents.figures += [plots.against_people(run, name) for name in distances.index]
+        beside = [plots.against_people(run, name) for name in distances.index]
+        contents.figures = beside + contents.figures if is_alone else contents.figures + beside
         contents.tables["Distance from people, with no intervention"] = distances
     study = study_of(run)
     if described(study).posts_per_thread and "action" in run:

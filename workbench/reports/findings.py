@@ -14,6 +14,7 @@ from workbench.errors import WorkbenchError, counted
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect, arms_of
 from workbench.experiments.fitted import ESTIMATED, FittedEffect
+from workbench.metrics.likeness import against_people, has_people
 from workbench.metrics.named import headline
 from workbench.metrics.personal import stories_for
 from workbench.people.polls import Poll
@@ -35,6 +36,15 @@ def when(run: xr.Dataset, step: int) -> str:
     label = moment_label(time if time.dtype.kind == "M" else round(float(time), 2))
     is_a_date = time.dtype.kind == "M" or (study.simulator.time_unit == "year" and study.simulator.start != 0)
     return label if is_a_date else f"{study.simulator.time_unit} {label}"
+
+
+def of_reaction(run: xr.Dataset) -> str:
+    """Whether a model's agents heed a game, which matters more than how they score in it. Empty for other runs."""
+    if not run.attrs["model_sha256"] or not has_people(run) or run.sizes["step"] < 2:
+        return ""
+    if against_people(run).responds:
+        return "When what they are shown changes, these agents move the same way as people, if not always as far."
+    return "When what they are shown changes, these agents do not move as people do."
 
 
 def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
