@@ -120,15 +120,24 @@ def test_gaps_that_chance_does_not_explain_are_asked_about(codes):
         (["Liberal", "Liberal."], True),
         (["Non-voter", "non voter"], True),
         (["U.S.", "US"], True),
+        (["Democrat", "Democrats"], True),
+        (["Republican", "Republcan"], True),
+        (["Strongly agree", "Strongly disagree"], False),
+        (["Households in income band 1", "Households in income band 2"], False),
         (["A", "A-"], False),
         (["1.5", "15"], False),
         (["<30", ">30"], False),
     ],
 )
-def test_groups_that_differ_by_a_stray_mark_are_kept_apart_and_noted(groups, is_noted):
+def test_groups_that_differ_by_a_slip_are_kept_apart_and_noted(groups, is_noted):
     history = wb.history(pd.DataFrame({"group": groups, "answer": [1, 2]}), time=2020)
     assert history.sizes["group"] == 2
     assert ("If they are one, spell them alike" in history.attrs.get("notes", "")) == is_noted
+
+
+def test_a_group_that_means_no_answer_is_kept_and_noted():
+    history = wb.history(pd.DataFrame({"group": ["Left", "Don't know"], "answer": [1, 2]}), time=2020)
+    assert history.sizes["group"] == 2 and history.attrs["notes"].count("Kept the group") == 1
 
 
 def test_a_small_gap_is_filled_and_noted():

@@ -1,6 +1,8 @@
 """From a user's file to a history."""
 
 import re
+from difflib import SequenceMatcher
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +23,7 @@ MAX_GROUPS = 50
 MAX_CELLS = 2_000_000
 # After a digit, or as a closing minus, such a mark has a meaning: 1.5 and 15, or A- and A.
 _STRAY_MARKS = re.compile(r"(?<!\d)([ .,;_]|-(?=[^\W\d]))")
+_A_LETTER_APART = 0.94  # As are Democrat and Democrats.
 _USUAL_COLUMNS = ("time", "group", "answer", "share", "n", "n_eff", "label", "count")
 
 
@@ -117,8 +120,12 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
             table.drop(is_total("\0group"), "a total of the groups")
     table.drop(mapped(table.columns["\0time"], key).isin(NO_VALUE), "no time")
     table.drop(table.columns["\0group"] == "", "no group")
-    for name in sorted(set(table.columns["\0group"]) & set(map(clean, options.missing))):
-        table.notes.append(f"Kept the group {name!r}: --missing applies to answers only. Select groups with .sel().")
+    for name in sorted(table.columns["\0group"].unique()[: MAX_GROUPS + 1]):
+        if name in map(clean, options.missing) or sounds_missing(name):
+            table.notes.append(
+                f"Kept the group {name!r}: --missing applies to answers only. To drop it, delete its rows, or in "
+                "Python select the others with .sel()."
+            )
     if table.columns["\0time"].empty:
         raise WorkbenchError(f"No rows are left. {' '.join(table.notes)} Check --time and --group.")
     return pd.DataFrame({"time": times(table.columns["\0time"], options, table.notes), "group": _groups(table)})
@@ -148,12 +155,16 @@ def _groups(table: Table) -> pd.Series:
             f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check --group."
         )
     table.notes += [f"Took {' and '.join(map(repr, names))} for one group." for names in spellings if names[1:]]
-    nearly_alike: dict[str, list[str]] = {}
-    for name, *_ in spellings:
-        nearly_alike.setdefault(_STRAY_MARKS.sub("", key(name)), []).append(name)
+    groups = [names[0] for names in spellings]
     table.notes += [
-        f"Kept {' and '.join(map(repr, names))} as separate groups. If they are one, spell them alike."
-        for names in nearly_alike.values()
-        if names[1:]
+        f"Kept {one!r} and {other!r} as separate groups. If they are one, spell them alike."
+        for one, other in combinations(groups, 2)
+        if _nearly_alike(one, other)
     ]
     return column
+
+
+def _nearly_alike(one: str, other: str) -> bool:
+    one, other = (_STRAY_MARKS.sub("", key(name)) for name in (one, other))
+    is_numbered = any(map(str.isdigit, one + other))
+    return one == other or (not is_numbered and SequenceMatcher(None, one, other).ratio() > _A_LETTER_APART)
