@@ -126,6 +126,15 @@ def test_the_planned_sample_has_its_power_by_the_noncentral_t(measured, parties,
     assert plan.loc["dull", "people"] == np.inf and test.people_needed(effect=0.35)["people"].tolist() == [64, 64]
 
 
+def test_a_tiny_pilot_that_agrees_does_not_shrink_the_plan(measured, parties, trust):
+    def sd(answers):
+        test = wb.pretest(parties, NEWS, trust, totals=TOTALS, pilot=dict.fromkeys(NEWS, answers), model=measured.name)
+        return test.people_needed(effect=0.2)["sd"].iloc[0]
+
+    assert sd([2, 2, 2]) == pytest.approx(0.7)
+    assert sd([1, 3] * 200) == pytest.approx(1, abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -31,7 +31,10 @@ def read_pilot(source: Any, conditions: Sequence[str], question: Question, missi
     shown, answers = (table.worded(name, f"the heading {name!r}") for name in ("condition", "answer"))
     for note in table.notes:
         caution(f"The pilot: {note}")
-    answers = coded_answers(answers, question, missing)
+    try:
+        answers = coded_answers(answers, question, missing)
+    except WorkbenchError as error:
+        raise WorkbenchError(f"In the pilot: {error}") from None
     shown, answers = shown[answers >= 0], answers[answers >= 0]
     rows_by_name = {key(name): row for row, name in enumerate(conditions)}
     if set(map(key, shown.unique())) != set(rows_by_name):

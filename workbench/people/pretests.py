@@ -86,11 +86,10 @@ class Pretest:
         if effect is not None and not 0 < abs(effect) <= np.ptp(self.question.points):
             raise WorkbenchError(f"effect={effect} is 0, or more than the whole scale. Give it in points of the scale.")
         places, span = self.question.places, np.ptp(self.question.points)
-        if self.pilot is None:
-            shares = self.baseline.crosstab(_UNNAMED, None).to_numpy()[0]
-            sd = np.sqrt(shares @ (places - shares @ places) ** 2)
-        else:
-            sd = np.sqrt(pilots.pooled_variance(self.pilot, places))
+        shares = self.baseline.crosstab(_UNNAMED, None).to_numpy()[0]
+        sd = np.sqrt(shares @ (places - shares @ places) ** 2)
+        if self.pilot is not None:  # A few who happen to agree must not shrink the study.
+            sd = max(sd, np.sqrt(pilots.pooled_variance(self.pilot, places)))
         expected, doubt = self.summary()["effect"].to_numpy() / span, self._overall()[2]
         planned = expected if effect is None else np.full(len(expected), effect / span)
         people = pilots.needed(planned, sd, power, alpha)
