@@ -79,7 +79,7 @@ def _read(source: str | os.PathLike[str]) -> Study:
     if path.suffix == ".nc":
         raise WorkbenchError(
             f"{path} is a saved result, and not a study. Name the preset or YAML file that it was made from. "
-            f'In Python, wb.study(wb.load("{path.name}")) gives a run\'s study, and to_yaml() the text of its file.'
+            "In Python, open it with wb.load, and take wb.study(run), wb.study(effect.control) or fit.study."
         )
     settings = read_yaml(path)
     if "format_version" in settings:
