@@ -212,6 +212,8 @@ class Calibrator(View):
         attrs, line = fit.history.attrs, findings.trust_line(fit)
         if is_hidden:
             line = "Fitted to real data, and not yet tested on the later waves."
+        if is_hidden and fit.reveals:
+            line = "Fitted to real data. You have seen the later waves, so a new test on them is not blind."
         line += f" {counted(len(fit.warnings), 'warning')}." if fit.warnings else ""
         # The cautions of a history can quote its later waves.
         notes = [*fit.warnings, attrs.get("credit", ""), "" if is_hidden else attrs.get("cautions", "")]
