@@ -17,7 +17,7 @@ from widgets.parts.study_forms import plan_code
 from widgets.parts.visit import KEPT_AGENT_STEPS, MAX_SECONDS
 from widgets.view import Observable, View
 from workbench.errors import WorkbenchError
-from workbench.experiments.comparison import Comparison
+from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of
 from workbench.experiments.simulate import with_plan
 from workbench.files.markup import folded, joined, quiet, tag
@@ -84,15 +84,20 @@ class Auditor(View):
     @property
     def code(self) -> str:
         """For the audit, once there is one; until then, for the form."""
-        arm = ".control" if isinstance(self._source.value, Comparison) else ""
+        arm = ".control" if self._takes_the_control else ""
         options = self._options if self._made_from is not None else self._form.changes
         audit = call("wb.audit", f"source{arm}", *self._subject_code, **options)
         return script(self._source.defining("source"), f"audit = {audit}", "print(audit)")
 
+    @property
+    def _takes_the_control(self) -> bool:
+        """Among unrelated arms, no one effect is the result."""
+        return isinstance(given := self._source.value, Comparison) and nested_arms(given) is None
+
     def start(self) -> None:
         """Press Audit."""
         given, options, inputs = self._source.value, self._form.changes, self._inputs
-        source = given.control if isinstance(given, Comparison) else given
+        source = given.control if self._takes_the_control else given
         if self._given and self._given.subject is None:
             raise WorkbenchError(
                 "A saved audit does not hold all that it checked, so it cannot be repeated from here. Give the Auditor "
@@ -156,6 +161,7 @@ class Auditor(View):
         if audit is None:
             lead = finding("Check this study against the known ways in which such simulations mislead.")
             about = "Each check reruns the study or questions its model. What does not fit in the time is not checked."
+            about += " Of these arms, it checks only the control." if self._takes_the_control else ""
             return self._laid_out(lead + quiet(about), controls)
         lead = joined(
             finding(f"Of {len(audit.table)} checks: {tally(audit.table)}."),

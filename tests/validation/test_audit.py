@@ -52,10 +52,30 @@ def test_a_planted_story_is_audited_on_belief_and_on_the_settings_that_spread_it
     audit = wb.audit(study, intervention=rumour)
     believed = wb.counterfactual(study, rumour, replicates=20).summary(["belief:rumour"])["mean"].item()
     assert f"share who believe “rumour” is {believed:+.3f}" in audit.conclusion and believed > 0
-    assert "do not read the reach as a forecast" in audit.conclusion
+    assert "The control has no such story" in audit.conclusion and "reach as a forecast" in audit.conclusion
     checks = audit.table.set_index("check")
     assert "stories.sharing" in checks.loc["untested choices", "detail"]
     assert checks.loc["confounding", "figure"] < 0.9  # With no sharing, only those who were first told can believe it.
+
+
+def test_a_response_is_audited_against_the_story_alone_and_its_size_is_called_an_input(tmp_path):
+    study = preset("public-square", model__mind="coded", scenario__agents=60, simulator__steps=3)
+    rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.5)
+    check = wb.interventions.Correct("rumour", "Officials counted every ballot.", size=0.8)
+    arms = wb.compare(study, {"spread": rumour, "corrected": [rumour, check]}, replicates=2)
+    audit = Auditor(arms).wait()
+    assert "believe “rumour” is -0." in audit.conclusion and "no such story" not in audit.conclusion
+    assert audit.table.set_index("check").loc["confounding", "verdict"] == "cannot be checked"
+    wb.export.replication(arms.contrast("corrected", "spread"), tmp_path / "package", audit=audit)
+    methods = (tmp_path / "package/methods.md").read_text(encoding="utf-8")
+    for said in ("The ballots were burned", "an input", "lowers belief by 0.8 SD", "Walter", "automated checks"):
+        assert said in methods
+
+
+def test_of_unrelated_arms_one_must_be_chosen():
+    bans = {"few": wb.interventions.Ban(share=0.1), "many": wb.interventions.Ban(share=0.5)}
+    with pytest.raises(wb.WorkbenchError, match="The arms are few, many"):
+        wb.audit(wb.compare(coded(**TINY), bans, replicates=2))
 
 
 def test_a_story_that_neither_arm_plants_is_refused():

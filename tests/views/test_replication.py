@@ -29,9 +29,9 @@ def everything_in(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
-def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(audit, tmp_path):
+def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(tmp_path):
     effect = wb.counterfactual(worded(), wb.interventions.Broadcast("Both sides have a point.", at=2), replicates=2)
-    wb.export.replication(effect, folder := tmp_path / "package", audit=audit)
+    wb.export.replication(effect, folder := tmp_path / "package", audit=wb.audit(effect, budget=1e-6))
     assert {path.name for path in folder.iterdir()} == {
         *("README.md", "replicate.py", "study.yaml", "arms", "result.nc", "answers.pack", "data.csv", "figures"),
         *("tables", "audit.md", "methods.md", "citations.md", "data-sources.md", "versions.txt"),
@@ -79,11 +79,30 @@ def test_respondents_stay_out_and_the_script_asks_for_them(tmp_path):
     assert ran.returncode == 0, ran.stderr
 
 
-def test_ones_own_personas_are_warned_of(audit, tmp_path):
+def test_ones_own_personas_are_warned_of(tmp_path):
     run = wb.simulate(coded(scenario__personas=[{"group": "Democrat", "description": "a widowed vet"}]))
     with pytest.warns(wb.WorkbenchWarning, match="built from respondents"):
-        wb.export.replication(run, tmp_path / "package", audit=audit)
+        wb.export.replication(run, tmp_path / "package", audit=wb.audit(run, budget=1e-6))
     assert "Before you share this" in (tmp_path / "package/README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("changes", "plan", "named"),
+    [({"scenario__agents": 30}, wb.interventions.Ban(share=0.5), "scenario.agents"), ({}, None, "its interventions")],
+)
+def test_another_studys_audit_is_not_quoted(changes, plan, named, tmp_path):
+    effect = wb.counterfactual(coded(), wb.interventions.Ban(share=0.5), replicates=2)
+    with pytest.warns(wb.WorkbenchWarning, match=f"differs in {named}, so"):
+        wb.export.replication(effect, tmp_path, audit=wb.audit(coded(**changes), intervention=plan, budget=1e-6))
+    methods = (tmp_path / "methods.md").read_text(encoding="utf-8")
+    assert "is of another study" in methods and "automated checks" not in methods
+
+
+def test_a_fits_own_audit_is_quoted_after_both_are_saved(tmp_path):
+    fit = wb.load(SAMPLES / "observed-fit-v1.nc")
+    wb.save(wb.audit(fit, budget=1e-6), tmp_path / "audit.nc")
+    wb.export.replication(fit, tmp_path / "package", audit=wb.load(tmp_path / "audit.nc"))
+    assert "automated checks" in (tmp_path / "package/methods.md").read_text(encoding="utf-8")
 
 
 def test_nothing_is_overwritten_and_a_failure_leaves_nothing(audit, tmp_path):

@@ -38,19 +38,24 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
             variables[f"{dim}_replicate"] = (dim, np.repeat(np.arange(len(counts), dtype=np.int32), counts))
     time = ("step", study.clock.times(first.sizes["step"] - 1))
     run = xr.Dataset(variables, {"replicate": np.arange(len(replicates)), **first.coords.variables, "time": time})
-    resolved: dict[str, Any] = {"simulator.replicates": len(replicates)}
-    if study.environment.reads("scenario.wave"):
-        resolved["scenario.groups"] = {name: g.model_dump() for name, g in resolved_groups(study.scenario).items()}
     run.attrs = {
         "format_version": FORMAT_VERSION,
         "kind": "run",
         "workbench_version": version("society-workbench"),
-        "study": study.replace(resolved).model_dump_json(),
+        "study": as_recorded(study, len(replicates)).model_dump_json(),
         "extensions": json.dumps(study.extensions()),
         "model_sha256": "",
         **first.attrs,
     }
     return run
+
+
+def as_recorded(study: Study, replicates: int) -> Study:
+    """With the groups that its survey gave it written out."""
+    resolved: dict[str, Any] = {"simulator.replicates": replicates}
+    if study.environment.reads("scenario.wave"):
+        resolved["scenario.groups"] = {name: g.model_dump() for name, g in resolved_groups(study.scenario).items()}
+    return study.replace(resolved)
 
 
 def as_it_is(dims: Any, values: np.ndarray, attrs: dict | None = None) -> xr.Variable:

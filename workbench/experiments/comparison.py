@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, check_known, counted
-from workbench.experiments.effect import Effect, interval, step_at
+from workbench.experiments.effect import Effect, arms_of, interval, step_at
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.files.markup import card
 from workbench.metrics.named import headline, measure, name_in_words
@@ -154,3 +155,10 @@ def compare(
     study = checked(study, pairs_for(study, replicates), arms=len(plans) + 1)
     studies = {name: checked(with_plan(study, plan)) for name, plan in plans.items()}
     return Comparison(simulate(study), {name: simulate(arm) for name, arm in studies.items()}, dose)
+
+
+def nested_arms(arms: Comparison) -> tuple[Any, Any] | None:
+    """Of two arms, the one that adds to the other, and that other. Their difference is then what was asked."""
+    if len(arms.arms) != 2:
+        return None
+    return next((pair for pair in permutations(arms.arms) if not arms_of(arms.contrast(*pair))[2]), None)

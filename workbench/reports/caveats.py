@@ -34,6 +34,12 @@ def caveats(result: Any) -> list[str]:
         notes.append("A change over time does not show what caused it. For that, test an intervention.")
     if stories_for(runs[0]):
         notes.append(SPREAD_IS_UNTESTED)
+    plans = [plan for run in runs for plan in study_of(run).scenario.interventions]
+    if sizes := [words.format_map(dict(plan)) for plan in plans if (words := getattr(plan, "size_in_words", ""))]:
+        notes.append(
+            f"What a response does to one person is an input, and no finding: {'; '.join(dict.fromkeys(sizes))}. Sizes "
+            "from experiments are upper limits, since their participants were made to look."
+        )
     if stories_for(runs[0]) and len(runs) > 1:
         notes.append(
             "Responses to a story fade, so at the end a late one looks best. Compare early and late ones on the time "

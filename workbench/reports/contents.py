@@ -14,8 +14,8 @@ from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError, counted
-from workbench.experiments.comparison import Comparison
-from workbench.experiments.effect import Effect, in_words
+from workbench.experiments.comparison import Comparison, nested_arms
+from workbench.experiments.effect import Effect, arms_of, in_words
 from workbench.metrics.likeness import against_people, has_people
 from workbench.metrics.named import headline, outcomes
 from workbench.metrics.personal import stories_for
@@ -97,6 +97,9 @@ def _of_runs(result: Any) -> Contents:
         [f"The result is from {study.scenario.agents:,} {agents_in_words(study)}, over {extent}."],
         settings=settings_table(study),
     )
+    if shared := (arms_of(result)[0] if isinstance(result, Effect) else study).scenario.interventions:
+        where = "In every arm" if len(runs_in(result)) > 1 else "In this run"
+        contents.about.append(f"{where}: {' + '.join(plan.in_words() for plan in shared)}.")
     if isinstance(result, Effect):
         contents.about.append(f"The intervention: {in_words(result)}.")
     contents.about += [f"The arm “{arm}”: {in_words(result[arm])}." for arm in getattr(result, "arms", ())]
@@ -165,7 +168,7 @@ def _add_outcomes(contents: Contents, result: Any) -> None:
         contents.finding = findings.of_comparison(result)
         contents.figures.insert(0, plots.arms(result))
         contents.tables |= {f"The effect of the arm {arm}": findings.effect_table(result[arm]) for arm in result.arms}
-        if pair := findings.nested_arms(result):
+        if pair := nested_arms(result):
             contrast = result.contrast(*pair)
             contents.figures.insert(0, plots.effect(contrast))
             contents.tables["“{}”, compared with “{}”".format(*pair)] = findings.effect_table(contrast)

@@ -1,6 +1,5 @@
 """What a result found, in one sentence; and in one more, how far to trust it."""
 
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError, counted
-from workbench.experiments.comparison import Comparison
-from workbench.experiments.effect import Effect, arms_of
+from workbench.experiments.comparison import Comparison, nested_arms
+from workbench.experiments.effect import Effect
 from workbench.experiments.fitted import ESTIMATED, FittedEffect
 from workbench.metrics.likeness import against_people, has_people
 from workbench.metrics.named import headline
@@ -88,13 +87,6 @@ def of_effect(effect: Effect, metric: str | None = None, subject: str = "The int
     return f"{subject} {moves} the {meaning} by {size.lstrip('+-')} by the end (95% interval {least} to {most})."
 
 
-def nested_arms(arms: Comparison) -> tuple[Any, Any] | None:
-    """Of two arms, the one that adds to the other, and that other. Their difference is then what was asked."""
-    if len(arms.arms) != 2:
-        return None
-    return next((pair for pair in permutations(arms.arms) if not arms_of(arms.contrast(*pair))[2]), None)
-
-
 def of_comparison(arms: Comparison) -> str:
     if pair := nested_arms(arms):
         return of_effect(arms.contrast(*pair), subject="Compared with “{1}”, “{0}”".format(*pair))
@@ -119,7 +111,8 @@ def of_fit(fit: Fit, *, revealed: bool = True) -> str:
     if "share" in fit.history and fit.history.sizes["answer"] > 2:  # So that it can be checked against the figure.
         held, figures = mean_coverage(fit), "mean answers"
     bands = f"its 90% bands hold {held:.0%} of the real {figures}"
-    return f"The forecast from {origin} {error} assuming no change, and {bands}."
+    line = " A straight line did better." if fit.scores["crps"].idxmin() == "trend" else ""
+    return f"The forecast from {origin} {error} assuming no change, and {bands}.{line}"
 
 
 def of_poll(poll: Poll, question: str, by: str | None) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 
 from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
-from workbench.engine.run import study_of
+from workbench.engine.dotted import flatten
+from workbench.engine.run import as_recorded, study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, counted
-from workbench.experiments.comparison import Comparison
+from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.simulate import simulate
 from workbench.files.atomic import check_writable
 from workbench.files.places import bundled
@@ -32,14 +33,14 @@ from workbench.reports import remaking
 from workbench.reports.appendix import escaped, how_checked, how_simulated
 from workbench.reports.caveats import credits
 from workbench.reports.contents import SMALLEST_GROUP, Contents, contents_of
-from workbench.reports.findings import nested_arms
 from workbench.reports.pieces import file_name
 from workbench.reports.settings import holds_people
 from workbench.reports.storage import runs_in, save
 from workbench.reports.tables import write
-from workbench.validation.audit import Audit
+from workbench.validation.audit import IN_THE_CONTROL, Audit, unpacked
 from workbench.validation.audit import audit as audited
 
+_SET_ASIDE = ("simulator.record", "simulator.workers", "scenario.interventions", "evaluation.")
 _AUDIT_MINUTES = 2
 _FILES = {
     "replicate.py": "makes the result again, and checks that it is the same",
@@ -111,14 +112,16 @@ def _fill(folder: Path, result: Any, audit: Audit | None) -> list[str]:
         save(result, folder / "result.nc")
     _write(folder / "replicate.py", remaking.script(result))
     _write_figures_and_tables(folder, contents)
+    mismatch = _mismatch(result, studies, audit) if studies and audit else ""
+    contents.notes += filter(None, [mismatch])
     if studies:
         audit = audit or _quick_audit(result)
         write(audit, folder / "audit.md")
-    _write(folder / "methods.md", _methods(result, contents, studies, audit))
+    _write(folder / "methods.md", _methods(result, contents, studies, None if mismatch else audit))
     _write(folder / "citations.md", _citations(result, studies, list(pack.models)))
     shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
     _write(folder / "versions.txt", _versions(pack))
-    warnings = _warnings(result, studies)
+    warnings = [*_warnings(result, studies), *filter(None, [mismatch])]
     _write(folder / "README.md", _readme(folder, contents, warnings))
     return warnings
 
@@ -143,12 +146,33 @@ def _ask_again(result: Any, studies: list[Study]) -> None:
 
 def _quick_audit(result: Any) -> Audit:
     announce(f"Auditing the result, for up to {_AUDIT_MINUTES} minutes.")
-    subject = result
-    if isinstance(result, Comparison):
-        pair = nested_arms(result)
-        subject = result.contrast(*pair) if pair else result[next(iter(result.arms))]
     with stored_only():
-        return audited(subject, budget=_AUDIT_MINUTES, share=1)
+        return audited(_subject(result), budget=_AUDIT_MINUTES, share=1)
+
+
+def _subject(result: Any) -> Any:
+    """Of unrelated arms, the first."""
+    is_several = isinstance(result, Comparison) and nested_arms(result) is None
+    return result[next(iter(result.arms))] if is_several else result
+
+
+def _mismatch(result: Any, studies: list[Study], audit: Audit) -> str:
+    """Why the audit's verdicts are not this result's, if they are not."""
+    both = unpacked(_subject(result))["study"], audit.study
+    own, other = (flatten(as_recorded(study, replicates=1).model_dump(mode="json")) for study in both)
+    differing = [key for key in own | other if own.get(key) != other.get(key) and not key.startswith(_SET_ASIDE)]
+    plans = {plan.in_words() for study in studies for plan in study.scenario.interventions}
+    examined = {plan.in_words() for plan in audit.study.scenario.interventions}
+    examined |= {words.removeprefix(IN_THE_CONTROL) for words in audit.interventions}
+    if not (examined <= plans if isinstance(result, Comparison) and audit.interventions else examined == plans):
+        differing.insert(0, "its interventions")
+    if not differing:
+        return ""
+    named = ", ".join(differing[:3]) + (" and more" if differing[3:] else "")
+    return (
+        f"audit.md is of another study, which differs in {named}, so the methods draft does not quote it. Audit this "
+        "result, or leave out audit=."
+    )
 
 
 def _write_figures_and_tables(folder: Path, contents: Contents) -> None:

@@ -15,6 +15,7 @@ from workbench.engine.evaluation import LEVELS
 from workbench.engine.run import one_replicate, study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
+from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of
 from workbench.experiments.simulate import Plan, checked, with_plan
 from workbench.files.markup import card
@@ -30,6 +31,7 @@ from workbench.validation.finding import CANNOT, in_lines, tally
 from workbench.worlds.base import described
 
 BUDGETS = {"quick": 40.0, "thorough": 480.0}
+IN_THE_CONTROL = "in the control, "
 _CLAIMS = (
     "names no real phenomenon that it should reproduce",
     "names a real phenomenon to reproduce, but not the real mechanism behind each of its parts",
@@ -97,7 +99,7 @@ class Audit:
 
 
 def audit(
-    study: Study | xr.Dataset | Effect | Fit,
+    study: Study | xr.Dataset | Effect | Comparison | Fit,
     depth: str = "quick",
     *,
     budget: float | None = None,
@@ -114,8 +116,9 @@ def audit(
     Parameters
     ----------
     study
-        A study; a run, which counts as the one that a paper shows if it has one replicate; an effect; or a fit, which
-        is audited at its posterior median and on its held-out waves.
+        A study; a run, which counts as the one that a paper shows if it has one replicate; an effect; a comparison of
+        two arms of which one adds to the other, on their difference; or a fit, which is audited at its posterior median
+        and on its held-out waves.
     depth
         "quick", or "thorough" for more replicates, ablations and paraphrases.
     budget, share
@@ -165,7 +168,7 @@ def audit(
     }
     options |= {"texts": list(texts) or None, "paraphrases": list(paraphrases) or None}
     subject = {"study": study} | {name: value for name, value in options.items() if value is not None}
-    given: dict[str, Any] = _unpacked(study) | ({} if history is None else {"history": history})
+    given: dict[str, Any] = unpacked(study) | ({} if history is None else {"history": history})
     own = checked(given.pop("study"))
     brought = given.pop("plan", ())
     plan = brought if intervention is None else intervention
@@ -182,7 +185,8 @@ def audit(
     return replace(_audited(case, depth, budget, share), subject=subject)
 
 
-def _unpacked(source: Any) -> dict[str, Any]:
+def unpacked(source: Any) -> dict[str, Any]:
+    """The `study` that an audit of this reruns, and what else it brings."""
     if isinstance(source, Fit):
         about = {
             "study": source.median_study,
@@ -191,6 +195,13 @@ def _unpacked(source: Any) -> dict[str, Any]:
             "fit": source,
         }
         return about | ({"history": source.history} if "share" in source.history else {})
+    if isinstance(source, Comparison):
+        if (pair := nested_arms(source)) is None:
+            raise WorkbenchError(
+                "An audit examines one effect, so choose it: arms[NAME] for an arm against the control, or "
+                f"arms.contrast(NAME, OTHER) for one against another. The arms are {', '.join(map(str, source.arms))}."
+            )
+        source = source.contrast(*pair)
     if isinstance(source, Effect):
         return dict(zip(("study", "plan", "against"), arms_of(source), strict=True))
     if isinstance(source, xr.Dataset):
@@ -224,5 +235,5 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     credit = case.history.attrs.get("credit", "the authors' own survey") if case.history is not None else ""
     if case.fit and not credit:
         credit = f"the authors' own {case.fit.history.attrs['name']}"
-    plans = (*(plan.in_words() for plan in case.plan), *(f"in the control, {plan.in_words()}" for plan in case.against))
+    plans = (*(plan.in_words() for plan in case.plan), *(IN_THE_CONTROL + plan.in_words() for plan in case.against))
     return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures))

@@ -130,6 +130,8 @@ class Case:
         name, caveat = f"“{self.study.environment.outcomes.get(self.metric, self.metric)}”", ""
         if is_of_story(self.metric):
             name, caveat = f"the {story_measure_in_words(self.metric)}", f" {SPREAD_IS_UNTESTED}"
+            if self.metric.split(":")[1] not in stories_of(with_plan(self.study, list(self.against))):
+                caveat = f" The control has no such story.{caveat}"
         what = "The last value of" if self.is_level else "The change in"
         if self.plan or self.against:
             what = "The difference between the two arms in" if self.against else "The intervention's effect on"

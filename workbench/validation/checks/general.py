@@ -7,6 +7,8 @@ import pandas as pd
 
 from workbench.engine.clock import moment_label
 from workbench.engine.intervention import Intervention
+from workbench.errors import WorkbenchError
+from workbench.experiments.simulate import checked, with_plan
 from workbench.language.catalogue import card_of
 from workbench.validation.case import Case, is_clear
 from workbench.validation.finding import Checklist, Finding, Uncheckable
@@ -73,6 +75,10 @@ def temporal_validity(case: Case) -> Finding:
 def confounding(case: Case) -> Finding:
     placebo = [_placebo(plan, case) for plan in case.plan]
     if placebo != list(case.plan):
+        try:
+            checked(with_plan(case.study, placebo))
+        except WorkbenchError as error:
+            raise Uncheckable(str(error)) from None
         control = case.result(plan=placebo)
         without = f"with a placebo: {'; '.join(plan.in_words() for plan in placebo if plan not in case.plan)}"
     else:

@@ -132,6 +132,8 @@ class _Response(_InFeed):
     main_field = "story"
     usual_half_life_in_days: ClassVar[float | None] = None
     may_come_first: ClassVar[bool] = False
+    size_in_words: ClassVar[str]
+    """For caveats, with its settings in braces."""
     story: Name
     """The name under which it was planted."""
     delay: float = Field(0.0, ge=0)
@@ -203,6 +205,7 @@ class Correct(_Response):
     """
 
     menu_label = "Correct a story"
+    size_in_words = "a fact check lowers belief by {size:g} SD (the default is from Walter and others 2020)"
     second_field = "text"
     usual_half_life_in_days = 14
     text: Text
@@ -256,6 +259,7 @@ class Prebunk(_Response):
     """
 
     menu_label = "Prebunk a story"
+    size_in_words = "a prebunk lowers belief by {size:g} SD (the default is from Lu and others 2023)"
     usual_half_life_in_days = 14
     may_come_first = True
     delay: float = Field(0.0, ge=0)
@@ -281,6 +285,10 @@ class Label(_Response):
     """
 
     menu_label = "Put a warning on a story"
+    size_in_words = (
+        "a warning cuts belief by {belief_cut:.1%} and sharing by {sharing_cut:.1%} (the defaults are from Martel and "
+        "Rand 2024)"
+    )
     usual_half_life_in_days = 14
     belief_cut: float = Field(0.276, ge=0, le=1)
     """The share of belief that it takes away. The default is from 21 experiments."""
@@ -305,6 +313,7 @@ class Friction(_Response):
     """
 
     menu_label = "Slow a story's sharing"
+    size_in_words = "friction cuts sharing by {sharing_cut:.0%} (the default is assumed)"
     may_come_first = True
     delay: float = Field(0.0, ge=0)
     """How long it takes to come, from its own start."""
@@ -336,6 +345,7 @@ class TakeDown(_Response):
 
     kind = "take-down"
     menu_label = "Take a story down"
+    size_in_words = "a take-down finds {caught:.0%} of a story's authors (the default is assumed)"
     caught: float = Field(1.0, ge=0, le=1)
     """The share of its authors whose posts are found. It is this that fades. The default is an assumption."""
     within: float | None = Field(None, ge=0)
