@@ -81,7 +81,7 @@ def worlds(result: Effect, metric: str | None = None) -> Any:
         layers += style.spread(values, colour, arm)
     name, unit = meaning_and_unit(result.control, metric)
     title, across = f"The {name}, with and without the intervention", style.time_label(result.control)
-    across += "\nEach band holds 90% of an arm's runs."
+    across = style.footnoted(across, "Each band holds 90% of an arm's runs.")
     return style.figure(layers, title, across, unit.label(name), **style.percent("y", when=unit.is_share))
 
 

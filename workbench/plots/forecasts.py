@@ -117,7 +117,7 @@ def forecast_against(fit: Fit, history: xr.Dataset, *, reveal: bool) -> Any:
 
 
 def survey_figure(fit: Fit, layers: list[Any], title: str, *, below: str = "") -> Any:
-    across = f"{_time_label(fit)}\n{below}".strip()
+    across = style.footnoted(_time_label(fit), below)
     # HoloViews drops the legend of a figure with over 25 layers, however few have labels.
     look = {"height": 440, "padding": (0.02, 0.1), "legend_limit": len(layers) + 1}
     return style.figure(layers, title, across, _answer_label(fit.history), **look)

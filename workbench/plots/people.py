@@ -140,7 +140,7 @@ class NetworkMap:
         title = f"Who told whom of “{story}”" if story else "Who follows whom"
         key = ["Dark lines are tellings in this step."] if story else []
         key += ["The ring marks the chosen person."] if len(picked) else []
-        return style.figure(layers, f"{title} at step {step}{part}", "\n" + " ".join(key), "", **bare)
+        return style.figure(layers, f"{title} at step {step}{part}", style.footnoted("", " ".join(key)), "", **bare)
 
     def _pairs_told(self, story: str, step: int) -> np.ndarray:
         if self._told is None:

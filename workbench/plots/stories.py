@@ -103,7 +103,7 @@ def wordings(run: xr.Dataset, name: str | None = None, *, replicate: int = 0, ru
     part = f" ({len(order)} of {len(table)})" if len(order) < len(table) else ""
     look = {"yticks": ticks, "ylim": (0.4, len(order) + 0.6), "height": 140 + 24 * len(order)}
     key = "The original is on top. Each retelling hangs from a dot on its source, and is thicker when more remember it."
-    across = f"{style.time_label(run)}\n{key}"
+    across = style.footnoted(style.time_label(run), key)
     return style.figure([*layers, *style.marking(rule)], f"Wordings of “{name}”{part}", across, "", **look)
 
 

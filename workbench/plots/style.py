@@ -76,6 +76,11 @@ def marking(time: Any) -> list[Any]:
     return [] if time is None else [rule(time, vertical=True)]
 
 
+def footnoted(xlabel: str, note: str) -> str:
+    """HoloViews has no footnotes, so one is a second line of the x label, from which `Drawing` takes it."""
+    return f"{xlabel}\n{note}" if note else xlabel
+
+
 def figure(layers: Sequence[Any], title: str, xlabel: str, ylabel: str, **options: Any) -> Any:
     notebook.show_as_pictures()
     defaults = {
