@@ -155,15 +155,22 @@ def _unknowns(fit: Posterior) -> list[str]:
     return sentences or ([] if unsettled(fit) else ["The data narrowed every fitted setting of the society."])
 
 
+def line_did_best(scores: pd.DataFrame) -> bool:
+    return bool(scores["crps"].idxmin() == "trend")
+
+
+def what_is_scored(fit: Posterior) -> str:
+    return "shares of each answer" if "share" in fit.history else "figures"
+
+
 def _verdict(scores: pd.DataFrame | None, fit: Posterior) -> str:
     if scores is None:
         return "Nothing later was scored, so its forecasts are untested here."
     ratio, held = scores.loc["society", ["crps_ratio", "coverage_90"]]
     difference = f"{abs(1 - ratio):.0%} {'smaller' if ratio < 1 else 'larger'} than"
-    line = " A straight line through the training data did better." if scores["crps"].idxmin() == "trend" else ""
-    figures = "shares of each answer" if "share" in fit.history else "figures"
+    line = " A straight line through the training data did better." if line_did_best(scores) else ""
     return (
         f"On the held-out data, to {moment_label(fit.history['time'].values[-1])}, its error was "
         f"{'about the same as' if abs(1 - ratio) < 0.02 else difference} that of assuming no change, and its 90% "
-        f"intervals held {held:.0%} of the real {figures}.{line}"
+        f"intervals held {held:.0%} of the real {what_is_scored(fit)}.{line}"
     )

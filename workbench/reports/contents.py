@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench import plots
+from workbench.calibration.explanation import what_is_scored
 from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
@@ -63,7 +64,7 @@ def contents_of(result: Any, by: str | None = None) -> Contents:
 
 
 def scores_table(fit: Fit) -> pd.DataFrame:
-    held = "shares of each answer" if "share" in fit.history else "figures"
+    held = what_is_scored(fit)
     columns = {"crps_ratio": "Error, relative to no change", "coverage_90": f"Real {held} inside the 90% interval"}
     return fit.scores[list(columns)].rename(columns=columns, index=BASELINES).rename_axis("Forecast")
 

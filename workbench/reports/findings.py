@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.calibration.explanation import line_did_best
 from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
@@ -111,7 +112,7 @@ def of_fit(fit: Fit, *, revealed: bool = True) -> str:
     if "share" in fit.history and fit.history.sizes["answer"] > 2:  # So that it can be checked against the figure.
         held, figures = mean_coverage(fit), "mean answers"
     bands = f"its 90% bands hold {held:.0%} of the real {figures}"
-    line = " A straight line did better." if fit.scores["crps"].idxmin() == "trend" else ""
+    line = " A straight line did better." if line_did_best(fit.scores) else ""
     return f"The forecast from {origin} {error} assuming no change, and {bands}.{line}"
 
 
