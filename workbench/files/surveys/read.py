@@ -2,7 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 import pandas as pd
@@ -120,15 +120,11 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
             table.drop(is_total("\0group"), "a total of the groups")
     table.drop(mapped(table.columns["\0time"], key).isin(NO_VALUE), "no time")
     table.drop(table.columns["\0group"] == "", "no group")
-    for name in sorted(table.columns["\0group"].unique()[: MAX_GROUPS + 1]):
-        if name in map(clean, options.missing) or sounds_missing(name):
-            table.notes.append(
-                f"Kept the group {name!r}: --missing applies to answers only. To drop it, delete its rows, or in "
-                "Python select the others with .sel()."
-            )
     if table.columns["\0time"].empty:
         raise WorkbenchError(f"No rows are left. {' '.join(table.notes)} Check --time and --group.")
-    return pd.DataFrame({"time": times(table.columns["\0time"], options, table.notes), "group": _groups(table)})
+    return pd.DataFrame(
+        {"time": times(table.columns["\0time"], options, table.notes), "group": _groups(table, options)}
+    )
 
 
 def _missing_times(table: Table, options: Options) -> list[str]:
@@ -148,12 +144,18 @@ def _missing_times(table: Table, options: Options) -> list[str]:
     return codes
 
 
-def _groups(table: Table) -> pd.Series:
+def _groups(table: Table, options: Options) -> pd.Series:
     column, spellings = spelled_alike(table.columns["\0group"])
     if len(spellings) > MAX_GROUPS:
         raise WorkbenchError(
             f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check --group."
         )
+    table.notes += [
+        f"Kept the group {name!r}: --missing applies to answers only. To drop it, delete its rows, or in Python select "
+        "the others with .sel()."
+        for name in sorted(chain(*spellings))
+        if name in map(clean, options.missing) or sounds_missing(name)
+    ]
     table.notes += [f"Took {' and '.join(map(repr, names))} for one group." for names in spellings if names[1:]]
     groups = [names[0] for names in spellings]
     table.notes += [
