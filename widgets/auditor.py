@@ -68,6 +68,8 @@ class Auditor(View):
         if isinstance(subject, Effect) and not (arms := arms_of(subject))[2]:
             subject, self._subject = arms[0], {"intervention": arms[1]} | self._subject  # Show code can write these.
         self._source = source_of(subject)
+        # Among unrelated arms, no one effect is the result.
+        self._takes_the_control = isinstance(given := self._source.value, Comparison) and nested_arms(given) is None
         self._form, self._options = Form(console, {} if console.visit else _FIELDS), dict[str, Any]()
         self._button, self._table = console.starter("Audit", self.start), Table(console)
         self._appendices = [
@@ -88,11 +90,6 @@ class Auditor(View):
         options = self._options if self._made_from is not None else self._form.changes
         audit = call("wb.audit", f"source{arm}", *self._subject_code, **options)
         return script(self._source.defining("source"), f"audit = {audit}", "print(audit)")
-
-    @property
-    def _takes_the_control(self) -> bool:
-        """Among unrelated arms, no one effect is the result."""
-        return isinstance(given := self._source.value, Comparison) and nested_arms(given) is None
 
     def start(self) -> None:
         """Press Audit."""

@@ -17,6 +17,7 @@ from workbench.metrics.named import headline
 from workbench.metrics.polarization import answer_shares
 from workbench.plots import style
 from workbench.plots.people import NetworkMap
+from workbench.reports.findings import of_reaction
 from workbench.reports.pieces import Post
 from workbench.worlds.base import described
 
@@ -50,6 +51,10 @@ class RunReader:
         if metric not in self._courses:
             self._courses[metric] = wb.measures.outcomes(self.run, [metric])[metric]
         return self._courses[metric]
+
+    @cached_property
+    def reaction(self) -> str:
+        return of_reaction(self.run)
 
     @cached_property
     def shares(self) -> xr.DataArray:

@@ -18,7 +18,6 @@ from workbench.files.markup import joined, quiet
 from workbench.metrics.likeness import has_people
 from workbench.plots.special import town_spots
 from workbench.plots.style import PALETTE
-from workbench.reports import findings
 from workbench.reports.pieces import Post, feed
 
 
@@ -84,7 +83,7 @@ class PeopleScene(WorldScene):
     def finding(self) -> str:
         """The reaction is of the whole run, so an earlier step tells how things stood then."""
         is_at_the_end = self.step == self.reader.run.sizes["step"] - 1
-        return (is_at_the_end and findings.of_reaction(self.reader.run)) or super().finding()
+        return (is_at_the_end and self.reader.reaction) or super().finding()
 
     def main(self) -> Any:
         figure = self._figure.value

@@ -51,7 +51,8 @@ class Case:
 
     def __post_init__(self) -> None:
         control, treated = (with_plan(self.study, list(plan)) for plan in (self.against, self.plan))
-        self.stories = stories_of(control) | stories_of(treated)
+        self._in_the_control = stories_of(control)
+        self.stories = self._in_the_control | stories_of(treated)
         # A story brings settings to vary, and a kind of interaction to switch off, whichever arm plants it.
         self.world = described(next((arm for arm in (treated, control) if stories_of(arm)), self.study))
         # Where the world offers other minds and not this one, it treats this one as it does those.
@@ -130,7 +131,7 @@ class Case:
         name, caveat = f"“{self.study.environment.outcomes.get(self.metric, self.metric)}”", ""
         if is_of_story(self.metric):
             name, caveat = f"the {story_measure_in_words(self.metric)}", f" {SPREAD_IS_UNTESTED}"
-            if self.metric.split(":")[1] not in stories_of(with_plan(self.study, list(self.against))):
+            if self.metric.split(":")[1] not in self._in_the_control:
                 caveat = f" The control has no such story.{caveat}"
         what = "The last value of" if self.is_level else "The change in"
         if self.plan or self.against:
