@@ -39,6 +39,8 @@ def test_what_cannot_be_checked_is_no_pass(scripted):
     table = wb.audition(scripted(sound).name, topic).table.set_index("check")
     assert table["verdict"][["quantisation", "variation"]].tolist() == ["cannot be checked"] * 2
     assert table["figure"][["quantisation", "variation"]].isna().all()
+    model = scripted(sound)
+    assert verdicts(model, model)["quantisation"] == "cannot be checked"
 
 
 def test_a_study_warns_when_its_model_fails_on_its_topic(scripted):
@@ -62,5 +64,5 @@ def test_the_command_auditions_the_real_model(tmp_path):
     bad = command("audition", tmp_path / "t.yaml")
     assert bad.returncode == 2 and "not a complete GGUF" in bad.stderr
     study = worded().replace({"scenario.topic": str(tmp_path / "t.yaml"), "scenario.wave": None})
-    text = repr(wb.audition("smollm2-135m", study, against="smollm2-135m"))
-    assert re.search(r"PASS +peers \(1.00\)", text) and re.search(r"PASS +quantisation \(1.00\)", text)
+    text = repr(wb.audition("smollm2-135m", study))
+    assert re.search(r"PASS +peers \(1.00\)", text) and re.search(r"quantisation \(0.\d\d\)\n.*135m:q4_0", text)

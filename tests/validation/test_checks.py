@@ -239,6 +239,15 @@ def test_what_could_hardly_fail_is_no_pass(scripted):
     assert verdict("untested choices", case(coded(model__persona_gain=0, model__peer_gain=0))) == ["inconclusive"]
 
 
+def test_a_study_earns_no_pass_by_agreeing_with_itself(scripted):
+    model = scripted(sound, writes)
+    study = spoken(model, model__persona_gain=2)
+    assert verdict("single-model dependence", case(study, other_model=model.name)) == ["cannot be checked"]
+    wordings = (study.model.frame.author, "This is {persona}.\n")
+    cases = (case(study, paraphrases=[{"model.frame.author": words}]) for words in wordings)
+    assert verdict("prompt sensitivity", *cases) == ["cannot be checked", "pass"]
+
+
 def test_a_run_that_was_edited_fails_reproducibility():
     run = wb.simulate(coded())
     cases = (case(coded(), given_run=given) for given in (run, run.assign(opinion=run["opinion"] * 0)))

@@ -130,6 +130,6 @@ def test_a_users_world_and_the_audition_need_no_change_for_chat(monkeypatch):
     assert chances[0, 0] != chances[1, 0]  # The 135M model reads the question, but cannot pick a letter.
     assert world.write([0], ["A nurse says why she likes her job:"])[0]
     study = wb.study("echo-chamber", SMALL_FEED | {"model.prompting": "chat"})
-    table = wb.audition("smollm2-135m", study, against="smollm2-135m").table.set_index("check")
-    assert table.loc["quantisation", "figure"] == pytest.approx(1)
+    table = wb.audition("smollm2-135m", study).table.set_index("check")
+    assert "135m:q4_0" in table.loc["quantisation", "detail"] and table.loc["quantisation", "figure"] < 0.9999
     assert table["figure"].drop("variation").notna().all()

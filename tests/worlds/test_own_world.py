@@ -14,7 +14,7 @@ from widgets import Explorer, InterventionLab, Launcher
 CELLS = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "write-a-world.md").read_text(encoding="utf-8"), re.DOTALL)
 SMALLER = {
     'wb.study("jury")': 'wb.study("jury", {"model.language": "smollm2-135m", "evaluation.draws": 300})',
-    "wb.audit(study)": 'wb.audit(study, other_model="smollm2-135m")',
+    "wb.audit(study)": 'wb.audit(study, other_model="smollm2-135m:q4_0")',
     '"evaluation.bank": 64': '"evaluation.bank": 32',
     "counterfactual(fit, secret_ballot)": "counterfactual(fit, secret_ballot, replicates=12)",
 }

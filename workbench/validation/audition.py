@@ -61,7 +61,7 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     >>> import workbench as wb
     >>> topic = {"question": "Trams?", "pairs": [["I hate trams", "I love trams"]]}
     >>> study = wb.study("echo-chamber", {"scenario.topic": topic, "scenario.population": None})
-    >>> len(wb.audition("smollm2-135m", study, against="smollm2-135m").table)
+    >>> len(wb.audition("smollm2-135m", study).table)
     7
     """
     if isinstance(topic, Study):
@@ -170,8 +170,10 @@ def _paraphrase(candidate: Candidate) -> Finding:
 def _quantisation(candidate: Candidate) -> Finding:
     if candidate.against is None:
         raise Uncheckable("There is no second file. Name the same model in another quantisation as `against`.")
-    other = candidate.changed({"model.language": candidate.against}).leans(candidate.personas)
-    alike = correlation(candidate.leans(candidate.personas), other)
+    other = candidate.changed({"model.language": candidate.against})
+    if other.model.digest == candidate.model.digest:
+        raise Uncheckable(f"{candidate.against} is the same file. Name another quantisation of it as `against`.")
+    alike = correlation(candidate.leans(candidate.personas), other.leans(candidate.personas))
     return Finding(
         alike,
         alike >= 0.9,

@@ -51,7 +51,11 @@ def prompt_sensitivity(case: Case) -> Finding:
         raise Uncheckable(
             "Only you can reword this study's goal, rules or personas. Pass such overrides as `paraphrases`."
         )
-    return case.survives({f"paraphrase {n}": case.study.replace(change) for n, change in enumerate(changes, 1)})
+    variants = {f"paraphrase {n}": case.study.replace(change) for n, change in enumerate(changes, 1)}
+    reworded = {name: study for name, study in variants.items() if study != case.study}
+    if not reworded:
+        raise Uncheckable("Each paraphrase leaves the study as it is. Pass `paraphrases` that change its words.")
+    return case.survives(reworded)
 
 
 @CHECKS.add(

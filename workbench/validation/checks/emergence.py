@@ -15,6 +15,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked, with_plan
 from workbench.language.embeddings import embed
+from workbench.language.model import language_model
 from workbench.metrics.named import measure
 from workbench.metrics.words import vendi
 from workbench.validation.case import Case, bounds
@@ -61,6 +62,8 @@ def homogeneity(case: Case) -> Finding:
 def single_model_dependence(case: Case) -> Finding:
     case.needs_language()
     other = case.other_model or ("smollm2-360m" if "135m" in case.study.model.language else "smollm2-135m")
+    if language_model(other).digest == language_model(case.study.model.language).digest:
+        raise Uncheckable(f"{other} is the study's own model, so the result could hardly differ. Name another.")
     finding = case.survives({other: case.study.replace({"model.language": other, "model.prompting": None})})
     kin = all("smollm2" in name.lower() for name in (other, case.study.model.language))
     return (
