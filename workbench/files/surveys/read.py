@@ -24,6 +24,7 @@ MAX_CELLS = 2_000_000
 # After a digit, or as a closing minus, such a mark has a meaning: 1.5 and 15, or A- and A.
 _STRAY_MARKS = re.compile(r"(?<!\d)([ .,;_]|-(?=[^\W\d]))")
 _A_LETTER_APART = 0.94  # As are Democrat and Democrats.
+_SHORTEST_ABBREVIATION = 3  # As is Dem, for Democrat.
 _USUAL_COLUMNS = ("time", "group", "answer", "share", "n", "n_eff", "label", "count")
 
 
@@ -167,6 +168,8 @@ def _groups(table: Table, options: Options) -> pd.Series:
 
 
 def _nearly_alike(one: str, other: str) -> bool:
-    one, other = (_STRAY_MARKS.sub("", key(name)) for name in (one, other))
-    is_numbered = any(map(str.isdigit, one + other))
-    return one == other or (not is_numbered and SequenceMatcher(None, one, other).ratio() > _A_LETTER_APART)
+    shorter, longer = sorted((_STRAY_MARKS.sub("", key(name)) for name in (one, other)), key=len)
+    if any(map(str.isdigit, shorter + longer)):
+        return shorter == longer
+    is_shortened = len(shorter) >= _SHORTEST_ABBREVIATION and longer.startswith(shorter)
+    return is_shortened or SequenceMatcher(None, shorter, longer).ratio() > _A_LETTER_APART
