@@ -147,7 +147,10 @@ def _unknowns(fit: Posterior) -> list[str]:
     borrowed = [name for name in own if from_the_catalogue(fit, name)]
     sentences = []
     if assumed := [name for name in own if name not in borrowed]:
-        sentences.append(f"These data could not tell the strength of {in_words(assumed)}, so that is assumed.")
+        sentences.append(
+            f"These data could not tell the strength of {in_words(assumed)} any better than the prior did, so that "
+            "is assumed."
+        )
     if borrowed:
         sentences.append(f"For {in_words(borrowed)}, the fit relies mostly on what other questions showed.")
     if isinstance(fit._problem.target, Series) and fit.history.sizes["group"] > 1 and "transitions" not in fit.history:
