@@ -10,6 +10,7 @@ import workbench as wb
 from widgets import Explorer
 from workbench.calibration import crowds
 from workbench.files.experiments import experiment_table
+from workbench.reports.findings import of_reaction
 
 GAMES = ["ultimatum", "dictator", "public-goods-punishment", "milgram", "naming-game", "partisan-crowds"]
 
@@ -129,7 +130,9 @@ def test_the_real_model_plays(game):
     run = wb.simulate(preset(game, scenario__agents=8, simulator__steps=2, **one_persona))
     assert "the stimulus" in run.attrs["caveat"] and run.attrs["model_sha256"]
     assert 0 < np.ptp(run["response"].values) <= 1
-    assert wb.measures.against_people(run).table["agents"].notna().any()
+    found = wb.measures.against_people(run)
+    assert found.table["agents"].notna().any()
+    assert ("the same way as people" if found.responds else "do not move as people do") in of_reaction(run)
 
 
 def test_settings_and_interventions_of_other_worlds_are_pointed_out():
