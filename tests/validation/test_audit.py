@@ -1,6 +1,6 @@
 import pytest
 from browsing import SCRIPT
-from helpers import coded, command, preset, worded
+from helpers import SMALL_MODEL, coded, command, preset, worded
 from validation.people_like import sound, writes
 
 import workbench as wb
@@ -46,13 +46,15 @@ def test_an_effect_below_level_two_says_that_it_is_no_prediction(audit):
     assert "what if" not in repr(wb.counterfactual(coded(evaluation__claim__target="A gap", **TINY), ban, replicates=2))
 
 
-def test_a_planted_story_is_audited_on_belief_and_on_the_settings_that_spread_it():
+def test_a_planted_story_is_audited_on_belief_and_on_the_settings_that_spread_it(tmp_path):
     study = preset("public-square", model__mind="coded", scenario__agents=60, simulator__steps=4)
     rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.2)
     audit = wb.audit(study, intervention=rumour)
     believed = wb.counterfactual(study, rumour, replicates=20).summary(["belief:rumour"])["mean"].item()
     assert f"share who believe “rumour” is {believed:+.3f}" in audit.conclusion and believed > 0
     assert "The control has no such story" in audit.conclusion and "reach as a forecast" in audit.conclusion
+    wb.save(audit, tmp_path / "audit.nc")
+    assert "The ballots were burned." in appendix(wb.load(tmp_path / "audit.nc"), ".md").splitlines()[0]
     checks = audit.table.set_index("check")
     assert "stories.sharing" in checks.loc["untested choices", "detail"]
     assert checks.loc["confounding", "figure"] < 0.9  # With no sharing, only those who were first told can believe it.
@@ -127,7 +129,7 @@ def test_a_fit_is_audited_on_its_held_out_waves(fit, monkeypatch):
 @pytest.mark.parametrize("name", ["forum", "town", "dictator"])
 def test_every_world_can_be_audited(name, scripted):
     model, small = scripted(sound, writes), {"scenario__agents": 3, "simulator__steps": 1}
-    table = wb.audit(preset(name, model__language=model.name, **small), other_model=model.name).table
+    table = wb.audit(preset(name, model__language=model.name, **small), other_model=scripted(sound, writes).name).table
     assert "not checked" not in set(table["verdict"])
 
 
@@ -149,8 +151,19 @@ def test_the_command_refuses_before_it_works(tmp_path):
 @pytest.mark.slow
 def test_the_real_model_is_audited():
     study = worded(simulator__start=1974, simulator__time_unit="year", scenario__wave=None, **TINY)
-    audit = wb.audit(study, paraphrases=[{"model.frame.author": "This is {persona}.\n"}], other_model="smollm2-135m")
+    reworded = [{"model.frame.author": "This is {persona}.\n"}]
+    audit = wb.audit(study, paraphrases=reworded, other_model="smollm2-135m:q4_0")
     verdicts = audit.table.set_index("check")["verdict"]
-    assert "not checked" not in set(verdicts)
+    assert "not checked" not in set(verdicts) and verdicts["single-model dependence"] != "cannot be checked"
     assert verdicts[["reproducibility", "temporal validity"]].tolist() == ["pass", "fail"]
     assert audit.model_sha256 in appendix(audit, ".md") and "Apache 2.0" in appendix(audit, ".md")
+
+
+def test_a_correction_that_the_real_model_reads_is_audited(monkeypatch):
+    monkeypatch.setattr("workbench.validation.audit.CHECKS", [c for c in CHECKS if c.name == "reproducibility"])
+    study = preset("public-square", **SMALL_MODEL, **TINY)
+    rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.5)
+    check = wb.interventions.Correct("rumour", "Officials counted every ballot.", size=0.8)
+    audit = wb.audit(wb.compare(study, {"spread": rumour, "corrected": [rumour, check]}, replicates=2))
+    assert audit.model_sha256 and "believe “rumour” is -0." in audit.conclusion
+    assert audit.table["verdict"].tolist() == ["pass"]

@@ -1,7 +1,7 @@
 """Measures that average a value for each person, and so can be taken among any people, such as the treated."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import cast
 
 import numpy as np
@@ -35,6 +35,11 @@ def stories_of(study: Study) -> dict[str, str]:
 def stories_for(run: xr.Dataset) -> dict[str, str]:
     """Its own, and those of the arms that it is compared with, which no one in it has seen."""
     return json.loads(run.attrs.get(_ELSEWHERE, "{}")) | (stories_of(study_of(run)) if "study" in run.attrs else {})
+
+
+def title_of_stories(stories: Mapping[str, str]) -> str:
+    """Empty if there are none."""
+    return f"How a story spreads: “{next(iter(stories.values()))}”" if stories else ""
 
 
 def side_by_side(*runs: xr.Dataset) -> list[xr.Dataset]:

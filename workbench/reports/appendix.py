@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 def appendix(audit: Audit, suffix: str) -> str:
-    title, parts = f"Validation appendix: {described(audit.study).title}", parts_of(audit)
+    title, parts = f"Validation appendix: {audit.title or described(audit.study).title}", parts_of(audit)
     return offline_page("appendix.html", title=title, parts=parts) if suffix == ".html" else _markdown(title, parts)
 
 

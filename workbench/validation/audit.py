@@ -23,6 +23,7 @@ from workbench.language.model import language_model
 from workbench.language.sources import NotStored
 from workbench.language.store import failed_in_audition
 from workbench.metrics.named import check_names, headline
+from workbench.metrics.personal import title_of_stories
 from workbench.progress import OutOfTime, deadline, progress
 from workbench.validation import audition
 from workbench.validation.case import Case
@@ -58,6 +59,8 @@ class Audit:
     data_credit: str
     audition_failures: tuple[str, ...]
     """From an earlier audition of this model, topic and prompts, if there was one."""
+    title: str = ""
+    """The story whose spread was checked. Empty if the result is of the study's own topic."""
     subject: Mapping[str, Any] | None = None
     """The arguments of `wb.audit` that say what was checked. A file does not hold them."""
 
@@ -236,4 +239,5 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     if case.fit and not credit:
         credit = f"the authors' own {case.fit.history.attrs['name']}"
     plans = (*(plan.in_words() for plan in case.plan), *(IN_THE_CONTROL + plan.in_words() for plan in case.against))
-    return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures))
+    title = title_of_stories(case.stories_measured)
+    return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures), title)

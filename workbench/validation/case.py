@@ -126,6 +126,10 @@ class Case:
         return not (self.plan or self.against) and bool(np.isnan(self._course(self.study)[:, 0]).all())
 
     @property
+    def stories_measured(self) -> dict[str, str]:
+        return {name: text for name, text in self.stories.items() if self.metric.split(":")[1:2] == [name]}
+
+    @property
     def conclusion(self) -> str:
         mean, low, high = bounds(self.result())
         name, caveat = f"“{self.study.environment.outcomes.get(self.metric, self.metric)}”", ""
