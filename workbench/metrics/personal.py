@@ -1,7 +1,7 @@
 """Measures that average a value for each person, and so can be taken among any people, such as the treated."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import cast
 
 import numpy as np
@@ -37,9 +37,8 @@ def stories_for(run: xr.Dataset) -> dict[str, str]:
     return json.loads(run.attrs.get(_ELSEWHERE, "{}")) | (stories_of(study_of(run)) if "study" in run.attrs else {})
 
 
-def title_of_stories(stories: Mapping[str, str]) -> str:
-    """Empty if there are none."""
-    return f"How a story spreads: “{next(iter(stories.values()))}”" if stories else ""
+def story_title(text: str) -> str:
+    return f"How a story spreads: “{text}”"
 
 
 def side_by_side(*runs: xr.Dataset) -> list[xr.Dataset]:
@@ -68,8 +67,13 @@ def is_of_story(name: str) -> bool:
     return ":" in name and name.partition(":")[0] in _KINDS
 
 
+def story_named_in(name: str) -> str:
+    """Empty if the measure names none."""
+    return name.split(":")[1] if ":" in name else ""
+
+
 def check_story(name: str, stories: Iterable[str]) -> None:
-    story, stories = name.split(":")[1], list(stories)
+    story, stories = story_named_in(name), list(stories)
     if story not in stories:
         advice = suggest(story, stories) if stories else "Plant one with wb.interventions.Plant(name, text)."
         raise WorkbenchError(f"There is no story {story!r}, and so no {name}. {advice}")

@@ -19,7 +19,7 @@ from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of, in_words
 from workbench.metrics.likeness import against_people, has_people
 from workbench.metrics.named import headline, outcomes
-from workbench.metrics.personal import stories_for, title_of_stories
+from workbench.metrics.personal import stories_for, story_title
 from workbench.metrics.polarization import answer_shares
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
@@ -80,8 +80,8 @@ def _thinned(count: int, by: float = 1) -> np.ndarray:
 
 
 def _title_of(run: xr.Dataset) -> str:
-    if title := title_of_stories(stories_for(run)):
-        return title
+    if stories := stories_for(run):
+        return story_title(next(iter(stories.values())))
     study = study_of(run)
     return study.scenario.topic.question if "expected_share" in run else described(study).title
 

@@ -23,7 +23,7 @@ from workbench.language.model import language_model
 from workbench.language.sources import NotStored
 from workbench.language.store import failed_in_audition
 from workbench.metrics.named import check_names, headline
-from workbench.metrics.personal import title_of_stories
+from workbench.metrics.personal import story_named_in, story_title
 from workbench.progress import OutOfTime, deadline, progress
 from workbench.validation import audition
 from workbench.validation.case import Case
@@ -239,5 +239,6 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     if case.fit and not credit:
         credit = f"the authors' own {case.fit.history.attrs['name']}"
     plans = (*(plan.in_words() for plan in case.plan), *(IN_THE_CONTROL + plan.in_words() for plan in case.against))
-    title = title_of_stories(case.stories_measured)
+    story = case.stories.get(story_named_in(case.metric))
+    title = story_title(story) if story else ""
     return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures), title)

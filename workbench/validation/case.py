@@ -20,7 +20,14 @@ from workbench.experiments.effect import interval
 from workbench.experiments.simulate import simulate, with_plan
 from workbench.metrics.corpus import SPOKEN
 from workbench.metrics.named import measure, record_for
-from workbench.metrics.personal import SPREAD_IS_UNTESTED, is_of_story, knowing_of, stories_of, story_measure_in_words
+from workbench.metrics.personal import (
+    SPREAD_IS_UNTESTED,
+    is_of_story,
+    knowing_of,
+    stories_of,
+    story_measure_in_words,
+    story_named_in,
+)
 from workbench.validation.candidate import Candidate
 from workbench.validation.finding import Finding, Uncheckable
 from workbench.worlds.base import described
@@ -126,16 +133,12 @@ class Case:
         return not (self.plan or self.against) and bool(np.isnan(self._course(self.study)[:, 0]).all())
 
     @property
-    def stories_measured(self) -> dict[str, str]:
-        return {name: text for name, text in self.stories.items() if self.metric.split(":")[1:2] == [name]}
-
-    @property
     def conclusion(self) -> str:
         mean, low, high = bounds(self.result())
         name, caveat = f"“{self.study.environment.outcomes.get(self.metric, self.metric)}”", ""
         if is_of_story(self.metric):
             name, caveat = f"the {story_measure_in_words(self.metric)}", f" {SPREAD_IS_UNTESTED}"
-            if self.metric.split(":")[1] not in self._in_the_control:
+            if story_named_in(self.metric) not in self._in_the_control:
                 caveat = f" The control has no such story.{caveat}"
         what = "The last value of" if self.is_level else "The change in"
         if self.plan or self.against:
