@@ -8,7 +8,12 @@ Examples
 ('replicate', 'step', 'agent')
 """
 
+import os
+
 import lazy_loader
+
+# Both libraries report their use to their makers, unless this is set before they are imported.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 # The public names are listed in __init__.pyi. Each loads on first use, so that importing the package is instant.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

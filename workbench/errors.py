@@ -25,11 +25,12 @@ class WorkbenchWarning(UserWarning):
     --------
     >>> import workbench as wb
     >>> import warnings
+    >>> study = wb.study("echo-chamber", {"model.mind": "coded", "scenario.topic": {"question": "Trams?"}})
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("error", wb.WorkbenchWarning)
-    ...     run = wb.simulate(wb.study("commons", {"model.peer_gain": 2}))
+    ...     run = wb.simulate(study)  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    workbench.errors.WorkbenchWarning: This commons world makes no use of model.peer_gain. See docs/settings.md.
+    workbench.errors.WorkbenchWarning: Nothing says what people think at the start...
     """
 
 

@@ -121,6 +121,14 @@ def announce(message: str) -> None:
         watcher.report(message, 0, 1)
 
 
+def stop_if_asked() -> None:
+    """For work that waits, and so has no progress to report."""
+    if time.monotonic() > _deadline.get():
+        raise OutOfTime
+    if (watcher := _watcher.get()) is not None and watcher.stop.is_set():
+        raise Stopped
+
+
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done. Quick work shows no bar."""
@@ -131,12 +139,8 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     def advance(amount: int) -> None:
         nonlocal done, bar
         done += amount
-        if time.monotonic() > _deadline.get():
-            raise OutOfTime
         if watcher is not None:
             watcher.report(label, done, total)
-            if watcher.stop.is_set():
-                raise Stopped
         elif bar is not None:
             bar.update(amount)
         elif done < total and time.monotonic() - started > _QUICK_SECONDS:
@@ -146,6 +150,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
                 bar = tqdm(desc=label, total=total, initial=done, leave=False, mininterval=1)
             else:
                 _lines.write(f"{label}: {done:,} of {total:,}")
+        stop_if_asked()
 
     try:
         yield advance

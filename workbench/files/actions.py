@@ -11,7 +11,7 @@ from workbench.files.places import locate
 from workbench.files.surveys.cells import at, key, mapped
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.table import Table
-from workbench.progress import caution
+from workbench.progress import announce
 
 MAX_KINDS = 12
 _VOTES = {"1": "agree", "-1": "disagree", "0": "pass"}
@@ -37,7 +37,7 @@ def read_actions(source: Any) -> pd.DataFrame:
 def _read(source: Any, columns: list[str]) -> Table:
     table = read_table(source if isinstance(source, pd.DataFrame) else locate(source, "logs", ".csv"), columns)
     for note in table.notes:
-        caution(f"The log: {note}")
+        announce(f"The log: {note}")
     return table
 
 

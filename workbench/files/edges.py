@@ -11,7 +11,7 @@ from workbench.files.places import locate
 from workbench.files.surveys.cells import NO_VALUE, at, identifiers, key, mapped, spelled_alike, without_point
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.table import Table
-from workbench.progress import caution
+from workbench.progress import announce, caution
 
 MAX_TIES = 1_000_000
 _GRAPH_FORMATS = (".graphml", ".gexf", ".gml")
@@ -74,7 +74,7 @@ def _read(source: Any, columns: list[str]) -> Table:
     place = source if isinstance(source, pd.DataFrame) else locate(source, "networks", ".csv")
     table = read_table(place, columns, limit=MAX_TIES if "source" in columns else None)
     for note in table.notes:
-        caution(f"{'The network' if isinstance(source, pd.DataFrame) else source}: {note}")
+        announce(f"{'The network' if isinstance(source, pd.DataFrame) else source}: {note}")
     return table
 
 

@@ -20,7 +20,12 @@ _COMPRESS_ABOVE = 1000
 
 
 def write_groups(groups: Mapping[str, xr.Dataset], path: str | os.PathLike[str]) -> None:
-    """Write each dataset as a group of its name. The one named `ROOT` is the file's top level."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(as_netcdf(groups))
+
+
+def as_netcdf(groups: Mapping[str, xr.Dataset]) -> memoryview:
+    """Each dataset as a group of its name. The one named `ROOT` is the file's top level."""
     # Built in memory, since HDF5 crashes the process if the disk fills under it.
     content = io.BytesIO()
     for name, dataset in {ROOT: xr.Dataset(), **groups}.items():
@@ -36,8 +41,7 @@ def write_groups(groups: Mapping[str, xr.Dataset], path: str | os.PathLike[str])
         store = xr.backends.H5NetCDFStore.open(content, "w" if name == ROOT else "a", group=name, lock=False)
         with closing(store):
             packed.dump_to_store(store, encoding=encoding)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content.getbuffer())
+    return content.getbuffer()
 
 
 def read_groups(path: str | os.PathLike[str]) -> dict[str, xr.Dataset]:

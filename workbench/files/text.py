@@ -16,8 +16,6 @@ from workbench.errors import WorkbenchError
 
 MAX_YAML_BYTES = 5_000_000
 _MAX_DIGITS, _MAX_DEPTH = 100, 100
-_SAMPLE_LINES, _MAX_CHAOS = 2000, 0.5
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1250", "mac_roman", "cp1251", "cp932", "gb18030"]
 _TEXT, _DATE, _INTEGER, _FLOAT = (f"tag:yaml.org,2002:{name}" for name in ("str", "timestamp", "int", "float"))
 # Such as 08, 0o17, -.5, 1e3 and 1.0e3: numbers in YAML 1.2, and text in 1.1.
 _NEW_NUMBER = re.compile(r"[-+]?(0o.*|0[\d_]*[89][\d_]*|[\d_]+[eE].*|[\d_.]+[eE]\d+)|([-+]?_|[-+]\.[\d_]|\._).*")
@@ -112,23 +110,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def encoding_of(path: Path) -> str:
-    """The encoding that charset-normalizer finds in the file's first lines that are not plain ASCII."""
-    from charset_normalizer import CharsetMatch, from_bytes
+    import chardet
 
-    with path.open("rb") as file:
-        sample = b"".join(itertools.islice((line for line in file if not line.isascii() or 0 in line), _SAMPLE_LINES))
-    sample += b"\n" * (len(sample) % 2)  # UTF-16 comes in pairs of bytes.
-
-    def rank(match: CharsetMatch) -> tuple[float, int]:
-        # A few names fit many encodings about equally well, and almost never fit UTF-8 by chance.
-        commonest = min(_ENCODINGS.index(name) for name in match.could_be_from_charset)
-        return 0 if commonest == 0 and 0 not in sample else round(match.chaos, 1), commonest
-
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    chaos, commonest = min(map(rank, matches), default=(1, 0))
-    if chaos > _MAX_CHAOS:
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content) or 1, compat_names=False)["encoding"]
+    if found is None:
         raise WorkbenchError(
             f"{path.name} is damaged, or is not text in any usual encoding. Save it as UTF-8 (a table as CSV or xlsx), "
             "or name its --encoding."
         )
-    return _ENCODINGS[commonest]
+    return found

@@ -1,7 +1,7 @@
 """What Qualtrics and SurveyMonkey add to a table: further header rows, and responses that are no one's."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -55,9 +55,10 @@ def _is_surveymonkey(names: list[str], second: list[str]) -> bool:
     return key(names[0]).replace(" ", "") == "respondentid"
 
 
-def status_column(names: Sequence[str]) -> str | None:
-    """Qualtrics's, in an export with one header row, such as its SPSS file."""
-    return "status" if len(_QUALTRICS_COLUMNS & set(map(key, names))) > 2 else None
+def status_column(names: Sequence[str], labels: Iterable[str] = ()) -> str | None:
+    """Qualtrics's, in an export with one header row, such as its SPSS file. `labels` are those of that column."""
+    is_qualtrics = len(_QUALTRICS_COLUMNS & set(map(key, names))) > 2 or "survey preview" in map(key, labels)
+    return "status" if is_qualtrics else None
 
 
 def drop_previews(table: Table, status: str | None, wanted: set[str]) -> None:
@@ -68,6 +69,10 @@ def drop_previews(table: Table, status: str | None, wanted: set[str]) -> None:
         return code == "survey test" or code.endswith(("preview", "spam"))
 
     if status is not None and status in table:
-        table.drop(mapped(table.columns[status], is_not_real).astype(bool), "previews, tests and spam")
+        # In an SPSS file the codes can be any, and their labels say what they are.
+        labels = table.labels.get(status, {})
+        words = labels if any(map(is_not_real, labels.values())) else {}
+        is_dropped = mapped(table.columns[status], lambda cell: is_not_real(str(words.get(cell, cell))))
+        table.drop(is_dropped.astype(bool), "previews, tests and spam")
         if status not in wanted:
             del table.columns[status]

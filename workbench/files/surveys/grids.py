@@ -7,6 +7,7 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,10 @@ _NOT_READ = (".parquet", ".feather", ".pdf", ".rds", ".rdata", ".sas7bdat", ".pn
 def read_text(path: Path, wanted: set[str], encoding: str | None, limit: int) -> Table:
     used = encoding or encoding_of(path)
 
+    opened = ExitStack()  # Windows cannot remove an unpacked file while a half-read pass still has it open.
+
     def rows(delimiter: str, *, strict: bool = False) -> Iterator[Row]:
-        with path.open(encoding=used, newline="") as file:
+        with opened.enter_context(path.open(encoding=used, newline="")) as file:
             reader = csv.reader(_lines(file), delimiter=delimiter, skipinitialspace=True, strict=strict)
             try:
                 yield from reader
@@ -50,6 +53,8 @@ def read_text(path: Path, wanted: set[str], encoding: str | None, limit: int) ->
         table = _table(rows(delimiter, strict=True), wanted, limit, ragged_is_error=True)
     except (UnicodeError, LookupError) as error:
         raise WorkbenchError(f"{path.name} is not {used} text ({error}). Name its encoding with --encoding.") from None
+    finally:
+        opened.close()
     if encoding is None and not used.startswith(("utf", "ascii")):
         table.notes.append(f"Read the text as {used}. If letters look wrong, name the encoding with --encoding.")
     return table

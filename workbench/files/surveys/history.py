@@ -14,6 +14,7 @@ from workbench.files.catalogue import bundled_history, locate_history
 from workbench.files.netcdf import ROOT, read_groups
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.read import read_history
+from workbench.progress import announce
 
 TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -26,7 +27,7 @@ def history(
     answer: str | None = None,
     share: str | None = None,
     n: str | int | None = None,
-    weight: str | None = None,
+    weight: str | bool | None = None,
     id: str | None = None,
     birth_year: str | None = None,
     ideology: str | None = None,
@@ -44,7 +45,8 @@ def history(
 
     The result holds `share(time, group, answer)`, `n(time, group)` and `n_eff(time, group)`.
 
-    What was dropped, and why, is in the attribute `notes`.
+    With weights it also holds `weighted_n(time, group)`, each group's size. What was dropped, and why, is printed, and
+    kept in the attribute `notes`.
 
     Parameters
     ----------
@@ -53,7 +55,8 @@ def history(
     time, group, answer, share, n
         The columns, where they have other names. `time` and `n` can also be one value for the whole file.
     weight, id
-        In a file of respondents: their weights, and who they are if the same people answer in several waves.
+        In a file of respondents: their weights, and who they are if the same people answer in several waves. A column
+        that looks like weights must be named, or declined with False.
     birth_year
         In a file of respondents: their years of birth. It adds `cohort_share`, `cohort_n` and `cohort_size`.
     ideology, ideology_scale
@@ -91,11 +94,13 @@ def history(
         scale=listed_values(scale),
         missing=listed_values(missing),
     )
-    if isinstance(source, pd.DataFrame):
-        return read_history(source, options)
-    path = locate_history(source)
-    if path and path.suffix != ".nc":
-        return read_history(path, options)
+    path = None if isinstance(source, pd.DataFrame) else locate_history(source)
+    table = path if path and path.suffix != ".nc" else source if isinstance(source, pd.DataFrame) else None
+    if table is not None:
+        result = read_history(table, options)
+        if notes := result.attrs["notes"]:
+            announce(notes)
+        return result
     if options != Options():
         raise WorkbenchError(f"{source} is a finished history and takes no options. Select from it with .sel().")
     result = read_groups(path)[ROOT] if path else bundled_history(str(source))

@@ -43,7 +43,8 @@ def read(path: Path, kind: str, wanted: set[str], encoding: str | None, limit: i
     try:
         about = reader(str(path), metadataonly=True, encoding=encoding)[1]
         check_rows(about.number_rows or 0, limit)
-        names, status = about.column_names, status_column(about.column_names)
+        names, labelled = about.column_names, {key(name): each for name, each in about.variable_value_labels.items()}
+        status = status_column(names, labelled.get("status", {}).values())
         used = [names[place] for place in positions(names, {*wanted, status}).values()]
         if not used:
             return Table(names, {})

@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError, suggest
 
+NO_WEIGHT = "none"
 CHOICES = {
     "unit": ("share", "percent", "count", "respondent"),
     "decimal": (".", ","),
@@ -18,12 +19,24 @@ CHOICES = {
 
 @contextmanager
 def in_python() -> Iterator[None]:
-    """For functions that have no command: an error's `--decimal ,` becomes `decimal=","`."""
+    """For functions that have no command."""
     try:
         yield
     except WorkbenchError as error:
-        message = re.sub(r"--decimal ([.,])", r'decimal="\1"', str(error))
-        raise WorkbenchError(re.sub(r"--(decimal|weight)", r"\1=", message)) from None
+        raise WorkbenchError(as_arguments(str(error))) from None
+
+
+def as_arguments(message: str) -> str:
+    """A message with Python's arguments in place of a command's options.
+
+    Examples
+    --------
+    >>> as_arguments("Pass --weight none, or --decimal , or --birth-year.")
+    'Pass weight=False, or decimal="," or birth_year=.'
+    """
+    message = re.sub(r"--decimal ([.,])", r'decimal="\1"', message.replace(f"--weight {NO_WEIGHT}", "weight=False"))
+    message = re.sub(r"--(weight|dates|period) (?!and |or )([\w-]+)", r'\1="\2"', message)
+    return re.sub(r"--([a-z]+(-[a-z]+)?)", lambda option: f"{option[1].replace('-', '_')}=", message)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +48,7 @@ class Options:
     answer: str | None = None
     share: str | None = None
     n: Any = None
-    weight: str | None = None
+    weight: str | bool | None = None
     id: str | None = None
     birth_year: str | None = None
     ideology: str | None = None
@@ -53,6 +66,8 @@ class Options:
         for name in ("time", "group", "answer", "share", "n", "weight", "id", "birth_year", "ideology"):
             if isinstance(getattr(self, name), list | tuple | set):
                 raise WorkbenchError(f"`{name}` takes one column. To combine several, join them in a new column first.")
+        if self.weight == NO_WEIGHT:
+            object.__setattr__(self, "weight", False)
         if self.ideology_scale and self.ideology is None:
             raise WorkbenchError("--ideology-scale lists the values of a column. Name that column with --ideology.")
         for name, choices in CHOICES.items():

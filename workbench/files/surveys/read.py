@@ -11,7 +11,7 @@ import xarray as xr
 from workbench.errors import WorkbenchError
 from workbench.files.histories import as_history
 from workbench.files.surveys import respondents, shares
-from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped, spelled_alike
+from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped, numbers, spelled_alike
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.missing import sounds_missing
 from workbench.files.surveys.options import Options
@@ -25,11 +25,11 @@ MAX_CELLS = 2_000_000
 _STRAY_MARKS = re.compile(r"(?<!\d)([ .,;_]|-(?=[^\W\d]))")
 _A_LETTER_APART = 0.94  # As are Democrat and Democrats.
 _SHORTEST_ABBREVIATION = 3  # As is Dem, for Democrat.
-_USUAL_COLUMNS = ("time", "group", "answer", "share", "n", "n_eff", "label", "count")
+_USUAL_COLUMNS = ("time", "group", "answer", "share", "n", "n_eff", "label", "count", "weighted_n")
 
 
 def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
-    named = [options.time, options.group, options.answer, options.share, options.n, options.weight, options.id]
+    named = [options.time, options.group, options.answer, options.share, options.n, options.weight or None, options.id]
     named += [options.birth_year, options.ideology]
     maybe_wide = [*options.scale, *options.missing] if options.answer is None else []
     table = read_table(source, [*_USUAL_COLUMNS, *named, *maybe_wide], sheet=options.sheet, encoding=options.encoding)
@@ -40,7 +40,7 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
             "if each answer has a column, list those in order with --scale."
         )
     first = table.column(options.scale[0], "--scale") if wide else table.column(options.answer or "answer", "--answer")
-    personal = (options.weight, options.id, options.birth_year, options.ideology)
+    personal = (options.weight or None, options.id, options.birth_year, options.ideology)
     by_person = options.unit == "respondent" or any(name is not None for name in personal)
     summarised = (
         wide
@@ -60,6 +60,9 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     extra: dict[str, xr.DataArray] = {}
     if summarised:
         rows, scale = shares.read(table, cells, options, wide=wide)
+        if "weighted_n" in table:  # As a weighted history's own table has it.
+            sizes = cells.assign(weighted_n=numbers(table.column("weighted_n", ""), options.decimal))
+            rows = rows.join(sizes.groupby(["time", "group"]).first(), ["time", "group"])
     else:
         rows, scale, extra = respondents.read(table, cells, options)
     if rows.empty:
@@ -121,6 +124,9 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
             table.drop(is_total("\0group"), "a total of the groups")
     table.drop(mapped(table.columns["\0time"], key).isin(NO_VALUE), "no time")
     table.drop(table.columns["\0group"] == "", "no group")
+    for name in table.columns["\0group"].unique():
+        if _is_no_group(name, options):
+            table.drop(table.columns["\0group"] == name, f"the group {name!r} means no answer")
     if table.columns["\0time"].empty:
         raise WorkbenchError(f"No rows are left. {' '.join(table.notes)} Check --time and --group.")
     return pd.DataFrame(
@@ -145,6 +151,12 @@ def _missing_times(table: Table, options: Options) -> list[str]:
     return codes
 
 
+def _is_no_group(name: str, options: Options) -> bool:
+    """A number or an abbreviation that is a missing answer may still be a real group: region 9, or NC."""
+    is_listed = key(name) in map(key, options.missing)
+    return not key(name).isdigit() and (is_listed or key(name) == "n/a" or (len(name) > 3 and sounds_missing(name)))
+
+
 def _groups(table: Table, options: Options) -> pd.Series:
     column, spellings = spelled_alike(table.columns["\0group"])
     if len(spellings) > MAX_GROUPS:
@@ -152,8 +164,7 @@ def _groups(table: Table, options: Options) -> pd.Series:
             f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check --group."
         )
     table.notes += [
-        f"Kept the group {name!r}: --missing applies to answers only. To drop it, delete its rows, or in Python select "
-        "the others with .sel()."
+        f"Kept the group {name!r}, which may be a real one. If it means no answer, blank it in the file."
         for name in sorted(chain(*spellings))
         if name in map(clean, options.missing) or sounds_missing(name)
     ]

@@ -1,5 +1,7 @@
 """Files with a row for each respondent, weighted or not, and panels that follow the same people."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -7,18 +9,26 @@ import xarray as xr
 from workbench.errors import WorkbenchError, counted
 from workbench.files.surveys.breakdowns import by_cohort, by_ideology
 from workbench.files.surveys.cells import check_marks_are_decimal, decimal_mark, identifiers, key, mapped, numbers
-from workbench.files.surveys.options import Options
+from workbench.files.surveys.options import NO_WEIGHT, Options
 from workbench.files.surveys.scale import Scale, code_answers
 from workbench.files.surveys.table import Table
 
 _SMALL_WAVE = 30
+# As the large surveys and the usual programs name them: wtssps, pspwght, dweight, weight_pre.
+_WEIGHT = re.compile(
+    r"(.*[ _.]|d|p|an|final|sample|sampling|survey|common|post|design)?weights?\d*([ _.].*)?"
+    r"|(.*[ _.])?(wt|wgt|wght)s?\d*([ _.].*)?|wtss\w*|\w+wg?h?t_?\d*(?<!ewt)|gewicht\w*|poids|ponder\w+|pond|peso_\w+"
+)
 
 
-def weights_of(table: Table, name: str | None, decimal: str | None) -> pd.Series:
-    """Each row's weight, after dropping the rows that have none."""
-    if name is None:
-        for unused in (column for column in table.names if key(column) in ("weight", "wt", "weights", "gewicht")):
-            table.notes.append(f"The column {unused!r} was not used. To weight by it, pass --weight {unused}.")
+def weights_of(table: Table, name: str | bool | None, decimal: str | None) -> pd.Series:
+    """Each row's weight, after dropping the rows that have none. False declines a column that looks like weights."""
+    if name is None and (likely := [column for column in table.names if _WEIGHT.fullmatch(key(column))]):
+        raise WorkbenchError(
+            f"The column {likely[0]!r} looks like weights, and leaving those out can bias every share. To use it, pass "
+            f"--weight {likely[0]}. To go without, pass --weight {NO_WEIGHT}."
+        )
+    if not name:
         return pd.Series(1.0, next(iter(table.columns.values())).index)
     column = table.worded(name, "--weight") if table.declared_missing.get(key(name)) else table.column(name, "--weight")
     if (decimal := decimal or decimal_mark([column])) is None:
@@ -42,6 +52,9 @@ def read(table: Table, cells: pd.DataFrame, options: Options) -> tuple[pd.DataFr
         n=("weight", "size"), total=("weight", "sum"), squared=("squared", "sum")
     )
     sizes = sums.assign(n_eff=sums["total"] ** 2 / sums["squared"])
+    if options.weight:
+        wave = sums.groupby("time").transform("sum")
+        sizes["weighted_n"] = sums["total"] / wave["total"] * wave["n"]
     rows = people.groupby(["time", "group", "answer"], sort=False)["weight"].sum().rename("share").reset_index()
     per_wave = people.groupby("time").size()
     if (
