@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serving(answer):
-    """Yields its address. `answer(request, body)` gives a status, a body in bytes, and headers."""
+    """Yields its address. `answer(request, body)` gives a status, a body in bytes or in pieces, and headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -17,7 +17,8 @@ def serving(answer):
                 for name, value in ({"Content-Length": len(content)} | headers).items():
                     self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(b"" if self.command == "HEAD" else content)
+                pieces = [content] if isinstance(content, bytes) else content
+                self.wfile.writelines([] if self.command == "HEAD" else pieces)
 
         do_POST = do_HEAD = do_GET
 

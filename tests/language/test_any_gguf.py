@@ -10,6 +10,7 @@ from scipy.special import log_softmax, logsumexp
 from tiny_models import LAYERS, tiny_model
 
 import workbench as wb
+from workbench.files.keys import key_of
 from workbench.language import packs
 from workbench.language.catalogue import model_file
 from workbench.language.library import llama
@@ -17,7 +18,7 @@ from workbench.language.model import language_model
 from workbench.language.protocol import Choosing, Scoring, Writing
 from workbench.language.runtime import LlamaBackend
 from workbench.language.sources import Sources
-from workbench.language.store import AnswerStore, key_of
+from workbench.language.store import AnswerStore
 
 REQUESTS = [Scoring(context, (" cat sat", " cat no", " yes")) for context in ("a cat sat", "a cat sat a", "no")]
 REQUESTS += [Scoring('a cat "', ("yes cat", "no"))]

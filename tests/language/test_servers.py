@@ -25,6 +25,7 @@ from workbench.language.catalogue import model_file
 from workbench.language.chatting import label_logs, yes_odds
 from workbench.language.model import language_model
 from workbench.language.protocol import Choosing, Replying
+from workbench.language.server import ServerBackend
 from workbench.language.sources import Sources
 
 KEY = "a-key-for-this-test"
@@ -38,7 +39,10 @@ def completion(content="Fine weather for a walk.", **chances):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Set `answer` to a function of the request's body, which gives a reply or a (status, text)."""
+    """Set `answer` to a function of the request's body, which gives a reply or a (status, text).
+
+    The model's first trial is left out, so that requests can be counted. test_server_faults.py has it.
+    """
     name = uuid.uuid4().hex
     state = SimpleNamespace(
         model=f"server:{name}", bodies=[], keys=set(), answer=lambda body: completion(yes=0.6, no=0.3)
@@ -48,6 +52,8 @@ def server(monkeypatch):
         state.keys.add(request.headers.get("Authorization"))
         if request.path == "/v1/models":
             return 200, json.dumps({"data": [{"id": f"{name}:latest"}]}).encode(), {}
+        if request.path == "/api/tags":
+            return 404, b"", {}
         state.bodies.append(sent := json.loads(body))
         reply = state.answer(sent)
         status, text = reply if isinstance(reply, tuple) else (200, json.dumps(reply))
@@ -56,7 +62,8 @@ def server(monkeypatch):
     with serving(answer) as address:
         monkeypatch.setenv("WORKBENCH_SERVER", address)
         monkeypatch.setenv("WORKBENCH_SERVER_KEY", KEY)
-        monkeypatch.setattr("urllib3.util.Retry.sleep", lambda *arguments: None)
+        monkeypatch.setattr("workbench.language.connection._FIRST_PAUSE", 0)
+        monkeypatch.setattr(ServerBackend, "_tried_name", lambda backend, model: backend._server.name_of(model))
         yield state
 
 

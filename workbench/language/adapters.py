@@ -12,11 +12,13 @@ from safetensors import SafetensorError
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
+from workbench.files.keys import key_of
+from workbench.files.ownership import exporting
 from workbench.files.places import cache_folder
 from workbench.language.catalogue import AddOn
 from workbench.language.convert import interleave, tensors_in, write_gguf
 from workbench.language.native import Shape, Weights
-from workbench.language.store import digest_of, key_of
+from workbench.language.store import digest_of
 
 _PLAIN_LORA = re.compile(r"base_model\.model\.(model\.layers\.\d+\.[\w.]+)\.lora_([AB])\.weight")
 
@@ -68,7 +70,7 @@ def directions_in(path: Path, shape: Shape) -> np.ndarray | None:
 
 def write_direction(path: Path, layer: int, direction: np.ndarray) -> None:
     """In llama.cpp's own format, so that its tools read it too."""
-    with replacing(path) as temporary:
+    with exporting(path) as temporary:
         writer = gguf.GGUFWriter(temporary, "controlvector")
         writer.add_string("controlvector.model_hint", "llama")
         writer.add_tensor(f"direction.{layer}", direction.astype(np.float32))

@@ -28,6 +28,8 @@ MODELS = {
     "smollm3-3b": Origin("HuggingFaceTB/SmolLM3-3B", "fcdab600285a1a9288ed2b08a38e2499bb9cca79", "q4_0"),
 }
 SERVER = "server:"
+_SMALL = ("smollm2-135m", "smollm2-360m")
+_LANGUAGES = {"smollm2": ("en",), "smollm3": ("en", "de", "es", "fr", "it", "pt")}
 _MEGABYTES = {"smollm2-135m": 145, "smollm2-360m": 229, "smollm2-1.7b": 991, "smollm3-3b": 1800}
 _TEXT_OF_SMOLLM2 = "trillion tokens, mostly English, from FineWeb-Edu, DCLM, The Stack and its makers' own sets"
 _TRAINING = {
@@ -132,6 +134,21 @@ def card_of(name: str) -> Card:
     )
 
 
+def languages_of(name: str) -> tuple[str, ...] | None:
+    """The codes of those that its makers trained it for, if that is known."""
+    base = Path(parts_of(name)[0]).name.lower()
+    return next((codes for family, codes in _LANGUAGES.items() if family in base), None)
+
+
+def identity_in_words(name: str, digest: str) -> tuple[str, str]:
+    """A label and a value. A server's model has no file here whose SHA-256 could be taken."""
+    if not name.startswith(SERVER):
+        return "SHA-256", digest
+    if digest.startswith(SERVER):
+        return "Digest, by its server's word", digest.removeprefix(SERVER)
+    return "Digest", "unknown, since its server gives none"
+
+
 def other_quantisation(name: str) -> str | None:
     """The same bundled model, quantised another way."""
     base = parts_of(name)[0]
@@ -145,8 +162,21 @@ def other_quantisation(name: str) -> str | None:
 def model_file(name: str) -> Path:
     """The GGUF file for a name, a path, or `owner/repository[@revision][:quantisation]`.
 
-    It is downloaded and converted on first use, and found without a connection after that.
+    Only the small bundled models are fetched on first use. A study from someone else can name any repository.
     """
+    if present := present_file(name):
+        return present
+    base = parts_of(name)[0]
+    if _origin(base).repository not in {MODELS[small].repository for small in _SMALL}:
+        raise WorkbenchError(
+            f"{base} is not on this machine, and is not downloaded unless you ask. If you want it, run "
+            f"`workbench fetch {base}`."
+        )
+    return fetch(name)
+
+
+def fetch(name: str) -> Path:
+    """The same, downloaded and converted if it is not here. After that it is found without a connection."""
     if present := present_file(name):
         return present
     source = _origin(parts_of(name)[0])
@@ -185,7 +215,9 @@ def approximate_bytes(name: str) -> int:
 
 
 def _place(source: Origin) -> Path:
-    stem = "--".join([*source.repository.split("/"), (source.revision or "main")[:12], source.quantisation])
+    revision = source.revision or "main"
+    is_commit = re.fullmatch(r"[0-9a-f]{40}", revision)  # Unlike a branch, it is told apart by its start.
+    stem = "--".join([*source.repository.split("/"), revision[:12] if is_commit else revision, source.quantisation])
     folder = cache_folder("models")
     return next(folder.glob(f"{stem}-00001-of-*.gguf"), folder / f"{stem}.gguf")
 
@@ -211,6 +243,7 @@ def _origin(name: str) -> Origin:
 def _obtain(source: Origin, target: Path) -> None:
     repository, revision, _ = source
     files = hub.listing(repository, revision)
+    hub.hold_only(repository, revision)
     # An mmproj file lets a model see pictures, and is no model itself.
     ready_made = [file for file in files if file.lower().endswith(".gguf") and "mmproj" not in file.lower()]
     if ready_made:

@@ -1,10 +1,11 @@
 """Turn a SmolLM2 or SmolLM3 checkpoint (safetensors) into a quantised GGUF file."""
 
-import ctypes
 import itertools
 import json
 import math
-import os
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -17,8 +18,7 @@ from safetensors import safe_open
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
-from workbench.language.library import last_error, llama
-from workbench.machine import cpu_threads
+from workbench.language import quantise
 from workbench.progress import progress
 
 SETTINGS_FILES = ("config.json", "tokenizer.json")
@@ -50,18 +50,18 @@ def _rope(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def convert(folder: Path, target: Path, quantisation: str) -> None:
-    full_precision = folder / "f16.gguf"
     try:
-        _write_f16(folder, full_precision)
+        _write_f16(folder, folder / quantise.SOURCE)
+        command = [sys.executable, "-P", "-m", quantise.__name__, quantisation]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2]
+            raise WorkbenchError(f"Quantising failed ({reason}). Check the free disk space and retry.")
         with replacing(target) as temporary:
-            settings = llama().llama_model_quantize_default_params()
-            settings.ftype = getattr(llama(), f"LLAMA_FTYPE_MOSTLY_{quantisation.upper()}")
-            settings.nthread = cpu_threads()
-            source, out = os.fsencode(full_precision), os.fsencode(temporary)
-            if llama().llama_model_quantize(source, out, ctypes.byref(settings)):
-                raise WorkbenchError(f"Quantising failed ({last_error()}). Check the free disk space and retry.")
+            shutil.move(folder / quantise.RESULT, temporary)
     finally:
-        full_precision.unlink(missing_ok=True)
+        for name in (quantise.SOURCE, quantise.RESULT):
+            (folder / name).unlink(missing_ok=True)
 
 
 def _write_f16(folder: Path, target: Path) -> None:

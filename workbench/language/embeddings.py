@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.files.keys import key_of
 from workbench.language import encoders, hub, packs
 from workbench.language.sources import Sources
-from workbench.language.store import AnswerStore, key_of
+from workbench.language.store import AnswerStore, digest_of
+from workbench.language.tongues import foreign_share
 from workbench.progress import progress
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
@@ -25,12 +27,13 @@ _CHECKPOINT = ("config.json", "model.safetensors")
 _LISTED = ".complete"  # Marks a download that has every file which the repository offers for it.
 _MAX_TOKENS = 256
 _BATCH = 16
+_FEW_FOREIGN = 0.1
 
 
 def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER, *, shipped: bool = True) -> np.ndarray:
     """One unit vector for each text. `embedder` is a hub repository or a folder laid out like one."""
     store, sources = AnswerStore(), Sources.now()
-    kind = f"embed{_pooling_fact(embedder)}"
+    kind = f"embed{edition_of(embedder)}"
     keys = [key_of(kind, embedder, _REVISIONS.get(embedder), text) for text in texts]
     known = store.recall(keys, shipped=shipped)
     new = sorted({(len(text), text, key) for key, text in zip(keys, texts, strict=True) if key not in known})
@@ -51,9 +54,25 @@ def embed(texts: Sequence[str], embedder: str = DEFAULT_EMBEDDER, *, shipped: bo
     return np.array([np.frombuffer(base64.b64decode(known[key]), "<f4") for key in keys])
 
 
+def embedder_for(texts: Sequence[str], chosen: str = DEFAULT_EMBEDDER) -> str:
+    """The default knows only English, and finds any two texts in another language alike."""
+    is_foreign = chosen == DEFAULT_EMBEDDER and foreign_share(texts) > _FEW_FOREIGN
+    return MULTILINGUAL_EMBEDDER if is_foreign else chosen
+
+
 def is_present(embedder: str) -> bool:
     folder = _folder(embedder)
     return Path(embedder).expanduser().is_dir() or (folder / _LISTED).is_file() or (folder / _ONNX).is_file()
+
+
+def _at_hand(embedder: str) -> Path:
+    """Only the two that the workbench pins are fetched on first use. A study from someone else can name any."""
+    if embedder not in _PINNED and not is_present(embedder):
+        raise WorkbenchError(
+            f"The embedder {embedder} is not on this machine, and is not downloaded unless you ask. If you want it, "
+            f"run `workbench fetch --embedder {embedder}`."
+        )
+    return fetch(embedder)
 
 
 def fetch(embedder: str) -> Path:
@@ -95,22 +114,26 @@ def _pools_on_first_token(folder: Path) -> bool:
     return bool(settings.get("pooling_mode_cls_token")) or settings.get("pooling_mode") == "cls"
 
 
-def _pooling_fact(embedder: str) -> str:
-    """Part of each key, so that means which are stored for a model that pools otherwise serve no more."""
+def edition_of(embedder: str) -> str:
+    """Part of each key: a digest of its files, unless a pinned revision says what they are. Packs carry it."""
     if embedder in _PINNED:
         return ""
-    sources = Sources.now()
+    sources, key = Sources.now(), key_of("pooling", embedder)
     is_packed = any(embedder in pack.embedders for pack in sources.packs)
-    can_look = sources.local and (is_present(embedder) or (sources.may_ask and not is_packed))
-
-    def finder() -> str:
-        return " on the first token" if _pools_on_first_token(fetch(embedder)) else ""
-
-    return AnswerStore().fact(key_of("pooling", embedder), finder if can_look else None)
+    if sources.lent or not sources.local or (is_packed and not is_present(embedder)):
+        return AnswerStore().fact(key, None)
+    if not is_present(embedder):
+        sources.check_asking()
+    folder = _at_hand(embedder)
+    names = _needed(embedder, sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*")))
+    edition = key_of([digest_of(folder / name) for name in names])
+    for pack in sources.recordings:
+        pack.answers[key] = edition
+    return edition
 
 
 def _run(embedder: str, texts: list[str]) -> np.ndarray:
-    tokenizer, encoder, on_first_token = _load(embedder)
+    tokenizer, encoder, on_first_token = _load(embedder, edition_of(embedder))
     encodings = tokenizer.encode_batch([text.encode("utf-8", "replace").decode() for text in texts])
     ids = np.array([encoding.ids for encoding in encodings], np.int64)
     mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
@@ -120,10 +143,10 @@ def _run(embedder: str, texts: list[str]) -> np.ndarray:
 
 
 @functools.cache
-def _load(embedder: str) -> tuple[Any, encoders.Encoder, bool]:
+def _load(embedder: str, edition: str) -> tuple[Any, encoders.Encoder, bool]:
     from tokenizers import Padding, Tokenizer, Truncation
 
-    folder = fetch(embedder)
+    folder = _at_hand(embedder)
     tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
     tokenizer.truncation, tokenizer.padding = Truncation(_MAX_TOKENS), Padding()
     encoder = encoders.from_onnx(folder / _ONNX) if (folder / _ONNX).is_file() else encoders.Bert(folder)

@@ -17,6 +17,7 @@ Encoder = Callable[[np.ndarray, np.ndarray], np.ndarray]
 def from_onnx(path: Path) -> Encoder:
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # In case it was imported before the workbench was.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cpu_threads()
     options.enable_cpu_mem_arena = False

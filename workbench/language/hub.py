@@ -27,6 +27,14 @@ def download_folder(repository: str) -> Path:
     return cache_folder("downloads", repository.replace("/", "--"))
 
 
+def hold_only(repository: str, revision: str | None) -> None:
+    """Drop what an interrupted download of another revision left, since its files have the same names."""
+    folder, wanted = download_folder(repository), revision or "main"
+    if (folder / ".revision").is_file() and (folder / ".revision").read_text(encoding="utf-8") != wanted:
+        shutil.rmtree(folder)
+    (download_folder(repository) / ".revision").write_text(wanted, encoding="utf-8")
+
+
 def listing(repository: str, revision: str | None) -> list[str]:
     from huggingface_hub import model_info
 

@@ -46,9 +46,12 @@ def last_error() -> str:
 
 
 def device() -> str:
-    """Where the model runs: "CPU", or the build's GPU backend, unless `WORKBENCH_DEVICE` is cpu."""
+    """Where the model runs: "CPU", or the build's GPU backend if `WORKBENCH_DEVICE` is gpu.
+
+    A GPU adds in an order that depends on the batch, so its answers are not exact, and it is never the default.
+    """
     lib = llama()
-    if os.environ.get("WORKBENCH_DEVICE", "").lower() == "cpu" or not lib.llama_supports_gpu_offload():
+    if os.environ.get("WORKBENCH_DEVICE", "").lower() != "gpu" or not lib.llama_supports_gpu_offload():
         return CPU
     backends = re.findall(r"(\w+) : ", lib.llama_print_system_info().decode())
     return next((name for name in backends if name not in (CPU, "BLAS")), "GPU")

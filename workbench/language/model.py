@@ -4,13 +4,14 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.files.keys import key_of
 from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.catalogue import (
@@ -25,8 +26,8 @@ from workbench.language.catalogue import (
     present_file,
 )
 from workbench.language.protocol import SERVER_BUILD, Backend, Choosing, Replying, Scoring, Writing
-from workbench.language.sources import Sources
-from workbench.language.store import AnswerStore, digest_of, key_of
+from workbench.language.sources import NotStored, Sources, stored_only
+from workbench.language.store import AnswerStore, digest_of
 from workbench.machine import cpu_threads
 from workbench.progress import progress, roughly
 
@@ -139,7 +140,7 @@ class LanguageModel:
             seconds = len(requests) * guessed_pace(self.name, method)
             raise not_shipped(
                 f"The next batch of answers should then take {roughly(seconds)}, and many more may follow: from "
-                "nothing, each of those presets takes 10 to 40 minutes on two cores."
+                "nothing, a preset takes up to 40 minutes on two cores."
             )
         raise packs.outside_the_pack(wanted, self.name)
 
@@ -151,6 +152,11 @@ class LanguageModel:
         started, answers = time.monotonic(), getattr(backend, method)(requests)
         with progress(label, len(new)) as advance, closing(answers):
             for index, answer in answers:
+                if not isinstance(answer, str) and np.isnan(answer).all():
+                    raise WorkbenchError(
+                        f"{self.name} gave scores that are not numbers. Its file may be damaged: fetch it again, or "
+                        "use another."
+                    )
                 self._store.put({keys[index]: [answer, backend.build]})
                 advance(1)
         if len(new) >= _ENOUGH_TO_TIME:
@@ -167,10 +173,10 @@ def guessed_pace(name: str, method: str) -> float:
 def not_shipped(how_long: str) -> packs.OutsideThePack:
     name = packs.SHIPPED_MODEL
     return packs.OutsideThePack(
-        f"This needs answers of {name} beyond those that come with the workbench, which are for the presets "
-        f"{', '.join(packs.SHIPPED_PRESETS)} and for changes that need no new words. Undo the change, use "
-        f"smollm2-360m, or run `workbench fetch {name}`: it downloads 6.2 GB, needs 15 GB of disk for a few minutes, "
-        f"and keeps 1.8 GB. {how_long}"
+        f"This needs answers of {name} beyond those that come with the workbench, which are for the presets, the "
+        f"labs, and changes that need no new words. Undo the change, or run `workbench fetch {name}`: it downloads "
+        f"6.2 GB, needs 15 GB of disk for a few minutes, and keeps 1.8 GB. {how_long} Just to try your code, set "
+        "model.language to smollm2-135m."
     )
 
 
@@ -195,6 +201,15 @@ def language_model(name: str, prompting: str | None = None) -> LanguageModel:
     return _shared(name, digest, chats, edition, cache_folder(), (*sources.recordings, *sources.packs))
 
 
+def digest_if_here(name: str) -> list[Any]:
+    """Of the model and of what it has learned. It downloads nothing: a model that is not here has answered nothing."""
+    name, lessons = lessons_in(name)
+    learned = [digest_of(path) for path in lessons if path.is_file()]
+    with suppress(NotStored, WorkbenchError), nullcontext() if name.startswith(SERVER) else stored_only():
+        return [_identify(name), learned]
+    return [name, learned]
+
+
 def _identify(name: str) -> str:
     sources = Sources.now()
     is_here = name.startswith(SERVER) or present_file(name)
@@ -204,12 +219,26 @@ def _identify(name: str) -> str:
     if not sources.local:
         raise packs.outside_the_pack("any answer of this model", name)
     if name.startswith(SERVER):
-        return key_of(name)
+        return _on_its_server(name)
     if name == packs.SHIPPED_MODEL:
         return _SHIPPED_DIGEST
     if not is_here:
         sources.check_asking()
     return _whole_digest(name)
+
+
+def _on_its_server(name: str) -> str:
+    """What the server now holds under this name; or with none to ask, what it last held, so that runs replay."""
+    from workbench.language.connection import Server
+
+    store, latest = AnswerStore(), key_of("on its server", name)
+    known = store.get([latest]).get(latest, key_of(name))
+    if Sources.now().may_ask:
+        with suppress(WorkbenchError):  # If a new answer is needed, asking for it says what is wrong.
+            if (now := Server().identity(name.removeprefix(SERVER))) != known:
+                store.put({latest: now}, replace=True)
+            return now
+    return known
 
 
 def _traits(name: str, digest: str) -> list[str]:
@@ -242,7 +271,7 @@ def _shared(
         if name.startswith(SERVER):
             from workbench.language.server import ServerBackend
 
-            return ServerBackend(name.removeprefix(SERVER))
+            return ServerBackend(name.removeprefix(SERVER), digest)
         path = present_file(name)
         if path is None or digest not in (_SHIPPED_DIGEST, _whole_digest(name)):
             return None

@@ -12,13 +12,12 @@ from pathlib import Path
 from pydantic import StrictFloat, StrictStr, TypeAdapter, ValidationError
 
 from workbench.errors import WorkbenchError
-from workbench.files.atomic import replacing
+from workbench.files.ownership import exporting
 from workbench.files.places import bundled, cache_folder
 
 PACK_VERSION = 1
 SUFFIX = ".pack"
 SHIPPED_MODEL = "smollm3-3b"
-SHIPPED_PRESETS = ("echo-chamber", "public-square", "forum", "town")
 MAX_BYTES = 500 * 2**20
 # An embedding in base 64, or scores or text with the build that gave them.
 Answer = StrictStr | tuple[list[StrictFloat] | StrictStr, StrictStr]
@@ -69,7 +68,7 @@ def outside_the_pack(what: str, name: str) -> OutsideThePack:
 
 def write_pack(pack: Pack, path: Path) -> None:
     content = json.dumps({"format_version": PACK_VERSION, "kind": "pack", **vars(pack)}, sort_keys=True)
-    with replacing(path) as temporary:
+    with exporting(path) as temporary:
         temporary.write_bytes(gzip.compress(content.encode(), mtime=0))
 
 

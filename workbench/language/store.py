@@ -11,16 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
+from workbench.files.keys import key_of
 from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.sources import Sources
 
 STORE_VERSION = 2
 _AUDITION_RULES = 1  # Part of each key. Change it with any check's method or threshold.
-
-
-def key_of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 class AnswerStore:
@@ -59,11 +56,11 @@ class AnswerStore:
                 raise sqlite3.DatabaseError("an answer does not match its checksum")
             return {key: json.loads(value) for key, value, _ in rows}
 
-    def put(self, values: Mapping[str, Any]) -> None:
+    def put(self, values: Mapping[str, Any], *, replace: bool = False) -> None:
         texts = {key: json.dumps(value) for key, value in values.items()}
         with self._connected() as database:
             rows = [(key, text, _checksum(key, text)) for key, text in texts.items()]
-            database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", rows)
+            database.executemany(f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO answers VALUES (?, ?, ?)", rows)
 
     def count(self) -> int:
         """How many values it holds. Raises if the file is damaged anywhere."""

@@ -15,7 +15,7 @@ import torch
 from torch.nn import functional
 
 from workbench.errors import WorkbenchError
-from workbench.files.atomic import replacing
+from workbench.files.ownership import exporting
 from workbench.language import chat
 from workbench.language.catalogue import files_of, model_file, parts_of
 from workbench.language.convert import write_gguf
@@ -74,7 +74,7 @@ class Network:
         return (last @ output[list(yes)].T).logsumexp(1) - (last @ output[list(no)].T).logsumexp(1)
 
     def write(self, path: Path) -> None:
-        with replacing(path) as temporary:
+        with exporting(path) as temporary:
             writer = gguf.GGUFWriter(temporary, self.architecture)
             writer.add_type("adapter")
             writer.add_string("adapter.type", "lora")
