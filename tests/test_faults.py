@@ -23,7 +23,7 @@ from workbench.language.model import language_model
 from workbench.language.protocol import Scoring
 from workbench.language.runtime import LlamaBackend
 from workbench.language.store import AnswerStore
-from workbench.reports.verifying import verify
+from workbench.reports.verifying import verdicts as verify
 
 TINY = {"model.pool": 5, "environment.feed_size": 1, "environment.memory": 0, "model.openness": 2}
 TINY |= {

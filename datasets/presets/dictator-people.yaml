@@ -1,5 +1,4 @@
 # The dictator game, in which players choose as MobLab's did. The model only shifts that, for another wording or persona.
 preset: dictator
-model: {language: smollm3-3b}
 scenario: {persona: an adult}
 environment: {sizes: people, shift: 1.4}

@@ -4,7 +4,6 @@ simulator:
   steps: 30
   time_unit: week
 model:
-  persona_gain: 0.3
   peer_gain: 1.0
   openness: 0.3
 environment:

@@ -2,7 +2,7 @@
 simulator: {steps: 30, time_unit: hour}
 scenario:
   agents: 40
-  persona: a {age}-year-old {sex}
+  persona: a {sex}
 environment:
   world: games
   game: milgram

@@ -5,8 +5,6 @@ simulator:
   start: 1974
 model:
   mind: coded
-  language: smollm3-3b
-  persona_gain: 0
   peer_gain: 0.05
   openness: 0.5
   anchor: 0  # Only shares are fitted. Lasting dispositions would add a small society's luck to them.

@@ -4,7 +4,6 @@ simulator:
   steps: 50
   start: 1974
 model:
-  persona_gain: 0.5
   peer_gain: 0.5
   openness: 0.08
 environment:

@@ -9,3 +9,4 @@ claims:
   - [A woman has the right to choose, Every unborn child has a right to life]
   - [Abortion must stay safe and legal, Abortion should be banned]
   - [Government should stay out of women's medical decisions, The law must protect the unborn]
+language: en

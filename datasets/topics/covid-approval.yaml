@@ -9,3 +9,4 @@ claims:
   - [Trump has failed to contain the virus, Trump is handling the virus well]
   - [The president ignores the scientists, The president is right to reopen the economy]
   - [The White House acted far too late, The White House acted quickly]
+language: en

@@ -9,3 +9,4 @@ claims:
   - [Children need their mother at home, Mothers can have careers too]
   - [A man should provide for his family, Husbands and wives should share the housework]
   - [Traditional families are the happiest, Women can do any job that men can]
+language: en

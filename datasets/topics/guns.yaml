@@ -9,3 +9,4 @@ claims:
   - [Every gun buyer should need a permit, No one should need a permit to own a gun]
   - [Gun laws save lives, Gun laws only punish honest citizens]
   - [There are too many guns on our streets, People have a right to defend themselves]
+language: en

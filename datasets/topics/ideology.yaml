@@ -13,3 +13,4 @@ claims:
   - [We must do more for the poor, Welfare spending should be cut]
   - [Women and men deserve equal rights, We must defend traditional family values]
 middle: [Both parties have some good ideas, Politicians should compromise more]
+language: en

@@ -9,3 +9,4 @@ claims:
   - [Marijuana should be legal and taxed, Marijuana must stay illegal]
   - [No one should go to jail for marijuana, Drug laws protect our children]
   - [Marijuana is safer than alcohol, Marijuana leads to harder drugs]
+language: en

@@ -10,3 +10,4 @@ claims:
   - [You cannot trust the other side, We should listen to the other side]
   - [Compromise with the other party is betrayal, The two parties should work together]
 middle: [The other party is right on some things and wrong on others]
+language: en

@@ -15,7 +15,7 @@ _FIRST_DATE, _LAST_DATE = "1678-01-01", "2261-12-31"
 
 
 def as_moment(value: Any) -> float | str:
-    """A number as it is, or a date as ISO text.
+    """A number as it is, or a date as ISO text, with its time of day if it has one.
 
     Examples
     --------
@@ -28,9 +28,11 @@ def as_moment(value: Any) -> float | str:
     except (TypeError, ValueError):
         pass
     try:
-        return str(pd.to_datetime(value, format="ISO8601").date().isoformat())
+        if not pd.isna(moment := pd.to_datetime(value, format="ISO8601")):
+            return str(moment.tz_localize(None).isoformat(" ", "seconds").removesuffix(" 00:00:00"))
     except (TypeError, ValueError, AttributeError):
-        raise WorkbenchError(f"{value!r} is not a time. Give a number, or a date such as 2020-03-01.") from None
+        pass
+    raise WorkbenchError(f"{value!r} is not a time. Give a number, or a date such as 2020-03-01.")
 
 
 def moment_label(value: Any) -> str:
@@ -53,7 +55,7 @@ class Clock:
         """Units of time from the start to `moment`."""
         moment = as_moment(moment)
         if isinstance(moment, str) and isinstance(self.start, str):
-            return (pd.Timestamp(moment) - pd.Timestamp(self.start)).days / DAYS[self.unit]
+            return (pd.Timestamp(moment) - pd.Timestamp(self.start)) / pd.Timedelta(days=1) / DAYS[self.unit]
         if isinstance(moment, str) or isinstance(self.start, str):
             raise WorkbenchError(f"Time starts at {self.start} here, so write {moment} in that form too.")
         return moment - self.start
@@ -66,14 +68,17 @@ class Clock:
         elapsed = np.arange(steps + 1) * self.step_length
         if isinstance(self.start, str):
             self.check_dates(steps)
-            seconds = np.round(elapsed * DAYS[self.unit] * 86400).astype("timedelta64[s]")
+            days = elapsed * DAYS[self.unit]
+            if DAYS[self.unit] % 1 and self.step_length * DAYS[self.unit] >= 7:  # Months and years are in whole days.
+                days = np.floor(days)
+            seconds = np.round(days * 86400).astype("timedelta64[s]")
             return (np.datetime64(self.start, "s") + seconds).astype("datetime64[ns]")
         return self.start + elapsed
 
     def check_dates(self, steps: int) -> None:
         """Results keep their dates in nanoseconds, which reach only so far."""
         if isinstance(self.start, str):
-            days_left = (np.datetime64(_LAST_DATE) - np.datetime64(self.start)).astype(int)
+            days_left = (np.datetime64(_LAST_DATE) - np.datetime64(self.start[:10])).astype(int)
             if self.start < _FIRST_DATE or steps * self.step_length * DAYS[self.unit] > days_left:
                 raise WorkbenchError(
                     f"A run with dates must lie between {_FIRST_DATE} and {_LAST_DATE}, and this one has "

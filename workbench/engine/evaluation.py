@@ -57,6 +57,9 @@ class Evaluation(Section):
         AfterValidator(lambda priors: dict(sorted(priors.items()))),
     ] = Field({}, max_length=10)
     """The settings to fit, each with its prior. Set one to null to remove it."""
+    posterior: dict[str, tuple[float, ...]] = Field({}, max_length=10)
+    """In a fitted preset: each fitted setting's median, and then draws of it. Every two replicates take the next value,
+    so that effects carry the fit's uncertainty. A setting that you move from its median stays where you put it."""
     bank: int = Field(256, ge=32, le=16_384)
     """How many calibration runs to make. A fit learns from them how the settings change the results, so more runs are
     slower but more accurate. Use a power of two."""
@@ -77,4 +80,5 @@ class Evaluation(Section):
     `rebuttal:NAME`."""
     embedder: str = DEFAULT_EMBEDDER
     """The model that measures how alike texts are in meaning: a Hugging Face repository or a folder with
-    `tokenizer.json` and `onnx/model.onnx`."""
+    `tokenizer.json` and `onnx/model.onnx`. The default gives way to a multilingual one for texts that are not in
+    English."""

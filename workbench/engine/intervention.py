@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationError, model_serializer
@@ -14,6 +14,7 @@ from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.progress import caution
 
 _ACTS = ("at_the_outset", "begin", "apply", "linger")
+_UNREAD = "not read by rule-based agents"
 _MEANING = "_meaning"  # Saved with a user's own intervention, so that its results read without its code.
 
 
@@ -46,6 +47,8 @@ class Intervention(Section):
     """The one world in which it applies, or None for all."""
     menu_label: ClassVar[str] = ""
     """What forms call it. By default, its class's name."""
+    worded: ClassVar[tuple[str, ...]] = ()
+    """The settings that hold words for agents to read."""
 
     at: Moment | None = None
     """When it starts: the state at this time is the last that it leaves untouched. By default, the start."""
@@ -102,6 +105,15 @@ class Intervention(Section):
             for name, value in self.__repr_args__()
         ]
         return f"{self.meaning()} ({'; '.join(settings)})" if settings else self.meaning()
+
+    def as_met_in(self, study: Any) -> Self:
+        """For describing it: without its words, if this study's agents cannot read them."""
+        unread = [] if study.model.uses_language else [name for name in self.worded if getattr(self, name)]
+        return self.model_copy(update=dict.fromkeys(unread, _UNREAD))
+
+    def aims_at(self, study: Any) -> str | None:
+        """The measure with which its effect leads, if that is not the world's foremost outcome."""
+        return None
 
     @classmethod
     def meaning(cls) -> str:
@@ -163,7 +175,10 @@ class Intervention(Section):
         order = np.argsort(world.noise_at(0).uniform(f"target {self.draw}", agents))
         chosen = np.sort(agents[order[: round(self.share * len(agents))]])
         if not len(chosen) and self.share > 0 and self.most_connected != 0:
-            caution(f"{self} reaches no one. Widen its target, or use more agents.")
+            problem = f"{self} reaches no one. Widen its target, or use more agents."
+            if self.where is None:
+                raise WorkbenchError(problem)
+            caution(problem)  # A condition can hold for no one in one replicate, and for many in the next.
         return chosen
 
     def begin(self, world: Any, agents: np.ndarray) -> np.ndarray:

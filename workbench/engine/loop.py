@@ -19,7 +19,7 @@ class Replicate:
     """A world together with the interventions that act on it."""
 
     def __init__(self, study: Study, replicate: int) -> None:
-        self.study = study
+        self.study, study = study, study.at_draw(replicate)
         for plan in study.scenario.interventions:
             study = plan.at_the_outset(study)
         self.world = lookup("world", study.environment.world).target(study, replicate)
@@ -56,6 +56,14 @@ class Replicate:
         if "agent" in dataset.dims:
             targeted = np.isin(dataset["agent"].values, np.concatenate([[], *self.chosen.values()]))
             dataset["targeted"] = ("agent", targeted, {"long_name": "chosen by an intervention"})
+            count = len(self.study.scenario.interventions)
+            for index in range(count if count > 1 else 0):
+                chosen = np.isin(dataset["agent"].values, self.chosen.get(index, []))
+                dataset[f"targeted_{index + 1}"] = (
+                    "agent",
+                    chosen,
+                    {"long_name": f"chosen by intervention {index + 1}"},
+                )
         return self._prober.added_to(dataset)
 
 
@@ -73,8 +81,7 @@ def check(study: Study) -> None:
     study.extensions()
     study.clock.check_dates(study.simulator.steps)
     world = lookup("world", study.environment.world).target
-    if hasattr(world, "check"):
-        world.check(study)
+    world.check(study)
     check_probes(study)
     _check_for_idle_settings(study)
     clock, steps = study.clock, study.simulator.steps
@@ -105,7 +112,11 @@ def _check_for_idle_settings(study: Study) -> None:
         and name not in ("topic", "language", "prompting", "mind")
         and getattr(settings, name) != field.default
     ]
-    if idle:
-        is_own = lookup("world", study.environment.world).is_own
-        advice = "If it does, list that in its settings' `also_reads`." if is_own else "See docs/settings.md."
-        caution(f"This {study.environment.world} world makes no use of {', '.join(idle)}. {advice}")
+    if not idle:
+        return
+    unused = f"This {study.environment.world} world makes no use of {', '.join(idle)}"
+    if not lookup("world", study.environment.world).is_own:
+        raise WorkbenchError(
+            f"{unused}, so it would change nothing. Leave it out; docs/settings.md lists what it uses."
+        )
+    caution(f"{unused}. If it does, list that in its settings' `also_reads`.")

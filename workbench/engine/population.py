@@ -91,7 +91,7 @@ def _personas(study: Study, groups: tuple[str, ...]) -> tuple[Persona, ...]:
         offered = _bundled_personas(scenario.population, scenario.period, scenario.persona)
     chosen = []
     for group in groups:
-        by_name = Persona(group=group, description=study.model.frame.member.format(group=group))
+        by_name = Persona(group=group, description=study.model.frame.member_of(group))
         chosen += [persona for persona in offered if persona.group == group] or [by_name]
     return tuple(chosen)
 

@@ -99,7 +99,12 @@ def _from_pymc(variable: Any) -> dict[str, Any]:
     family = {f.lower(): f for f in FAMILIES}.get({"t": "studentt"}.get(name, name).replace("_", "").lower())
     if family is None or variable.ndim:
         raise ValueError(f"a prior must be one number from one of these families: {', '.join(FAMILIES)}.")
-    values = [float(parameter.eval()) for parameter in op.dist_params(variable.owner)]
+    from pymc.pytensorf import rvs_in_graph
+
+    parameters = op.dist_params(variable.owner)
+    if rvs_in_graph(parameters):
+        raise ValueError("a prior's parameters must be plain numbers, and not another distribution.")
+    values = [float(parameter.eval()) for parameter in parameters]
     if family == "HalfNormal":
         values = values[1:]
     elif family in ("Gamma", "Exponential"):

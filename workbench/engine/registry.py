@@ -31,9 +31,11 @@ class Needs(NamedTuple):
     """Opinions as numbers, which it moves by a rule of its own and not by the weights of the `model` section."""
 
 
+class IsAWorld:
+    """Marks `World`, which is built on the registry and so cannot be imported here."""
+
+
 entries: dict[tuple[str, str], Entry] = {}
-# Older programs may have given these names to their own, which must go on working.
-_MAY_BE_REPLACED = {("ranker", name) for name in ("personalised", "demote-hostile", "demote-like-minded")}
 
 
 def register(kind: str, name: str | None = None) -> Callable[[F], F]:
@@ -68,8 +70,12 @@ def register(kind: str, name: str | None = None) -> Callable[[F], F]:
 
     def decorate(target: F) -> F:
         key = (kind, name or target.__name__)
-        if key in entries and not entries[key].is_own and is_own(target) and key not in _MAY_BE_REPLACED:
+        if key in entries and not entries[key].is_own and is_own(target):
             raise WorkbenchError(f"{key[1]!r} is a built-in {kind}. Give yours another name.")
+        if kind == "world" and not (inspect.isclass(target) and issubclass(target, IsAWorld)):
+            raise WorkbenchError(
+                f"A world is a subclass of wb.extend.World, and {target.__name__} is not. Make it one."
+            )
         entries[key] = Entry(target, is_own(target))
         return target
 

@@ -10,10 +10,11 @@ from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.section import Section, rate
 from workbench.engine.topic import Topic, blanks_in
 from workbench.errors import WorkbenchError
-from workbench.files.histories import smoothed_shares
+from workbench.files.histories import group_counts, smoothed_shares
 
 MAX_AGENTS = 5_000_000
 ADULT_AGE = 18
+EVERYONE = "everyone"
 US_ADULT_TRAITS = {"group", "age", "sex", "education"}
 
 
@@ -74,9 +75,10 @@ class Scenario(Section):
     topic: Topic = Field("ideology", validate_default=True)
     """A bundled topic's name, a YAML file, or the topic's own fields."""
     wave: Moment | None = None
-    """The wave of the topic's history that people start from. By default, the first."""
+    """The wave of the topic's history that people start from. `wb.study` sets it to the latest, unless the study has a
+    `simulator.start`. Null is the first."""
     groups: dict[str, Group] = Field({}, max_length=50)
-    """The groups by name. By default, those of the topic's history."""
+    """The groups by name. By default, those of the topic's history or of the personas; or else one, of everyone."""
     population: Literal["us-adults"] | None = "us-adults"
     """The source of personas. A group it lacks is known by its name alone."""
     period: Literal["1974-1980", "2014-2018"] = "2014-2018"
@@ -126,7 +128,7 @@ def resolved_groups(scenario: Scenario) -> dict[str, Group]:
     given, topic = scenario.groups, scenario.topic
     if topic.history is None or (given and all(group.start for group in given.values())):
         of_personas = {persona.group: Group(size=persona.group_size or 1) for persona in scenario.personas}
-        return given or of_personas or dict.fromkeys(["Democrat", "Independent", "Republican"], Group())
+        return given or of_personas or {EVERYONE: Group()}
     surveyed = surveyed_groups(topic, scenario.wave)
     groups = {
         name: group.model_copy(update={"start": group.start or surveyed.get(name, group).start})
@@ -151,7 +153,7 @@ def surveyed_groups(topic: Topic, time: float | str | None) -> dict[str, Group]:
         )
     wave = history.isel(time=0 if time is None else waves.index(time))
     wave = wave.isel(group=(wave["n"] > 0).values)
-    sizes, shares = (wave["n"] / wave["n"].sum()).values, smoothed_shares(wave)
+    sizes, shares = (group_counts(wave) / group_counts(wave).sum()).values, smoothed_shares(wave)
     return {
         str(group): Group(size=float(sizes[row]), start=tuple(shares[row].tolist()))
         for row, group in enumerate(wave["group"].values)

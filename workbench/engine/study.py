@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pandas as pd
@@ -20,10 +21,14 @@ from workbench.errors import WorkbenchError, check_known, counted, suggest
 from workbench.files.markup import card
 from workbench.files.text import dump_yaml
 from workbench.language.catalogue import SERVER, is_bundled
-from workbench.language.model import LanguageModel, language_model
-from workbench.progress import caution
+from workbench.language.embeddings import edition_of
+from workbench.language.model import LanguageModel, digest_if_here, language_model
+from workbench.language.packs import SHIPPED_MODEL
+from workbench.language.sources import NotStored, stored_only
 
 STUDY_VERSION = 1
+SEEDS = 2
+"""How many replicates share each draw of a fit's settings, so that chance can be told from doubt about those."""
 _ALWAYS_READ = (
     *("simulator.seed", "simulator.steps", "simulator.replicates", "simulator.workers", "simulator.record"),
     *("simulator.start", "simulator.time_unit", "scenario.agents", "scenario.interventions"),
@@ -60,18 +65,19 @@ class Model(Section):
     mind: str = "distilled"
     """How agents decide: `live` (the model reads every feed), `distilled` (the fast approximation: it reads each post
     once), `coded` (rule-based, with no model), a classic rule such as `degroot`, or one that you registered."""
-    language: str = "smollm2-360m"
-    """The language model: `smollm3-3b`, `smollm2-135m`, `-360m` or `-1.7b`, the path of a GGUF file, a Hugging Face
-    repository, or `server:NAME`."""
+    language: str = SHIPPED_MODEL
+    """The language model: `smollm3-3b`, the path of a GGUF file, a Hugging Face repository, or `server:NAME`. For
+    trying code there are `smollm2-135m`, `-360m` and `-1.7b`."""
     prompting: Literal["chat", "plain"] | None = None
     """Whether the model gets chat messages, or plain text to continue. By default chat, if the model has a chat
     template and is not SmolLM2."""
-    persona_gain: float = 0.3
-    """The weight of the persona: how strongly who people are moves their opinion."""
+    persona_gain: float = 0.0
+    """The weight of the persona: how far who people are pushes them from where their group starts. It moves a society
+    with no help from peers."""
     persona_growth: float = Field(0.0, json_schema_extra={"time_power": -1})
     """How much the persona's weight grows in each unit of time."""
     peer_gain: float = 1.0
-    """The weight of the feed: how strongly what people read moves their opinion. At 0 it moves no one."""
+    """The weight of the feed: how strongly what people read moves them. At 0 it moves no one."""
     out_group_gain: float | None = None
     """The weight of posts by other groups; a negative one gives backlash. By default, the same as `peer_gain`."""
     drift: float = 0.0
@@ -142,7 +148,8 @@ class Settings(Section):
     at_the_outset
         The settings that shape the society as it is built, and so cannot change mid-run.
     also_reads
-        Keys of other sections that it reads, such as "simulator.step_length". Changing any other gives a warning.
+        Keys of other sections that it reads, such as "simulator.step_length". Changing any other gives a warning, or
+        in a bundled world an error.
 
     Examples
     --------
@@ -169,7 +176,7 @@ class Settings(Section):
         if isinstance(cls.outcomes, list | tuple | set):
             raise WorkbenchError('Give `outcomes` with their meanings, as in {"guilty": "share who vote guilty"}.')
         for name in {key.partition(".")[0] for key in cls.at_the_outset} - set(cls.model_fields):
-            caution(f"at_the_outset names {name!r}, which is not a setting. {cls.nearest(name)}")
+            raise WorkbenchError(f"at_the_outset names {name!r}, which is not a setting. {cls.nearest(name)}")
         if any("time_power" in str(field.json_schema_extra) for field in cls.model_fields.values()):
             cls.also_reads = (*cls.also_reads, "simulator.step_length")
 
@@ -180,6 +187,10 @@ class Settings(Section):
 
     def uses(self) -> list[tuple[str, str]]:
         return [("world", self.world)]
+
+    def kept_from(self, study: "Study", changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Overrides that keep whatever the world must know of the study as it was before these changes."""
+        return {}
 
 
 class Unregistered(Settings):
@@ -289,13 +300,34 @@ class Study(Section):
         return (self.model.uses_language and self.environment.reads("model.language")) or bool(self.evaluation.probes)
 
     @property
-    def audition_subject(self) -> str:
-        """What a model is auditioned on: the topic and the prompts."""
-        return self.scenario.topic.model_dump_json() + self.model.frame.model_dump_json()
+    def drawn(self) -> dict[str, tuple[float, ...]]:
+        """The settings that vary between replicates as a fit's posterior does, with their values."""
+        return {
+            key: values
+            for key, values in self.evaluation.posterior.items()
+            if values[:1] == (dotted.current(self, key),)
+        }
+
+    def at_draw(self, replicate: int) -> Self:
+        """With the values that those settings have in this replicate."""
+        values = {key: each[replicate // SEEDS % len(each)] for key, each in self.drawn.items()}
+        return self.replace(values) if values and replicate >= SEEDS else self
 
     def subject_for(self, model: LanguageModel) -> str:
-        """The same, with the chat prompts if this model gets those."""
-        return self.audition_subject + (self.model.chat.model_dump_json() if model.chats else "")
+        """What a model is auditioned on: the topic, and the prompts that this model gets."""
+        frames = [self.model.frame, self.model.chat] if model.chats else [self.model.frame]
+        return "".join(part.model_dump_json() for part in (self.scenario.topic, *frames))
+
+    def made_of(self) -> list[Any]:
+        """All that decides its runs: the settings, the user's own code, and the model behind its name."""
+        model, embedder = digest_if_here(self.model.language) if self.needs_model else [], ""
+        with suppress(NotStored, WorkbenchError), stored_only():
+            embedder = edition_of(self.evaluation.embedder)
+        return [self.model_dump_json(), self.extensions(), model, embedder]
+
+    def changed_by(self, changes: Mapping[str, Any]) -> Self:
+        """The same society under other settings. `replace` gives one that has always had them."""
+        return self.replace({**changes, **self.environment.kept_from(self, changes)})
 
     def replace(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with dotted keys changed, as in `study.replace({"model.peer_gain": 2})`."""
@@ -319,7 +351,7 @@ class Study(Section):
 
     def _repr_html_(self) -> str:
         size = f"{counted(self.scenario.agents, 'agent')}, {counted(self.simulator.steps, 'step')}"
-        plans = [f"Intervention: {plan.in_words()}." for plan in self.scenario.interventions]
+        plans = [f"Intervention: {plan.as_met_in(self).in_words()}." for plan in self.scenario.interventions]
         more = {}
         for part, settings in self.model_dump(mode="json").items():
             used = {name: value for name, value in settings.items() if self.environment.reads(f"{part}.{name}")}
@@ -345,14 +377,21 @@ class Study(Section):
 
 
 def as_stored(settings: Any) -> Any:
-    """Saved settings that lack `model.prompting` are from when every model got plain text, and keep to that."""
+    """Saved settings, brought up to date."""
     model = settings.get("model") if isinstance(settings, dict) else None
-    if not isinstance(model, dict) or "prompting" in model or not isinstance(name := model.get("language"), str):
+    if not isinstance(model, dict):
         return settings
-    # No other model's default has changed, and these stay free to be swapped for one that chats.
-    if is_bundled(name) or name.startswith(SERVER):
-        return settings
-    return settings | {"model": model | {"prompting": "plain"}}
+    name, environment = model.get("language"), settings.get("environment")
+    # Without `prompting` they are from when every model got plain text. No bundled model's default has changed.
+    if "prompting" not in model and isinstance(name, str) and not (is_bundled(name) or name.startswith(SERVER)):
+        model = model | {"prompting": "plain"}
+    # A world that ignores the persona's weight was saved with that setting's default, whatever it then was.
+    world = (
+        _settings_of(str(environment.get("world", DEFAULT_WORLD))) if isinstance(environment, dict) else Unregistered
+    )
+    if world is not Unregistered and not world.model_construct().reads("model.persona_gain"):
+        model = {key: value for key, value in model.items() if key != "persona_gain"}
+    return settings | {"model": model}
 
 
 def _sections(world: str = DEFAULT_WORLD) -> dict[str, Mapping[str, Any]]:

@@ -3,6 +3,7 @@
 import functools
 import os
 import string
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field, model_validator
 
-from workbench.engine.clock import Moment
+from workbench.engine.clock import Moment, as_moment
 from workbench.engine.section import Section
 from workbench.errors import WorkbenchError
 from workbench.files.catalogue import bundled_history, history_names, topic_of
@@ -20,6 +21,7 @@ from workbench.files.places import locate
 from workbench.files.surveys.history import history
 from workbench.files.templates import check_template
 from workbench.files.text import read_yaml
+from workbench.language.tongues import ENGLISH, language_of
 
 _CLEAR_GAP = 0.1
 _bundled_histories = functools.cache(history_names)
@@ -33,6 +35,8 @@ class OwnHistory(Section):
     first_code: int
     waves: tuple[tuple[Moment, str, float, float, tuple[float, ...]], ...]
     """Each is a time, a group, its n and n_eff, and its shares."""
+    weighted_n: tuple[float, ...] = ()
+    """In a weighted survey, the group's size for each of those."""
 
     def __str__(self) -> str:
         return self.name
@@ -43,13 +47,14 @@ class OwnHistory(Section):
             raise WorkbenchError("history is not a survey history. Make one with wb.history.")
         shares = survey["share"].transpose("time", "group", "answer").to_series().unstack().dropna()
         sizes = survey[["n", "n_eff"]].to_dataframe(["time", "group"])[["n", "n_eff"]]
+        cells = [cell for cell in sizes.index if cell in shares.index]
+        weighted = survey["weighted_n"].transpose("time", "group").to_series()[cells] if "weighted_n" in survey else ()
         return cls(
+            weighted_n=tuple(weighted),
             name=survey.attrs.get("name", "your history"),
             labels=tuple(map(str, survey["label"].values)),
             first_code=int(survey["answer"][0]),
-            waves=tuple(
-                (*cell, *sizes.loc[cell], tuple(shares.loc[cell])) for cell in sizes.index if cell in shares.index
-            ),
+            waves=tuple((*cell, *sizes.loc[cell], tuple(shares.loc[cell])) for cell in cells),
         )
 
     def survey(self) -> xr.Dataset:
@@ -57,6 +62,8 @@ class OwnHistory(Section):
         table = pd.DataFrame(
             [(*wave, answers) for wave in self.waves], columns=["time", "group", "n", "n_eff", "share", "answer"]
         )
+        if self.weighted_n:
+            table["weighted_n"] = self.weighted_n
         table = table.explode(["share", "answer"]).astype({"share": float, "answer": int})
         if isinstance(self.waves[0][0], str):
             table["time"] = table["time"].astype("datetime64[ns]")
@@ -82,7 +89,7 @@ class Topic(Section):
     history: str | OwnHistory | None = None
     """Supplies the starting opinions when `scenario.groups` does not: a bundled history, a file, or a `wb.history`."""
     language: str = "en"
-    """The language of the statements, as a two-letter code."""
+    """The language of the statements, as a two-letter code. By default it is recognised from them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -93,6 +100,9 @@ class Topic(Section):
         if isinstance(given, str):
             path = locate(given, "topics", ".yaml")
             given, folder = read_yaml(path), path.parent
+        if isinstance(given, dict) and "language" not in given:
+            statements = [given.get(part) for part in ("question", "pairs", "claims", "middle")]
+            given = given | {"language": language_of(" ".join(_words_in(statements))) or ENGLISH}
         source = given.get("history") if isinstance(given, dict) else None
         if isinstance(source, os.PathLike) or (isinstance(source, str) and source not in _bundled_histories()):
             source = history(folder / source if (folder / source).is_file() else source)
@@ -107,6 +117,10 @@ class Topic(Section):
             if not low.strip() or not high.strip() or low == high:
                 raise ValueError(f"a pair needs two different statements; got {low!r} and {high!r}.")
         return self
+
+    @property
+    def latest_wave(self) -> float | str | None:
+        return None if self.history is None else as_moment(self.survey()["time"].values[-1])
 
     def survey(self) -> xr.Dataset:
         """Its history, if it names one."""
@@ -130,6 +144,14 @@ class Topic(Section):
 
     def to_position(self, opinion: Any) -> np.ndarray:
         return (np.asarray(opinion, float) - self.first_code) / (len(self.labels) - 1) * 2 - 1
+
+
+def _words_in(nested: Any) -> Iterator[str]:
+    if isinstance(nested, str):
+        yield nested
+    elif isinstance(nested, list | tuple):
+        for part in nested:
+            yield from _words_in(part)
 
 
 def answer_of(position: np.ndarray, answers: int) -> np.ndarray:
@@ -162,6 +184,9 @@ class Frame(Section):
         }
         _require_blanks(self, blanks)
         return self
+
+    def member_of(self, group: str) -> str:
+        return "an adult" if group == "everyone" else self.member.format(group=group)
 
     def reading(self, posts: list[str]) -> str:
         return self.feed.format(posts="\n".join(f'"{post}"' for post in posts)) if posts else ""

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -12,7 +12,8 @@ from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, check_known, counted
-from workbench.experiments.effect import Effect, arms_of, interval, step_at
+from workbench.experiments.effect import Effect, arms_of, step_at
+from workbench.experiments.intervals import interval
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.files.markup import card
 from workbench.metrics.named import headline, measure, name_in_words
@@ -30,7 +31,7 @@ class Comparison:
 
     def __post_init__(self) -> None:
         control, *arms = side_by_side(self.control, *self.arms.values())
-        vars(self).update(control=control, arms=dict(zip(self.arms, arms, strict=True)))
+        vars(self).update(control=control, arms=dict(zip(map(_plain, self.arms), arms, strict=True)))
 
     def __getitem__(self, name: Any) -> Effect:
         check_known("arm", [name], self.arms)
@@ -51,7 +52,9 @@ class Comparison:
         """
         return Effect(self[against].treated, self[name].treated)
 
-    def table(self, metric: str | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def table(
+        self, metric: str | None = None, *, against: Any = None, at: Any = None, level: float = 0.95
+    ) -> pd.DataFrame:
         """Each arm's effect, lowest first; doses stay in their order.
 
         `clear` says whether its interval still excludes zero once corrected for the number of arms.
@@ -59,7 +62,9 @@ class Comparison:
         Parameters
         ----------
         metric
-            The measure's name. By default, the world's foremost outcome.
+            The measure's name. By default, what the interventions aim at.
+        against
+            The name of an arm to set the others against, in place of the control.
         at
             The time at which to measure; by default, the end.
         level
@@ -70,34 +75,52 @@ class Comparison:
         pandas.DataFrame
             `mean`, `low` and `high`, and `clear`, for each arm.
         """
-        metric = metric or headline(self.control)[0]
+        if against is not None:
+            return self._against(against).table(metric, at=at, level=level)
+        metric, is_drawn = metric or headline(self.control)[0], bool(study_of(self.control).drawn)
         rows, control = {}, measure(self.control, [metric])[metric]
         for name, run in self.arms.items():
             differences = (measure(run, [metric])[metric] - control).isel(step=step_at(run, at))
-            usual, strict = (interval(differences, each) for each in (level, 1 - (1 - level) / len(self.arms)))
+            levels = level, 1 - (1 - level) / len(self.arms)
+            usual, strict = (interval(differences, each, is_drawn=is_drawn) for each in levels)
             rows[name] = {column: float(value) for column, value in usual.data_vars.items()}
             rows[name]["clear"] = bool(strict["low"] > 0 or strict["high"] < 0)
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(self.dose or "arm")
         return table if self.dose else table.sort_values("mean")
 
+    @property
+    def asked(self) -> tuple[Any, "Comparison"]:
+        """The arm that all the others add to, and those against it; or else None, and itself.
+
+        Responses to a rumour are asked about against the rumour left alone, and not against a world without it.
+        """
+        for name in self.arms if len(self.arms) > 1 else ():
+            if not any(arms_of(self.contrast(other, name))[2] for other in self.arms if other != name):
+                return name, self._against(name)
+        return None, self
+
+    def _against(self, name: Any) -> "Comparison":
+        return Comparison(self[name].treated, {other: run for other, run in self.arms.items() if other != name})
+
+    def _parts(self) -> tuple[str, pd.DataFrame, str, str]:
+        reference, asked = self.asked
+        name, pairs = name_in_words(asked.control, headline(asked.control)[0]), self.control.sizes["replicate"]
+        against = "" if reference is None else f", compared with the arm “{reference}”"
+        title = f"Effects on the {name}{against}, over {counted(pairs, 'pair')} of runs"
+        return title, asked.table(), clear_in_words(asked), study_of(self.control).intervention_caveat
+
     def _repr_html_(self) -> str:
-        name, pairs = name_in_words(self.control, headline(self.control)[0]), self.control.sizes["replicate"]
-        title, caveat = (
-            f"Effects on the {name}, over {counted(pairs, 'pair')}",
-            study_of(self.control).intervention_caveat,
-        )
-        return card(title, self.table(), clear_in_words(self).replace("`", ""), caveat)
+        title, table, clear, caveat = self._parts()
+        return card(title, table, clear.replace("`", ""), caveat)
 
     def __repr__(self) -> str:
-        pairs = self.control.sizes["replicate"]
-        caveat = study_of(self.control).intervention_caveat
-        name = name_in_words(self.control, headline(self.control)[0])
-        lines = [
-            f"Effects on the {name}, over {counted(pairs, 'pair')} of runs",
-            self.table().round(3).to_string(na_rep=""),
-            clear_in_words(self),
-        ]
-        return "\n".join(filter(None, [*lines, caveat]))
+        title, table, *notes = self._parts()
+        return "\n".join(filter(None, [title, table.round(3).to_string(na_rep=""), *notes]))
+
+
+def _plain(name: Any) -> Any:
+    """So that a file and a script can write it."""
+    return name.item() if isinstance(name, np.generic) else name
 
 
 def clear_in_words(result: Comparison) -> str:
@@ -159,6 +182,5 @@ def compare(
 
 def nested_arms(arms: Comparison) -> tuple[Any, Any] | None:
     """Of two arms, the one that adds to the other, and that other. Their difference is then what was asked."""
-    if len(arms.arms) != 2:
-        return None
-    return next((pair for pair in permutations(arms.arms) if not arms_of(arms.contrast(*pair))[2]), None)
+    reference, asked = arms.asked
+    return (*asked.arms, reference) if reference is not None and len(arms.arms) == 2 else None

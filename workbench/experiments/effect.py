@@ -13,25 +13,13 @@ from workbench.engine.intervention import Intervention
 from workbench.engine.run import require, study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, counted
+from workbench.experiments.intervals import interval
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.experiments.spillover import change_by_distance, share_who_read
 from workbench.files.markup import card
 from workbench.metrics.named import headline, meanings, measure, measure_within
 from workbench.metrics.personal import side_by_side
-from workbench.progress import caution
 from workbench.worlds.base import described
-
-
-def interval(differences: xr.DataArray, level: float = 0.95, dim: str = "replicate") -> xr.Dataset:
-    """The mean over `dim` with its t interval. One value alone has no interval."""
-    if not 0 < level < 1:
-        raise WorkbenchError(f"level={level} is outside 0-1. Write 95% as 0.95.")
-    n = differences.count(dim)
-    mean = differences.sum(dim) / n.where(n > 0)
-    freedom = (n - 1).where(n > 1)
-    error = (((differences - mean) ** 2).sum(dim) / freedom / n) ** 0.5
-    half = error * stats.t.ppf((1 + level) / 2, freedom)
-    return xr.Dataset({"mean": mean, "low": mean - half, "high": mean + half})
 
 
 def _needed(size: float, variance: float, power: float, *, arms: int) -> float:
@@ -87,7 +75,9 @@ class Effect:
         or if the run kept no log.
         """
         require(self.treated, "The reach", "targeted")
-        targeted = self.treated["targeted"].where(~self.treated["bot"]).mean().item()
+        _, added, _ = arms_of(self)
+        with_words = [plan for plan in added if plan.worded]
+        targeted = _targets(self.treated, with_words or added).where(~self.treated["bot"]).mean().item()
         return pd.Series({"targeted": targeted, "read": share_who_read(self.control, self.treated)})
 
     def differences(self, metrics: Sequence[str] | None = None) -> xr.DataArray:
@@ -124,14 +114,14 @@ class Effect:
         return self._interval(self.differences(metrics), level)
 
     def summary(self, metrics: Sequence[str] | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The effect on each metric, with a t interval over replicates.
+        """The effect on each metric, with a t interval over replicates. In a fitted preset it adds the fit's doubt.
 
         Parameters
         ----------
         metrics
-            The measures' names. By default, the world's outcomes.
+            The measures' names. By default the world's outcomes, led by what the intervention aims at.
         at
-            The time at which to measure; by default, the end.
+            The time at which to measure; by default, the last at which each has a value.
         level
             The share that the interval should hold.
 
@@ -141,10 +131,11 @@ class Effect:
             `mean`, `low` and `high`, for each metric.
         """
         differences = self.differences(metrics)
-        table = self._table(differences.isel(step=step_at(self.control, at)), level)
-        for name in table.index[table["mean"].isna() & differences.notnull().any(["replicate", "step"]).values]:
-            caution(f"{name} has values only at other steps than this. Choose one with `at`, or see over_time.")
-        return table
+        if at is not None:
+            return self._table(differences.isel(step=step_at(self.control, at)), level)
+        # A probe may last have been asked before the end.
+        steps_left = differences.notnull().any("replicate").isel(step=slice(None, None, -1)).argmax("step")
+        return self._table(differences.isel(step=-1 - steps_left), level)
 
     def by_group(self, metric: str = "mean", *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The effect within each starting group: on a measure of opinion, a probe, or an array that the world noted.
@@ -190,9 +181,8 @@ class Effect:
         require(self.control, "Spillover", "opinion")
         study, added, lacking = arms_of(self)
         start = min((plan.start_step(study.clock) for plan in (*added, *lacking)), default=0)
-        treated, control = (run["targeted"].values[:, : study.scenario.agents] for run in (self.treated, self.control))
         # Where each arm has an intervention of its own, the targets of both count.
-        targeted = treated | control if lacking else treated & ~control
+        targeted = (_targets(self.treated, added) | _targets(self.control, lacking)).values[:, : study.scenario.agents]
         rings = change_by_distance(self.control, self.treated, targeted, start=start, step=step_at(self.control, at))
         table = self._table(rings["change"], level).assign(people=rings["people"].mean("replicate").values)
         return table[table["people"] > 0]
@@ -235,7 +225,7 @@ class Effect:
     ) -> pd.DataFrame:
         """Check an effect from the fast approximation against live agents, in a small society treated from the start.
 
-        With the 360M model the defaults take some minutes.
+        It needs the model on this machine, and with the 3B model the defaults take about half an hour.
 
         Parameters
         ----------
@@ -252,8 +242,12 @@ class Effect:
         """
         return _live_effect(self, metric, agents, steps, replicates)
 
+    @property
+    def _is_drawn(self) -> bool:
+        return bool(study_of(self.control).drawn)
+
     def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
-        return interval(differences, level)
+        return interval(differences, level, is_drawn=self._is_drawn)
 
     def _table(self, differences: xr.DataArray, level: float) -> pd.DataFrame:
         return self._interval(differences, level).reset_coords(drop=True).to_dataframe()
@@ -287,10 +281,18 @@ def arms_of(effect: Effect) -> tuple[Study, tuple[Intervention, ...], tuple[Inte
     return study.replace({"scenario.interventions": control[:shared]}), treated[shared:], control[shared:]
 
 
+def _targets(run: xr.Dataset, plans: Sequence[Intervention]) -> xr.DataArray:
+    """Whom these of the run's interventions were aimed at."""
+    own, found = study_of(run).scenario.interventions, xr.zeros_like(run["targeted"])
+    for number in (number for number, plan in enumerate(own, 1) if plan in plans):
+        found = found | run.get(f"targeted_{number}", run["targeted"])
+    return found
+
+
 def in_words(effect: Effect, name: Callable[[Intervention], str] = lambda plan: plan.in_words()) -> str:
-    _, added, lacking = arms_of(effect)
-    words = " + ".join(name(plan) for plan in added if plan not in lacking)
-    return words + "".join(f" instead of {name(plan)}" for plan in lacking if plan not in added)
+    study, added, lacking = arms_of(effect)
+    words = " + ".join(name(plan.as_met_in(study)) for plan in added if plan not in lacking)
+    return words + "".join(f" instead of {name(plan.as_met_in(study))}" for plan in lacking if plan not in added)
 
 
 def reach_in_words(effect: Effect) -> str:
@@ -301,7 +303,7 @@ def reach_in_words(effect: Effect) -> str:
     targeted, read = effect.reach
     if not np.isnan(read):
         return f"It was aimed at {targeted:.0%} of people, and {read:.0%} read it."
-    if "action" not in effect.treated and any(getattr(plan, "message", None) for plan in added):
+    if "action" not in effect.treated and any("message" in plan.worded for plan in added):
         return (
             f"It was aimed at {targeted:.0%} of people. Fewer will have read it; "
             "simulator.record=everything counts them."

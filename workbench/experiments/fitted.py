@@ -6,22 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy import stats
 
-from workbench.experiments.effect import Effect, interval, step_at
+from workbench.engine.study import SEEDS
+from workbench.experiments.effect import Effect, step_at
+from workbench.experiments.intervals import variances
 
-SEEDS = 2
 ESTIMATED, ASSUMED = "estimated", "assumed, not estimated"
 LEAST_CONTRACTION = 0.2
 """The share of a prior's variance that data must remove to have informed anything."""
-
-
-def _variances(differences: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
-    """Each draw's mean effect; the variance due to parameters; and that due to luck in one pair."""
-    by_draw = differences.coarsen(replicate=SEEDS, coord_func="min").construct(replicate=("draw", "seed"))
-    means, noise = by_draw.mean("seed", skipna=False), by_draw.var("seed", ddof=1, skipna=False).mean("draw")
-    return means, (means.var("draw", ddof=1) - noise / SEEDS).clip(min=0), noise
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,13 +26,9 @@ class FittedEffect(Effect):
     peer_gain_informed: bool = True
     """False if the fit conflicts with its evidence, or did not narrow a peer gain on which the effect rests."""
 
-    def _interval(self, differences: xr.DataArray, level: float) -> xr.Dataset:
-        """For the true effect: parameter uncertainty, which more runs do not shrink, plus the mean's own error."""
-        means, parameters, _ = _variances(differences)
-        of_mean = interval(means, level, "draw")
-        critical = stats.t.ppf((1 + level) / 2, means.sizes["draw"] - 1)
-        half = ((of_mean["high"] - of_mean["mean"]) ** 2 + critical**2 * parameters) ** 0.5
-        return of_mean.assign(low=of_mean["mean"] - half, high=of_mean["mean"] + half)
+    @property
+    def _is_drawn(self) -> bool:
+        return True
 
     def summary(self, metrics: Sequence[str] | None = None, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The effect with its interval, the two sources of its uncertainty, and the effect under the prior.
@@ -61,7 +50,7 @@ class FittedEffect(Effect):
         """
         differences = self.differences(metrics).isel(step=step_at(self.control, at), drop=True)
         table = self._table(differences, level)
-        means, parameters, noise = _variances(differences)
+        means, parameters, noise = variances(differences)
         draws = means.sizes["draw"]
         spread = (parameters + means.var("draw", ddof=1) / draws) ** 0.5
         table["parameter_sd"], table["noise_sd"] = np.sqrt(parameters.values), np.sqrt(noise.values)
@@ -69,7 +58,7 @@ class FittedEffect(Effect):
         if self.prior is None:
             return table
         before = self.prior.differences(metrics).isel(step=step_at(self.control, at), drop=True)
-        prior_means, prior_parameters, prior_noise = _variances(before)
+        prior_means, prior_parameters, prior_noise = variances(before)
         among = prior_means.var("draw", ddof=1)
         narrowed = (
             (among > stats.f.ppf(0.95, draws - 1, draws) * prior_noise / SEEDS)

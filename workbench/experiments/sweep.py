@@ -16,7 +16,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
 from workbench.experiments.simulate import Plan, checked, with_plan
-from workbench.metrics.named import check_names, headline, measure, record_for
+from workbench.metrics.named import check_names, headline, headline_for, measure, record_for
 from workbench.metrics.personal import side_by_side
 
 MAX_RUNS = 100_000
@@ -57,7 +57,7 @@ def sweep(
     >>> wb.sweep(study, {"environment.motive": [0.5, 1]})["knowledge"].dims
     ('environment.motive', 'replicate', 'step')
     """
-    metrics = headline(with_plan(checked(study), intervention or []), metrics)
+    metrics = _headline(checked(study), intervention) if metrics is None else headline(study, metrics)
     for key, values in grid.items():
         is_list = np.iterable(values) and not isinstance(values, str)
         if not is_list or not 0 < len(set(map(str, values))) == len(values):
@@ -81,7 +81,9 @@ def sweep(
         for name, values in zip(metrics, stacked, strict=True)
     }
     result = xr.Dataset(variables, {**coords, "replicate": np.arange(count), "step": np.arange(longest)})
-    return result.assign_attrs(kind="sweep", study=study.model_dump_json(), intervention=str(intervention or ""))
+    added = with_plan(study, intervention or []).scenario.interventions[len(study.scenario.interventions) :]
+    words = " + ".join(str(plan.as_met_in(study)) for plan in added)
+    return result.assign_attrs(kind="sweep", study=study.model_dump_json(), intervention=words)
 
 
 def sensitivity(
@@ -137,7 +139,7 @@ def sensitivity(
     if not ranges or any(np.shape(ends) != (2,) or not ends[0] < ends[1] for ends in ranges.values()):
         raise WorkbenchError('Give each setting its lowest and highest value, as in {"model.peer_gain": (0, 2)}.')
     count, seed = checked(study, replicates).simulator.replicates, study.simulator.seed + 1
-    metric = metric or headline(with_plan(study, intervention or []))[0]
+    metric = metric or _headline(study, intervention)[0]
     samples = samples or {"morris": 20, "sobol": 128}[method]
     _check_size(samples * (len(ranges) + 2) * count)
     problem = {"num_vars": len(ranges), "names": list(ranges), "bounds": [list(ends) for ends in ranges.values()]}
@@ -165,6 +167,11 @@ def sensitivity(
     return table.sort_values(columns[0], ascending=False)
 
 
+def _headline(study: Study, plan: Plan | None) -> list[str]:
+    treated = with_plan(study, plan or [])
+    return headline_for(treated, treated.scenario.interventions[len(study.scenario.interventions) :])
+
+
 def _check_size(runs: int) -> None:
     if runs > MAX_RUNS:
         raise WorkbenchError(f"That is {runs:,} runs and the limit is {MAX_RUNS:,}. Use fewer values or replicates.")
@@ -177,7 +184,9 @@ def _measured(
     check_names(metrics, with_plan(study, plan or []))
     arms = []
     for point in points:
-        control = study.replace({"simulator.record": record_for(metrics, study), **point})
+        recorded = study.replace({"simulator.record": record_for(metrics, study)})
+        # Beside an intervention a point is another assumption. Alone, it is itself the change to be measured.
+        control = recorded.changed_by(point) if plan is None else recorded.replace(point)
         if lacking := set(metrics) & set(study.environment.outcomes) - set(control.environment.outcomes):
             raise WorkbenchError(
                 f"With {point} the world has other outcomes, and no {' or '.join(sorted(lacking))}. A sweep measures "

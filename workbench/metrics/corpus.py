@@ -1,6 +1,8 @@
 """Dated texts in one shape, whether agents wrote them or people did."""
 
 import json
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine.run import require, table_of, trait_of
-from workbench.errors import WorkbenchError, suggest
-from workbench.language.embeddings import DEFAULT_EMBEDDER
+from workbench.errors import WorkbenchError
+from workbench.files.posts import read_posts
+from workbench.language.embeddings import DEFAULT_EMBEDDER, embedder_for
 
 SPOKEN = ["post", "reply", "say"]
 _ANSWERED = [*SPOKEN, "broadcast", "meet"]
@@ -30,6 +33,8 @@ class Corpus:
 
 
 def corpus_of(data: xr.Dataset | pd.DataFrame, *, reposts: bool) -> Corpus:
+    if isinstance(data, str | os.PathLike):
+        raise WorkbenchError("This takes a run, or a DataFrame of texts. For a file of posts, pass pd.read_csv(path).")
     corpus = _of_table(data) if isinstance(data, pd.DataFrame) else _of_run(data, reposts)
     table = corpus.table[corpus.table["text"].str.strip() != ""]
     if table.empty:
@@ -71,22 +76,11 @@ def evaluation_of(data: xr.Dataset | pd.DataFrame) -> dict[str, Any]:
     return json.loads(data.attrs.get("study", "{}")).get("evaluation", {})
 
 
-def embedder_of(data: xr.Dataset | pd.DataFrame, embedder: str | None) -> str:
-    return embedder or evaluation_of(data).get("embedder", DEFAULT_EMBEDDER)
+def embedder_of(data: xr.Dataset | pd.DataFrame, embedder: str | None, texts: Sequence[str]) -> str:
+    return embedder or embedder_for(texts, evaluation_of(data).get("embedder", DEFAULT_EMBEDDER))
 
 
-def _of_table(table: pd.DataFrame) -> Corpus:
-    for column in {"time", "text"} - set(table.columns):
-        raise WorkbenchError(
-            f"A table of texts needs a column {column!r}. {suggest(column, table.columns)} Rename yours."
-        )
-    table = table.dropna(subset=["time", "text"])
+def _of_table(given: pd.DataFrame) -> Corpus:
+    table = read_posts(given)
     cell, times = pd.factorize(table["time"], sort=True)
-    table = table.assign(
-        text=table["text"].astype(str),
-        group=table["group"].fillna("unknown").astype(str) if "group" in table else "everyone",
-        author=table["author"] if "author" in table else np.arange(len(table)),
-        parent_text=table["parent_text"].fillna("").astype(str) if "parent_text" in table else "",
-        cell=cell,
-    )
-    return Corpus(table, xr.DataArray(np.zeros(len(times)), {"time": np.asarray(times)}))
+    return Corpus(table.assign(cell=cell), xr.DataArray(np.zeros(len(times)), {"time": np.asarray(times)}))

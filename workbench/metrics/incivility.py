@@ -12,7 +12,7 @@ from workbench.engine.run import events_of, study_of, trait_of
 from workbench.errors import WorkbenchError
 from workbench.files.places import bundled
 from workbench.files.text import read_yaml
-from workbench.language.embeddings import DEFAULT_EMBEDDER, embed
+from workbench.language.embeddings import embed, embedder_for
 from workbench.language.sources import Sources
 from workbench.metrics.corpus import corpus_of, embedder_of
 from workbench.worlds.base import described
@@ -46,9 +46,10 @@ def incivility(data: xr.Dataset | Sequence[str], *, embedder: str | None = None)
     """
     if not isinstance(data, xr.Dataset):
         texts = [str(text) for text in ([data] if isinstance(data, str) else data)]
-        return _scores(texts, embedder or DEFAULT_EMBEDDER) if texts else np.empty(0)
+        return _scores(texts, embedder or embedder_for(texts)) if texts else np.empty(0)
     corpus = corpus_of(data, reposts=False)
-    scores = _scores(corpus.table["text"].tolist(), embedder_of(data, embedder))
+    texts = corpus.table["text"].tolist()
+    scores = _scores(texts, embedder_of(data, embedder, list(dict.fromkeys(texts))))
     total, count = (
         corpus.over_grid(np.bincount(corpus.table["cell"], weights, corpus.grid.size)) for weights in (scores, None)
     )
@@ -100,6 +101,6 @@ def threads(run: xr.Dataset) -> pd.DataFrame:
         thread=posts["post"] // length,
         name=trait_of(run, "name", posts),
         persona=trait_of(run, "persona", posts),
-        incivility=incivility(posts["text"], embedder=embedder_of(run, None)),
+        incivility=incivility(posts["text"], embedder=embedder_of(run, None, posts["text"].tolist())),
     )
     return posts[["replicate", "thread", "post", "step", "agent", "name", "persona", "text", "incivility"]]

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.errors import WorkbenchError, check_known, suggest
+from workbench.files.posts import NO_GROUP
 from workbench.language.embeddings import embed
 from workbench.metrics.corpus import corpus_of, embedder_of
 from workbench.metrics.words import PRIOR_WORDS, fightin_words, vendi, word_counts, words_of
@@ -99,11 +100,12 @@ def language(
     if sample < 2:
         raise WorkbenchError(f"sample={sample} is too small. Diversity needs at least 2 texts.")
     corpus = corpus_of(data, reposts=False)
+    embedder = embedder_of(data, embedder, corpus.table["text"].unique().tolist()) if "vendi" in wanted else ""
     values = {name: np.full(corpus.grid.size, np.nan) for name in wanted}
     for cell, rows in corpus.table.groupby("cell"):
         some = rows["text"].sample(sample, random_state=0).tolist() if len(rows) >= sample else []
         for name in wanted:
-            values[name][cell] = _measure(name, rows, some, embedder_of(data, embedder))
+            values[name][cell] = _measure(name, rows, some, embedder)
     return xr.Dataset(
         {
             name: corpus.over_grid(
@@ -116,7 +118,9 @@ def language(
 
 def _measure(name: str, rows: pd.DataFrame, some: list[str], embedder: str) -> float:
     if name == "partisanship":
-        speakers = rows.groupby(["group", "author"])["text"].agg(" ".join)
+        speakers = rows[rows["group"] != NO_GROUP].groupby(["group", "author"])["text"].agg(" ".join)
+        if speakers.empty:
+            return np.nan
         counts = word_counts(speakers.tolist())[0]
         shared = counts[:, np.ravel((counts > 0).sum(axis=0)) >= 2].toarray()
         return leave_out_partisanship(shared, pd.factorize(speakers.index.get_level_values("group"))[0])

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine import registry
+from workbench.engine.intervention import Intervention
 from workbench.engine.run import require, study_of, trait_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
@@ -15,6 +16,7 @@ from workbench.metrics.language import OF_TEXTS, language
 from workbench.metrics.narratives import OF_NARRATIVES, narrative_measure
 from workbench.metrics.network import OF_ATTENTION, OF_TIES, network
 from workbench.metrics.personal import (
+    AIM,
     OF_PEOPLE,
     check_story,
     is_of_story,
@@ -49,9 +51,18 @@ def headline(source: Any, names: Sequence[str] | None = None) -> list[str]:
 
 def meanings(source: xr.Dataset | Study) -> dict[str, str]:
     """What each of the headline measures is, in words."""
-    if isinstance(source, Study):
-        return story_measures(stories_of(source)) | source.environment.outcomes
-    return story_measures(stories_for(source)) | study_of(source).environment.outcomes
+    study = source if isinstance(source, Study) else study_of(source)
+    found = story_measures(stories_of(source) if isinstance(source, Study) else stories_for(source))
+    first = None if found else described(study).leads_with
+    found |= study.environment.outcomes
+    first = (None if isinstance(source, Study) else source.attrs.get(AIM)) or first
+    return {first: found[first]} | found if first in found else found
+
+
+def headline_for(study: Study, plans: Sequence[Intervention]) -> list[str]:
+    """The headline measures of a study that has these interventions, led by what the last of them aims at."""
+    names, aims = headline(study), [plan.aims_at(study) for plan in reversed(plans)]
+    return list(dict.fromkeys([*[aim for aim in aims if aim in names][:1], *names]))
 
 
 def _is_run(data: Any) -> bool:

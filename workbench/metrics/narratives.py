@@ -11,6 +11,7 @@ import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 from workbench.errors import WorkbenchError
+from workbench.files.posts import until
 from workbench.language.embeddings import embed
 from workbench.metrics.corpus import Corpus, corpus_of, embedder_of, evaluation_of
 from workbench.metrics.distribution import ratio
@@ -61,7 +62,7 @@ def narratives(
     window
         How many times before and after each one novelty and transience compare it with.
     embedder
-        The embedding model; by default `evaluation.embedder`.
+        The embedding model; by default `evaluation.embedder`, or a multilingual one if the texts are not in English.
 
     Returns
     -------
@@ -83,8 +84,8 @@ def narratives(
     [[0.5], [0.5]]
     """
     corpus = corpus_of(data, reposts=True)
-    embedder = like.attrs["embedder"] if like is not None else embedder_of(data, embedder)
     codes, texts = pd.factorize(corpus.table["text"])
+    embedder = like.attrs["embedder"] if like is not None else embedder_of(data, embedder, list(texts))
     if len(texts) > MAX_TEXTS:
         raise WorkbenchError(f"There are {len(texts):,} distinct texts and the limit is {MAX_TEXTS:,}. Pass a sample.")
     count = evaluation_of(data).get("narratives", 6) if count is None else count
@@ -105,7 +106,7 @@ def narratives(
         centroids = like["centroid"].values
     else:
         times = corpus.table["time"]
-        training = np.unique(times if train_until is None else times[times <= train_until])
+        training = np.unique(times if train_until is None else times[until(times, train_until)])
         if not len(training):
             raise WorkbenchError(f"No text is as early as train_until={train_until}. Choose a later time.")
         centroids = np.empty((0, vectors.shape[1]), vectors.dtype)

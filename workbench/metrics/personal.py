@@ -12,11 +12,11 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, check_known, suggest
 
 OF_STORIES = {
+    "belief_time": "time spent believing {} so far, per person",
     "belief": "share who believe {}",
     "reach": "share who have seen {}",
     "shares": "number of shares of {} per person",
 }
-_KINDS = OF_STORIES | {"belief_time": "time spent believing {} so far, per person"}
 OF_PEOPLE = {
     "issue_polarization": "lasting opinion toward one's own group's end of the scale",
     "other_group_warmth": "warmth toward other groups, of 100",
@@ -25,6 +25,7 @@ OF_PEOPLE = {
     "hostility_seen": "mean hostility of posts read so far",
 }
 SPREAD_IS_UNTESTED = "No real story's spread has been used as a test, so do not read the reach as a forecast."
+AIM = "experiment_aims_at"
 _ELSEWHERE = "stories_elsewhere"
 
 
@@ -37,13 +38,19 @@ def stories_for(run: xr.Dataset) -> dict[str, str]:
     return json.loads(run.attrs.get(_ELSEWHERE, "{}")) | (stories_of(study_of(run)) if "study" in run.attrs else {})
 
 
-def story_title(text: str) -> str:
-    return f"How a story spreads: “{text}”"
+def story_title(name: str, text: str, study: Study) -> str:
+    """Rule-based agents read no words, so there it goes by its name."""
+    return f"How a story spreads: “{text if study.model.uses_language else name}”"
 
 
 def side_by_side(*runs: xr.Dataset) -> list[xr.Dataset]:
-    """The arms of an experiment, each knowing of the others' stories."""
+    """The arms of an experiment, each knowing of the others' stories, and of what their differences aim at."""
     every = {name: text for run in runs for name, text in stories_for(run).items()}
+    studies = [study_of(run) for run in runs if "study" in run.attrs]
+    plans = [(plan, study) for study in studies for plan in study.scenario.interventions]
+    differing = [(plan, study) for plan, study in plans if any(plan not in s.scenario.interventions for s in studies)]
+    aim = next(filter(None, (plan.aims_at(study) for plan, study in reversed(differing))), "")
+    runs = tuple(run if run.attrs.get(AIM, "") == aim else run.assign_attrs({AIM: aim}) for run in runs)
     return [knowing_of(run, every) for run in runs]
 
 
@@ -60,11 +67,11 @@ def story_measures(stories: Iterable[str]) -> dict[str, str]:
 def story_measure_in_words(name: str) -> str:
     """The name is KIND:STORY, or KIND:STORY:GROUP."""
     kind, story, *group = name.split(":", 2)
-    return ", in the group ".join([_KINDS[kind].format(f"“{story}”"), *group])
+    return ", in the group ".join([OF_STORIES[kind].format(f"“{story}”"), *group])
 
 
 def is_of_story(name: str) -> bool:
-    return ":" in name and name.partition(":")[0] in _KINDS
+    return ":" in name and name.partition(":")[0] in OF_STORIES
 
 
 def story_named_in(name: str) -> str:

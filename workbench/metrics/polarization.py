@@ -9,6 +9,7 @@ import xarray as xr
 from workbench.engine.run import require
 from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError, check_known
+from workbench.files.histories import group_counts
 from workbench.metrics import distribution, feelings, groups
 from workbench.metrics.distribution import Distribution
 from workbench.metrics.probes import as_opinions
@@ -129,7 +130,7 @@ def _people(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[
     """Opinions, weights and group indices as (occasion, person); group names; and the occasions' shape."""
     if isinstance(data, xr.Dataset) and "share" in data:
         names = [str(name) for name in data["group"].values]
-        counts = (data["share"] * data["n"]).fillna(0).transpose(..., "group", "answer")
+        counts = (data["share"] * group_counts(data)).fillna(0).transpose(..., "group", "answer")
         member, codes = np.meshgrid(np.arange(len(names)), data["answer"].values, indexing="ij")
         weights = counts.values.reshape(-1, codes.size)
         values, member = (np.broadcast_to(grid.ravel(), weights.shape) for grid in (codes, member))

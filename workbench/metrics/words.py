@@ -1,18 +1,30 @@
 """Statistics of texts: the words that set some apart, and the entropy and surprise of mixtures, in bits."""
 
-import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import regex
 from scipy.special import entr, logit, rel_entr
 
 _KEY_WORDS = 4
 PRIOR_WORDS = 100
+_LINK = regex.compile(r"\b(https?://|www\.)\S+", regex.IGNORECASE)
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_WORD = regex.compile(r"\w+(?:'\w+)*")  # Unlike that of `re`, this \w takes the vowel signs of scripts such as Hindi's.
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"\w+(?:['\u2019]\w+)*", text.casefold())
+    """In lower case and one spelling, without links.
+
+    Examples
+    --------
+    >>> words_of("Don\\u2019t cut https://example.org/a")
+    ["don't", 'cut']
+    """
+    plain = unicodedata.normalize("NFC", _LINK.sub(" ", text).casefold()).replace("\u2019", "'")
+    return _WORD.findall(plain)
 
 
 def word_counts(texts: Sequence[str]) -> tuple[Any, np.ndarray]:
@@ -35,7 +47,8 @@ def key_words(texts: Sequence[str], cluster: np.ndarray, count: int) -> list[str
 
     counts, words = word_counts(texts)
     total = np.ravel(counts.sum(axis=0))
-    telling = np.array([word.isalpha() and len(word) > 2 and word not in ENGLISH_STOP_WORDS for word in words])
+    is_word = [len(word) > 2 and _LETTERS.fullmatch(word) is not None for word in words]
+    telling = np.array(is_word) & ~np.isin(words, list(ENGLISH_STOP_WORDS))
     labels = []
     for index in range(count):
         inside = np.ravel(counts[cluster == index].sum(axis=0))

@@ -16,8 +16,7 @@ from workbench.engine.events import BLANKS, EventLog
 from workbench.engine.loop import Replicate
 from workbench.engine.noise import Noise
 from workbench.engine.population import populate
-from workbench.engine.study import Settings as Settings
-from workbench.engine.study import Study
+from workbench.engine.study import Settings, Study
 from workbench.errors import WorkbenchError, counted
 from workbench.language.asking import log_chances, write_lines
 from workbench.language.embeddings import embed
@@ -25,7 +24,6 @@ from workbench.language.model import LanguageModel
 from workbench.language.packs import SHIPPED_MODEL
 from workbench.language.sources import NotStored, stored_only
 from workbench.machine import has_room
-from workbench.progress import caution
 from workbench.worlds.description import Description
 
 S = TypeVar("S", bound=Settings)
@@ -36,7 +34,7 @@ _IN_EVERY_RUN = (
 _BYTES_AN_AGENT_STEP = 16
 
 
-class World(Generic[S]):
+class World(registry.IsAWorld, Generic[S]):
     """One replicate of a society. Subclass it, and decorate the class with `wb.register("world", NAME)`.
 
     In `__init__`, call `super().__init__`, `cast` the people, and `note` the outcomes at the start. In `advance`,
@@ -124,9 +122,9 @@ class World(Generic[S]):
     def model(self) -> LanguageModel:
         """The study's language model. It is loaded only if an answer is not stored."""
         if not self.planned.model.uses_language:
-            caution(
-                f"This world asks the language model even with model.mind={self.planned.model.mind}. To compare "
-                "without it, have the world follow a rule when self.study.model.uses_language is False."
+            raise WorkbenchError(
+                f"This world asks the language model even with model.mind={self.planned.model.mind}. Set model.mind "
+                "to distilled, or have the world follow a rule when self.study.model.uses_language is False."
             )
         return self.planned.model.loaded()
 
@@ -208,7 +206,9 @@ class World(Generic[S]):
             self._record.setdefault(name, {})[self.step] = value.astype(object) if value.dtype.kind == "U" else value
 
     def _check_free(self, name: str, *also_taken: str) -> None:
-        if name in (*_IN_EVERY_RUN, *self._record, *also_taken) or name.startswith(("event_", "probe_", "tie_")):
+        if name in (*_IN_EVERY_RUN, *self._record, *also_taken) or name.startswith(
+            ("event_", "probe_", "tie_", "targeted_")
+        ):
             raise WorkbenchError(f"A run already has a variable called {name!r}. Give yours another name.")
 
     def log(self, action: str, agents: Any, **columns: Any) -> None:
@@ -386,14 +386,11 @@ class World(Generic[S]):
         return study.simulator.steps * study.simulator.replicates * (2e-3 + 2e-6 * study.scenario.agents), requests
 
 
-BaseWorld = World  # The name under which released programs import it.
-
-
 def described(study: Study) -> Description:
     """What the study's world declares, with a title, and with what follows from the study itself."""
     world, simulator = study.environment.world, study.simulator
     entry = registry.entries.get(("world", world))
-    found = getattr(entry and entry.target, "describe", World.describe)(study)
+    found = (entry.target if entry else World).describe(study)
     has_calendar = (simulator.start, simulator.time_unit) != (0, "year")
     return replace(
         found, title=found.title or f"The {world}", timed=has_calendar if found.timed is None else found.timed

@@ -8,7 +8,6 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.people.questions import Question
 from workbench.people.respondents import Respondents
-from workbench.progress import caution
 from workbench.worlds.base import described
 
 _MOST_DRAWN = 2000
@@ -32,10 +31,12 @@ def peopled(study: Study, people: Respondents | None, opinion: str | None) -> St
     if opinion is not None:
         labels = study.scenario.topic.labels
         answers, membership = people.answers(opinion, Question(opinion, labels)), people.split("group")
-        if 0 <= answers.max() < len(labels) - 1:
-            caution(
-                f"No one in {opinion!r} gave the topic's last answer, {labels[-1]!r}, which is number {len(labels)}. "
-                "If your scale is shorter, give scenario.topic your own question and labels."
+        is_in_words = not people.is_coded(opinion)
+        if 0 <= answers.max() < len(labels) - 1 and not is_in_words:
+            raise WorkbenchError(
+                f"{opinion!r} runs up to {answers.max() + 1}, and the topic's scale to {len(labels)}, so they may be "
+                "different scales. Give scenario.topic your own question and labels; or if the scale is the same, "
+                f"write the answers as its labels, such as {labels[0]!r}."
             )
         for name, group in groups.items():
             own = (answers >= 0) & (membership == name)

@@ -62,7 +62,7 @@ class Set(Intervention):
                     f"{', '.join(others)}."
                 )
         changed.extensions()
-        getattr(lookup("world", study.environment.world).target, "check", id)(changed)
+        lookup("world", study.environment.world).target.check(changed)
 
     def in_words(self) -> str:
         shown = {key: "(not shown)" if _may_be_personal(key, value) else value for key, value in self.settings.items()}
@@ -73,7 +73,7 @@ class Set(Intervention):
         return self.at is None and self.until is None
 
     def at_the_outset(self, study: Any) -> Any:
-        return study.replace(self.settings) if self.throughout else study
+        return study.changed_by(self.settings) if self.throughout else study
 
     def apply(self, world: Any, agents: np.ndarray) -> None:
         before, after = world.notes.get(id(self), (None, None))

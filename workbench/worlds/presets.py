@@ -57,23 +57,31 @@ def study(
     if not isinstance(source, Study | str | os.PathLike):
         raise WorkbenchError(f"Cannot make a study from a {type(source).__name__}. For a fit's, pass fit.study.")
     result = source if isinstance(source, Study) else _read(source)
-    for key, value in (overrides or {}).items():
+    rest = dict(overrides or {})
+    if "scenario.topic" in rest:
         # The topic goes first, so that other keys can change its parts. The old one's wave means nothing for it.
-        if key == "scenario.topic":
-            regrouped: dict[str, Any] = {"scenario.groups": {}} if "scenario.groups" in (overrides or {}) else {}
-            result = result.replace({key: value, "scenario.wave": None, **regrouped})
-    rest = {k: v for k, v in (overrides or {}).items() if k != "scenario.topic"}
-    result = result.replace(rest)
+        regrouped: dict[str, Any] = {"scenario.groups": {}} if "scenario.groups" in rest else {}
+        result = result.replace({"scenario.topic": rest.pop("scenario.topic"), "scenario.wave": None, **regrouped})
+        result = _in_the_present(result.replace(rest), rest)
+    else:
+        result = result.replace(rest)
     result.extensions()
     if people is not None or opinion is not None:
         result = peopled(result, people, opinion)
     return result
 
 
+def _in_the_present(made: Study, given: Mapping[str, Any]) -> Study:
+    """People start from their topic's latest wave, unless the study names another, or runs through the past."""
+    if "scenario.wave" in given or made.simulator.start or not made.environment.reads("scenario.wave"):
+        return made
+    return made.replace({"scenario.wave": made.scenario.topic.latest_wave})
+
+
 def _read(source: str | os.PathLike[str]) -> Study:
     presets = bundled_names("presets", ".yaml")
     if source in registry.names("world") and source not in presets and not Path(source).is_file():
-        defaults = getattr(registry.lookup("world", str(source)).target, "defaults", {})
+        defaults = registry.lookup("world", str(source)).target.defaults
         return Study().replace({"environment.world": source, **defaults})
     path = locate(source, "presets", ".yaml", also=registry.names("world"))
     if path.suffix == ".nc":
@@ -100,6 +108,8 @@ def _read(source: str | os.PathLike[str]) -> Study:
     if isinstance(history, str) and (path.parent / history).is_file():
         overrides["scenario.topic"] = topic | {"history": path.parent / history}
     try:
-        return study(Study() if preset is None else _read(preset), overrides)
+        if preset is None:
+            return _in_the_present(study(Study(), overrides), overrides)
+        return study(_read(preset), overrides)
     except WorkbenchError as error:
         raise WorkbenchError(f"In {path}: {error}") from None

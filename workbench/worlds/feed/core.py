@@ -19,6 +19,7 @@ from workbench.worlds.feed.state import NONE, Agents, Conditions, Feeds, Posts
 class FeedState(World[FeedSettings]):
     settings = FeedSettings
     mind: "Mind"
+    expected_feelings: np.ndarray
     # These parts work on this class, so it cannot name theirs. Each is None in a study that does without it.
     cohorts: Any = None
     lasting: Any = None

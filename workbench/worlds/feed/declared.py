@@ -8,22 +8,24 @@ from typing import Any, cast
 import numpy as np
 
 from workbench.engine import loop, registry
-from workbench.engine.intervention import Intervention
 from workbench.engine.population import populate
 from workbench.engine.registry import check_options, lookup
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
+from workbench.language.asking import listed
+from workbench.language.catalogue import languages_of
 from workbench.language.sources import NotStored, stored_only
+from workbench.language.tongues import language_name
 from workbench.machine import has_room, memory_bytes
 from workbench.progress import caution
 from workbench.worlds.description import Description
 from workbench.worlds.feed.instrument import TEST_FEEDS
 from workbench.worlds.feed.language_minds import rescored
 from workbench.worlds.feed.memory import bytes_needed
+from workbench.worlds.feed.on_feeds import check_has_hostile_posts
 from workbench.worlds.feed.on_stories import plants_in
 from workbench.worlds.feed.settings import FeedSettings, Graph
-from workbench.worlds.interventions import Set
 
 MAX_LIVE_DECISIONS = 200_000
 _TRIAL_AGENTS, _TRIAL_STEPS = 2000, 3
@@ -64,7 +66,7 @@ def describe(study: Study) -> Description:
     needs, alternatives = study.model.needs, _ALTERNATIVES
     apart: dict[str, Any] = {"model.peer_gain": 0, "model.out_group_gain": None}
     if cast(FeedSettings, study.environment).lasting:
-        apart |= {"environment.lasting.cooling": 0, "environment.lasting.warming": 0}
+        apart |= {"environment.lasting.usual": [], "environment.lasting.cooling": 0, "environment.lasting.warming": 0}
     if plants_in(study):
         apart["environment.visiting"] = 0
         alternatives = _OF_STORIES | alternatives
@@ -78,6 +80,7 @@ def describe(study: Study) -> Description:
         foremost=("model.peer_gain", "environment.homophily", "environment.ranker"),
         targets=("group", "most_connected", "share"),
         opinions=True,
+        leads_with="mean" if len(resolved_groups(study.scenario)) == 1 else None,
         rescore=rescored if needs.model and not needs.fresh_answers else None,
         any_size={"environment.graph": None},
         all_pairs=cast(FeedSettings, study.environment).network == "complete",
@@ -99,29 +102,20 @@ def check(study: Study) -> None:
     if settings.graph is not None:
         _check_graph(study, settings.graph)
     _check_size(study)
-    if settings.lasting and any(_sets_the_usual(plan) for plan in study.scenario.interventions):
-        caution(
-            "With environment.lasting, only a departure from a society's usual feed moves it, and a Set with no `at` "
-            "changes what is usual. To find the effect of the change, give it at=0, or use Rerank or Rewire."
-        )
+    check_has_hostile_posts(study, settings.ranker)
     has_opinions = study.scenario.topic.history or (settings.graph and settings.graph.opinions)
     if not study.scenario.groups and not has_opinions:
         caution(
             "Nothing says what people think at the start, so every answer is equally common in every group. Give "
             "scenario.topic.history a survey, or each of scenario.groups a `start`."
         )
-    language = study.scenario.topic.language
-    if model.uses_language and language != "en" and "smollm2" in model.language.lower():
-        caution(
-            f"SmolLM2 was trained on English, and the topic is in {language!r}. Its readings and posts may be "
-            "meaningless. Set model.language to a model made for that language, and compare with rule-based agents "
-            "(model.mind=coded). smollm3-3b knows French, German, Italian, Portuguese and Spanish."
+    known, language = languages_of(model.language), study.scenario.topic.language
+    if model.uses_language and known and language not in known:
+        raise WorkbenchError(
+            f"The topic is in {language_name(language)}, and {model.language} was trained for "
+            f"{listed([language_name(code) for code in known], 'and')}. Set model.language to a model that knows it, "
+            "or use rule-based agents (model.mind=coded). If that is not its language, set scenario.topic.language."
         )
-
-
-def _sets_the_usual(plan: Intervention) -> bool:
-    keys = plan.settings if isinstance(plan, Set) and plan.throughout else {}
-    return any(key.startswith(("environment.", "model.")) and key != "model.mind" for key in keys)
 
 
 def _check_graph(study: Study, graph: Graph) -> None:

@@ -184,7 +184,7 @@ class ByLikelihood(Instrument):
         return (nats - self._member_nats[groups] - self._centre[groups]) / self.post_nats
 
     def _measure(self, drafts: list[str], sides: np.ndarray) -> None:
-        self._members = [self.frame.member.format(group=group) for group in self.groups]
+        self._members = [self.frame.member_of(group) for group in self.groups]
         self.persona_nats = self.raw([(description, []) for description in self.descriptions])
         self._member_nats = self.raw([(member, []) for member in self._members])
         shifts = self._shifts(drafts)

@@ -50,7 +50,7 @@ class DistilledMind(CodedMind):
             study.model.drop_echoes,
         )
         if world.replicate == 0:
-            _warn_of_idle_prompts(study, chats=world.model.chats)
+            _refuse_idle_prompts(study, chats=world.model.chats)
             warn_if_unfit(study, self.instrument, population)
         pool = self.instrument.pool
         self.texts = list(pool.texts)
@@ -134,13 +134,13 @@ class LiveMind(DistilledMind):
         return [self.words(self.world.posts.text[row[row >= 0]]).tolist() for row in posts]
 
 
-def _warn_of_idle_prompts(study: Study, *, chats: bool) -> None:
+def _refuse_idle_prompts(study: Study, *, chats: bool) -> None:
     """Otherwise a test of wording would find that wording makes no difference."""
     idle, used = ("frame", "chat") if chats else ("chat", "frame")
     also_in_chat = {"member", "feed", "author"} if study.model.needs.fresh_answers else {"member"}
     changed = getattr(study.model, idle).model_dump(exclude_defaults=True, exclude=also_in_chat if chats else None)
     if changed:
-        caution(
+        raise WorkbenchError(
             f"With {'chat' if chats else 'plain'} prompting, these agents make no use of "
             f"{', '.join(f'model.{idle}.{name}' for name in changed)}. Change model.{used}, or model.prompting."
         )
@@ -155,7 +155,7 @@ def warn_if_unfit(study: Study, instrument: Instrument, population: Population) 
             f"{study.model.language} failed its audition on this topic, in these checks: {', '.join(failures)}. See "
             "wb.audition, and compare with another model and with rule-based agents (model.mind=coded)."
         )
-    elif ends := study.scenario.topic.real_ends(population.groups):
+    elif study.model.persona_gain and (ends := study.scenario.topic.real_ends(population.groups)):
         # This one check needs no audition, since the personas have been measured anyway.
         low, high = (
             instrument.persona_nats[population.persona_group == population.index_of(end)].mean() for end in ends

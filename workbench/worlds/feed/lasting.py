@@ -9,12 +9,12 @@ from typing import cast
 import numpy as np
 from scipy.special import exprel, ndtr, ndtri
 
-from workbench.engine.study import Model
+from workbench.engine.study import Model, Study
 from workbench.engine.topic import answer_of
 from workbench.worlds.feed.blocks import in_blocks
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.minds import CodedMind, extra_out_group_gain
-from workbench.worlds.feed.settings import Lasting
+from workbench.worlds.feed.settings import FeedSettings, Lasting
 from workbench.worlds.feed.state import Feeds
 
 LEAN, OUT_GROUP_LEAN, OUT_GROUP_SHARE, HOSTILITY = range(4)
@@ -26,16 +26,16 @@ _EDGE = 1e-12
 class LastingOpinions:
     """It thinks in the mind's place, with the mind's leans. An agent's `position` is the answer to expect of them."""
 
-    def __init__(self, world: FeedState, mind: CodedMind, usual: np.ndarray) -> None:
-        """`usual` is each group's mean `diet` with no intervention. Its effect is in the starting opinions already."""
+    def __init__(self, world: FeedState, mind: CodedMind, usual: np.ndarray, before: Study) -> None:
+        """`usual` is each group's mean `diet` in the study `before`. Its effect is in the starting opinions already."""
         self._world, self._mind, people = world, mind, world.everyone
         base, self._points = world.population.base, world.study.scenario.topic.points
         shares_below = np.pad(base.cumsum(axis=1), ((0, 0), (1, 0))).clip(_EDGE, 1 - _EDGE)
         self._cuts = ndtri(shares_below[:, 1:-1])
         self._spread = np.sqrt(base @ self._points**2 - (base @ self._points) ** 2)
         self._trait_sd, self._noise_sd = np.sqrt([self._rules.reliability, 1 - self._rules.reliability])
-        self._usual_push = _opinion_push(world.study.model, usual)
-        self._usual_warming = _warmth_push(self._rules, usual)
+        self._usual_push = _opinion_push(before.model, usual)
+        self._usual_warming = _warmth_push(cast(Lasting, cast(FeedSettings, before.environment).lasting), usual)
 
         home = world.agents.home[people]
         self._first_answers = answer_of(world.agents.position[people], base.shape[1])

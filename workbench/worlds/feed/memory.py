@@ -7,7 +7,7 @@ import numpy as np
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
 from workbench.worlds.feed.on_people import Bots
-from workbench.worlds.feed.on_stories import plants_in
+from workbench.worlds.feed.on_stories import Plant, plants_in
 from workbench.worlds.feed.settings import FeedSettings
 
 # Bytes, as measured.
@@ -22,10 +22,11 @@ def bytes_needed(study: Study) -> float:
     settings, simulator, people = cast(FeedSettings, study.environment), study.simulator, study.scenario.agents
     length, steps, answers = simulator.step_length, simulator.steps + 1, len(study.scenario.topic.labels)
     bots = [plan for plan in study.scenario.interventions if isinstance(plan, Bots)]
-    agents = people + sum(plan.count for plan in bots)
+    story_bots = sum(plan.bots for plan in study.scenario.interventions if isinstance(plan, Plant))
+    agents = people + story_bots + sum(plan.count for plan in bots)
     visits = people * min(settings.visiting * length, 1)
     posts = min(people, people * settings.posting * length + visits * settings.replying)
-    posts += sum(plan.count * min(plan.posting * length, 1) for plan in bots)
+    posts += sum(plan.count * min(plan.posting * length, 1) for plan in bots) + story_bots * min(length, 1)
     shown = min(settings.feed_size, settings.recommended + min(settings.candidates, _width(study)))
 
     working: float = agents * (_AGENT + _ANSWER * answers + _TIE * _width(study) + _SLOT * (shown + settings.memory))

@@ -1,6 +1,6 @@
 """Interventions on what feeds show."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -9,9 +9,9 @@ from workbench.engine.intervention import Intervention
 from workbench.engine.registry import check_options
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.progress import caution
 from workbench.worlds.feed.core import FeedState
-from workbench.worlds.feed.state import NONE
+from workbench.worlds.feed.settings import FeedSettings
+from workbench.worlds.feed.state import NONE, Flagged
 
 MAX_MESSAGE = 2000
 PLACEBO = "The library opens at nine on weekdays and at ten on Saturdays."
@@ -28,6 +28,25 @@ def position_of(study: Study, opinion: float | None) -> float | None:
             f"{topic.first_code + len(topic.labels) - 1} ({topic.labels[-1]})."
         )
     return position
+
+
+def check_has_hostile_posts(study: Study, ranker: str) -> None:
+    words = cast(FeedSettings, study.environment).words
+    if ranker == "demote-hostile" and (words is None or not (words.hostile or study.model.uses_language)):
+        raise WorkbenchError(
+            "No post in this study is hostile, so demote-hostile would change nothing. Use public-square, or set "
+            "environment.words={} with environment.words.hostile above 0."
+        )
+
+
+def as_read(study: Study, message: str | None) -> str:
+    """Words that no one can read are kept out of the log."""
+    return (message or "") if study.model.uses_language else ""
+
+
+def aim_of(study: Study, opinion: float | None) -> str | None:
+    """Words or a position off the middle aim at support. One at the middle aims at the gap."""
+    return None if opinion is not None and opinion == study.scenario.topic.to_scale(0) else "mean"
 
 
 class _InFeed(Intervention):
@@ -61,8 +80,7 @@ class Rerank(_InFeed):
 
     def check(self, study: Study) -> None:
         check_options("ranker", self.ranker, self._options(study))
-        if self.ranker == "demote-hostile" and getattr(study.environment, "words", None) is None:
-            caution("No post in this study is hostile, so none is demoted. Use public-square, or environment.words={}.")
+        check_has_hostile_posts(study, self.ranker)
 
     def apply(self, world: FeedState, agents: np.ndarray) -> None:
         world.conditions.rankers.append((agents, self.ranker, self._options(world.study)))
@@ -83,7 +101,7 @@ class Broadcast(_InFeed):
     --------
     >>> import workbench as wb
     >>> study = wb.study("echo-chamber", {"model.mind": "coded", "simulator.steps": 10})
-    >>> plan = wb.interventions.Broadcast("Taxes are too high.", opinion=7, at=5)
+    >>> plan = wb.interventions.Broadcast(opinion=7, at=5)
     >>> effect = wb.counterfactual(study, plan, replicates=2)
     >>> bool(effect.summary().loc["mean", "mean"] > 0)
     True
@@ -91,17 +109,20 @@ class Broadcast(_InFeed):
 
     menu_label = "Broadcast a message"
     main_field = "message"
-    message: str = Field(min_length=1, max_length=MAX_MESSAGE)
-    """Its words."""
+    worded = ("message",)
+    message: str | None = Field(None, min_length=1, max_length=MAX_MESSAGE)
+    """Its words, for agents that use a language model."""
     opinion: float | None = None
-    """Where it stands on the topic's scale. Agents that use no language model need this."""
+    """Where it stands on the topic's scale. Agents that use no language model need this, and take in nothing else."""
 
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
-        middle = None if study.model.uses_language else float(study.scenario.topic.to_scale(0))
         # One of the posts that come with the workbench, so a first try needs no model.
         message = "It's clear both sides have legitimate points that we all need to consider."
-        return {"message": message, "opinion": middle}
+        return {"message": message if study.model.uses_language else None, "opinion": None}
+
+    def aims_at(self, study: Any) -> str | None:
+        return aim_of(study, self.opinion)
 
     def check(self, study: Study) -> None:
         if position_of(study, self.opinion) is None and not study.model.uses_language:
@@ -109,10 +130,14 @@ class Broadcast(_InFeed):
                 f"With model.mind={study.model.mind}, agents cannot read. Give the Broadcast an `opinion` on the "
                 "topic's scale, or set model.mind to distilled or live. A placebo needs one of those two."
             )
+        if self.message is None and study.model.uses_language:
+            raise WorkbenchError("These agents read words. Give the Broadcast a `message`.")
 
     def begin(self, world: FeedState, agents: np.ndarray) -> np.ndarray:
         if len(agents):
-            text, position = world.mind.take_in(self.message, position_of(world.study, self.opinion))
+            text, position = world.mind.take_in(
+                as_read(world.study, self.message), position_of(world.study, self.opinion)
+            )
             platform = np.array([NONE])
             world.notes[id(self)] = world.posts.add(platform, NONE, position, text)
             world.log_posts("broadcast", platform, world.notes[id(self)])
@@ -157,6 +182,9 @@ class Remove(_InFeed):
         topic = study.scenario.topic
         return {"above": float(topic.to_scale(1)) - 0.5, "below": topic.first_code + 0.5}
 
+    def aims_at(self, study: Any) -> str | None:
+        return "mean" if (self.above is None) != (self.below is None) else None
+
     def check(self, study: Study) -> None:
         if self.containing is not None and not study.model.uses_language:
             raise WorkbenchError(
@@ -166,16 +194,21 @@ class Remove(_InFeed):
     def apply(self, world: FeedState, agents: np.ndarray) -> None:
         world.conditions.penalties.append((self._flagged(world, agents), np.inf))
 
-    def _flagged(self, world: FeedState, agents: np.ndarray) -> np.ndarray:
-        posts = world.posts
-        opinion = world.study.scenario.topic.to_scale(posts.position).round(4)
+    def _flagged(self, world: FeedState, agents: np.ndarray) -> Flagged:
         above, below = -np.inf if self.above is None else self.above, np.inf if self.below is None else self.below
-        flagged = (opinion > above) & (opinion < below) if above < below else (opinion > above) | (opinion < below)
-        if self.containing is not None:
-            has_words = [self.containing.casefold() in text.casefold() for text in world.mind.texts]
-            flagged &= np.array([*has_words, False])[posts.text]
-        # Aimed at everyone, it covers bots too.
-        return flagged & (np.isin(posts.author, agents) if self.is_targeted else posts.author >= 0)
+        is_target = np.bincount(agents, minlength=world.humans + 1) > 0
+
+        def flagged(shown: np.ndarray) -> np.ndarray:
+            posts, authors = world.posts, world.posts.author[shown]
+            opinion = world.study.scenario.topic.to_scale(posts.position[shown]).round(4)
+            hit = (opinion > above) & (opinion < below) if above < below else (opinion > above) | (opinion < below)
+            if self.containing is not None:
+                has_words = [self.containing.casefold() in text.casefold() for text in world.mind.texts]
+                hit &= np.array([*has_words, False])[posts.text[shown]]
+            # Aimed at everyone, it covers bots too.
+            return hit & (is_target[np.minimum(authors, world.humans)] if self.is_targeted else authors >= 0)
+
+        return flagged
 
 
 class Downrank(Remove):

@@ -9,7 +9,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.worlds.feed import turnover
 from workbench.worlds.feed.core import FeedState
-from workbench.worlds.feed.on_feeds import MAX_MESSAGE, _InFeed, position_of
+from workbench.worlds.feed.on_feeds import MAX_MESSAGE, _InFeed, aim_of, as_read, position_of
 from workbench.worlds.feed.state import NONE, Feeds
 
 
@@ -37,6 +37,9 @@ class Commit(_InFeed):
     def first_try(cls, study: Any) -> dict[str, Any]:
         return {"opinion": float(study.scenario.topic.to_scale(1)), "share": 0.1}
 
+    def aims_at(self, study: Any) -> str | None:
+        return None if self.opinion is None else aim_of(study, self.opinion)
+
     def check(self, study: Study) -> None:
         position_of(study, self.opinion)
 
@@ -61,6 +64,7 @@ class Bots(_InFeed):
 
     menu_label = "Add bots"
     main_field = "count"
+    worded = ("message",)
     count: int = Field(ge=0, le=100_000)
     """How many."""
     opinion: float | None = None
@@ -76,6 +80,9 @@ class Bots(_InFeed):
     def first_try(cls, study: Any) -> dict[str, Any]:
         return {"count": 10, "opinion": float(study.scenario.topic.to_scale(1))}
 
+    def aims_at(self, study: Any) -> str | None:
+        return aim_of(study, self.opinion)
+
     def check(self, study: Study) -> None:
         reads = self.message is not None and study.model.uses_language
         if position_of(study, self.opinion) is None and not reads:
@@ -86,7 +93,9 @@ class Bots(_InFeed):
     def begin(self, world: FeedState, agents: np.ndarray) -> np.ndarray:
         text, position = NONE, position_of(world.study, self.opinion) or 0.0
         if self.message is not None:
-            text, position = world.mind.take_in(self.message, position_of(world.study, self.opinion))
+            text, position = world.mind.take_in(
+                as_read(world.study, self.message), position_of(world.study, self.opinion)
+            )
         nearest = np.abs(world.population.base @ world.study.scenario.topic.points - position).argmin()
         group = nearest if self.pose_as is None else world.population.index_of(self.pose_as)
         world.notes[id(self)] = text

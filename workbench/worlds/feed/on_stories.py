@@ -46,8 +46,8 @@ Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_written)]
 class Plant(_InFeed):
     """Set a story going. The targets post it, and believe it. With no target, they are 2% of people.
 
-    Its measures are `reach:NAME`, `belief:NAME` and `shares:NAME`. To have it in both arms of an experiment, put it in
-    the study's `scenario.interventions`.
+    Its measures are `belief_time:NAME`, `belief:NAME`, `reach:NAME` and `shares:NAME`. To have it in both arms of an
+    experiment, put it in the study's `scenario.interventions`.
 
     Examples
     --------
@@ -60,6 +60,7 @@ class Plant(_InFeed):
 
     menu_label = "Plant a story"
     main_field, second_field = "name", "text"
+    worded = ("text",)
     name: Name
     """What measures and responses call it."""
     text: Text
@@ -80,6 +81,9 @@ class Plant(_InFeed):
     @classmethod
     def first_try(cls, study: Any) -> dict[str, Any]:
         return {"name": FIRST_STORY[0], "text": FIRST_STORY[1], "share": _USUAL_SOURCES}
+
+    def aims_at(self, study: Any) -> str | None:
+        return f"belief_time:{self.name}"
 
     def stories(self) -> dict[str, str]:
         return {self.name: self.text}
@@ -145,6 +149,9 @@ class _Response(_InFeed):
     def first_try(cls, study: Any) -> dict[str, Any]:
         return {"story": next((plan.name for plan in plants_in(study)), FIRST_STORY[0])}
 
+    def aims_at(self, study: Any) -> str | None:
+        return f"belief_time:{self.story}"
+
     def check(self, study: Study) -> None:
         names = [plan.name for plan in plants_in(study)]
         if self.story not in names:
@@ -207,6 +214,7 @@ class Correct(_Response):
     menu_label = "Correct a story"
     size_in_words = "a fact check lowers belief by {size:g} SD (the default is from Walter and others 2020)"
     second_field = "text"
+    worded = ("text",)
     usual_half_life_in_days = 14
     text: Text
     """Its words."""
@@ -353,9 +361,12 @@ class TakeDown(_Response):
 
     def _act(self, world: FeedState, agents: np.ndarray, since: float) -> None:
         posts, wordings = world.posts, world.stories.by_name[self.story].wordings
-        flagged = np.isin(
-            posts.text, wordings.texts[wordings.distances <= (np.inf if self.within is None else self.within)]
-        )
         caught = self.caught * 0.5 ** (since / self.half_life) if self.half_life else self.caught
-        flagged[flagged.copy()] = world.noise_at(0).chance(f"caught {self.story}", posts.author[flagged], caught)
+
+        def flagged(shown: np.ndarray) -> np.ndarray:
+            near = wordings.texts[wordings.distances <= (np.inf if self.within is None else self.within)]
+            hit = np.isin(posts.text[shown], near)
+            hit[hit.copy()] = world.noise_at(0).chance(f"caught {self.story}", posts.author[shown[hit]], caught)
+            return hit
+
         world.conditions.hidden.append((agents, flagged))

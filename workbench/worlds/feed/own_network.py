@@ -9,7 +9,6 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.edges import read_network
 from workbench.files.surveys.cells import key
-from workbench.progress import caution
 
 
 def on_network(study: Study, edges: Any, nodes: Any = None, *, directed: bool | None = None) -> Study:
@@ -51,9 +50,9 @@ def on_network(study: Study, edges: Any, nodes: Any = None, *, directed: bool | 
         graph["groups"] = [renamed[name] for name in graph["groups"]]
         strangers = sorted(set(renamed.values()) - set(known))
         if strangers and graph["opinions"] is None and any(group.start for group in known.values()):
-            caution(
-                f"The study has no group {strangers[0]!r}, so its nodes start with every answer equally likely. "
-                f"{suggest(strangers[0], known)} Or give the nodes an `opinion`."
+            raise WorkbenchError(
+                f"The study has no group {strangers[0]!r}, so nothing says what its nodes think at the start. "
+                f"{suggest(strangers[0], known)} Or give the nodes an `opinion`, or the study that group's `start`."
             )
         overrides["scenario.groups"] = {
             name: (known[name].model_dump() if name in known else {}) | {"size": size}

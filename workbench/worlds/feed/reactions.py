@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
+from workbench.engine.topic import answer_of
 from workbench.worlds.feed.blocks import in_blocks
 from workbench.worlds.feed.core import FeedState
-from workbench.worlds.feed.state import LIKES, NEUTRAL_WARMTH, REPLIES, REPOSTS, Feeds
+from workbench.worlds.feed.state import LIKES, NEUTRAL_WARMTH, OWN_GROUP_WARMTH, REPLIES, REPOSTS, Feeds
 
 # Appeal is even at this distance, a third of the scale, and its log-odds fall by _STEEPNESS a unit.
 _TOLERANCE = 2 / 3
@@ -92,6 +93,24 @@ def _learn(world: FeedState, feeds: Feeds, agreement: np.ndarray, foreign: np.nd
     agents.perceived[readers] = moved(agents.perceived[readers], world.posts.position[feeds.posts], by_person)
     if world.lasting:
         return  # It has its own rule for warmth.
-    felt = 100 * expit(_STEEPNESS * agreement)
+    # Starting warmth already reflects how much people disagree, so only a departure from that moves it.
+    first_answers = answer_of(agents.first_position[readers], world.population.base.shape[1])
+    expected = world.expected_feelings
+    surprise = _felt(agreement)[..., None] - expected[agents.group[readers], first_answers][:, None]
+    weight = np.clip(world.study.model.peer_gain, 0, 1)
     for column, counted in enumerate((by_person & ~foreign, by_person & foreign)):
-        agents.warmth[readers, column] = moved(agents.warmth[readers, column], felt, counted)
+        target = (OWN_GROUP_WARMTH, NEUTRAL_WARMTH)[column] + weight * surprise[..., column]
+        agents.warmth[readers, column] = moved(agents.warmth[readers, column], target, counted)
+
+
+def _felt(agreement: np.ndarray) -> np.ndarray:
+    return 100 * expit(_STEEPNESS * agreement)
+
+
+def expected_feelings(world: FeedState) -> np.ndarray:
+    """Over (reader's group, their answer, own or other groups): how a random person's post would feel at the start."""
+    population, points = world.population, world.study.scenario.topic.points
+    by_author = population.base @ _felt(_TOLERANCE - np.abs(points - points[:, None]))
+    others = np.bincount(population.group, minlength=len(by_author)) * (1 - np.eye(len(by_author)))
+    of_others = others @ by_author / np.maximum(others.sum(axis=1, keepdims=True), 1)
+    return np.stack([by_author, of_others], axis=-1)

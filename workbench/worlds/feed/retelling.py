@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.language.embeddings import embed
+from workbench.language.embeddings import embed, embedder_for
 from workbench.language.model import LanguageModel
 from workbench.people import claims
 from workbench.people.reading import reader
@@ -99,10 +99,11 @@ class Wordings:
             self._original, self.position = world.mind.take_in(story.text, story.position or 0.0)
             self._add([Wording(story.text, story.suits or (0.0,) * len(world.groups))])
             return
-        members = tuple(study.model.frame.member.format(group=group) for group in world.groups)
+        members = tuple(study.model.frame.member_of(group) for group in world.groups)
         leans = world.population.leans
         places = (leans - leans.min()) / np.ptp(leans) * 2 - 1 if np.ptp(leans) else np.linspace(-1, 1, len(leans))
-        self._reteller = Reteller(reader(study.model.language), members, tuple(places), study.evaluation.embedder)
+        embedder = embedder_for([story.text], study.evaluation.embedder)
+        self._reteller = Reteller(reader(study.model.language), members, tuple(places), embedder)
         self._original, self.position = world.mind.take_in(story.text, story.position)
         is_stored = not study.model.needs.fresh_answers
         self._add(stored_tree(self._reteller, story, world.now.stories.wordings if is_stored else 1))

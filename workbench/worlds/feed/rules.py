@@ -53,8 +53,6 @@ class Thinkers:
         """A uniform random draw for each agent. Unlike np.random, it is the same in both arms of an experiment."""
         return self._world.noise.uniform(f"rule {purpose}", self._agents)
 
-    luck = uniform  # The released name.
-
 
 class RuleMind(Mind):
     continuous = True

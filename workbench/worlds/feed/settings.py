@@ -1,11 +1,15 @@
 """The feed world's `environment` section."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, model_validator
 
+from workbench.engine import dotted
 from workbench.engine.section import Section, duration, rate
-from workbench.engine.study import Settings
+from workbench.engine.study import Settings, Study
+
+_GAINS = ("model.peer_gain", "model.out_group_gain", "environment.lasting.cooling", "environment.lasting.warming")
 
 
 class Graph(Section):
@@ -43,6 +47,9 @@ class Lasting(Section):
     """The share of an effect on warmth that fades slowly."""
     warmth: dict[str, tuple[NonNegativeFloat, ...]] = {}
     """By group: the shares that start in each equal part of the 0-100 scale of warmth. Other groups start at 50."""
+    usual: tuple[tuple[str, JsonValue], ...] = ()
+    """Settings, with the values that people were used to before the run. Only a departure from their usual feed moves
+    them. `Set` and `wb.sweep` fill this in."""
 
     @model_validator(mode="after")
     def _check_warmth(self) -> Self:
@@ -96,7 +103,7 @@ class FeedSettings(Settings):
     components = ("personas", "network", "ranker", "choice")
     at_the_outset = frozenset(
         {"network", "graph", "follows", "homophily", "shortcuts", "memory"}
-        | {"lasting.reliability", "lasting.warmth", "words.hostile_pool", "stories.wordings"}
+        | {"lasting.reliability", "lasting.warmth", "lasting.usual", "words.hostile_pool", "stories.wordings"}
     )
 
     outcomes = {
@@ -149,7 +156,8 @@ class FeedSettings(Settings):
     social_proof: float = 0.5
     """How much a post's visible likes add to its appeal."""
     learning: float = Field(0.2, ge=0, le=1)
-    """How far one visit moves a person's view of what others think, and their warmth."""
+    """How far one visit moves a person's view of what others think, and their warmth. Warmth moves only as far as
+    the feed differs from the society as it began."""
     silence: float = Field(0.5, ge=0)
     """How much people hold back from posting when they think others disagree."""
     lasting: Lasting | None = None
@@ -168,5 +176,18 @@ class FeedSettings(Settings):
     def reads(self, key: str) -> bool:
         return True
 
+    def kept_from(self, study: Study, changes: Mapping[str, Any]) -> dict[str, Any]:
+        if self.lasting is None or any(key in changes for key in ("environment.lasting", "environment.world")):
+            return {}
+        settings = study.model_dump(mode="json", include={"model", "environment"})
+        moved = [key for key, value in changes.items() if value != dotted.current(settings, key)]
+        keys = [key if key in _GAINS else ".".join(key.split(".")[:2]) for key in moved]
+        of_the_feed = [key for key in keys if key in _GAINS or key.removeprefix("environment.") in _SHAPE_THE_FEED]
+        usual = {key: dotted.get(settings, key) for key in of_the_feed} | dict(self.lasting.usual)
+        return {"environment.lasting.usual": list(usual.items())} if usual else {}
+
     def uses(self) -> list[tuple[str, str]]:
         return [*super().uses(), ("ranker", self.ranker)]
+
+
+_SHAPE_THE_FEED = set(FeedSettings.model_fields) - {"world", "lasting", "stories"}

@@ -1,5 +1,6 @@
 """The feed world's state: arrays over agents and over posts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,8 @@ NONE = -1
 LIKES, REPOSTS, REPLIES = range(3)
 NEUTRAL_WARMTH = 50.0
 OWN_GROUP_WARMTH = 70.0
+Flagged = Callable[[np.ndarray], np.ndarray]
+"""Says which of some posts are meant. It is asked as each feed is built, so it covers posts of this very step."""
 
 
 class Agents:
@@ -74,10 +77,10 @@ class Conditions:
     rankers: list[tuple[np.ndarray, str, dict[str, Any]]] = field(default_factory=list)
     pinned: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
     """Readers, and the post that heads each one's feed."""
-    penalties: list[tuple[np.ndarray, float]] = field(default_factory=list)
-    """A mask over posts, and how far they are moved down; infinity removes them."""
-    hidden: list[tuple[np.ndarray, np.ndarray | None]] = field(default_factory=list)
-    """Readers, and a mask over the posts that they are not shown. None stands for every repost."""
+    penalties: list[tuple[Flagged, float]] = field(default_factory=list)
+    """Some posts, and how far they are moved down; infinity removes them."""
+    hidden: list[tuple[np.ndarray, Flagged | None]] = field(default_factory=list)
+    """Readers, and the posts that they are not shown. None stands for every repost."""
 
     def __post_init__(self) -> None:
         self.silenced = np.zeros(self.agents, bool)

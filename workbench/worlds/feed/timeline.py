@@ -76,8 +76,6 @@ class Candidates:
         """Gumbel noise, the same in both arms. Add it to log weights to draw posts in proportion to the weights."""
         return self._world.noise.gumbel("rank", self._readers, self._posts.shape[1])
 
-    luck = gumbel  # The released name.
-
 
 def observe(world: FeedState, readers: np.ndarray) -> Feeds:
     posts, via = in_blocks(lambda rows: _feeds(world, readers[rows]), len(readers))
@@ -108,11 +106,10 @@ def _feeds(world: FeedState, readers: np.ndarray) -> tuple[np.ndarray, np.ndarra
     for audience, name, options in conditions.rankers:
         scores = np.where(_among(readers, audience)[:, None], _scores(candidates, name, options), scores)
     for audience, flagged in conditions.hidden:
-        hit = via != world.posts.author[posts] if flagged is None else flagged[np.minimum(posts, len(flagged) - 1)]
+        hit = via != world.posts.author[posts] if flagged is None else flagged(posts)
         scores = np.where(_among(readers, audience)[:, None] & hit, -np.inf, scores)
     for flagged, penalty in conditions.penalties:
-        # Posts written since the flags were set take the last entry, which is blank.
-        hit = flagged[np.minimum(posts, len(flagged) - 1)]
+        hit = flagged(posts)
         if penalty == np.inf:
             scores = np.where(hit, -np.inf, scores)
         elif penalty:

@@ -117,8 +117,6 @@ class Society:
         """A uniform random draw for each agent, which is the same in both arms of an experiment."""
         return self._world.noise.uniform(f"custom {purpose}", agents)
 
-    luck = uniform  # The released name.
-
     def push(self, agents: np.ndarray, amount: float | np.ndarray) -> None:
         """Add to these agents' drift in this step. Classic and registered rules have no drift."""
         self._world.conditions.push[agents] += amount

@@ -13,8 +13,9 @@ import numpy as np
 
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
+from workbench.files.keys import key_of
 from workbench.worlds.feed.core import FeedState
-from workbench.worlds.feed.settings import FeedSettings
+from workbench.worlds.feed.settings import FeedSettings, Lasting
 from workbench.worlds.feed.timeline import observe
 
 _AGENTS, _SETTLING, _MEASURED = 3000, 6, 24
@@ -28,23 +29,29 @@ _STILL: dict[str, Any] = {
 }
 
 
+def as_people_knew_it(study: Study) -> Study:
+    """Before a `Set` or a sweep changed it."""
+    lasting = cast(Lasting, cast(FeedSettings, study.environment).lasting)
+    return study.replace({**dict(lasting.usual), "environment.lasting.usual": []}) if lasting.usual else study
+
+
 def usual_feeds(study: Study, build: Callable[[Study, int], FeedState]) -> np.ndarray:
     """Over (group, ingredient): the mean of `LastingOpinions.diet`."""
     if _rehearsing.get():
         return np.zeros((len(resolved_groups(study.scenario)), 4))
+    study = as_people_knew_it(study)
     settings, changes = cast(FeedSettings, study.environment), dict(_STILL)
     if settings.graph is None and settings.network != "complete":
         changes["scenario.agents"] = _AGENTS
     if study.model.needs.fresh_answers:
         changes["model.mind"] = "distilled"
     still = study.replace(changes)
-    model = still.model.loaded().digest if still.model.uses_language else ""
-    return _rehearsed(still.model_dump_json(), build, (model, *still.extensions().values()))
+    return _rehearsed(still.model_dump_json(), build, key_of(still))
 
 
-@functools.lru_cache(maxsize=32)
-def _rehearsed(settings: str, build: Callable[[Study, int], FeedState], versions: tuple[str, ...]) -> np.ndarray:
-    """`versions` tells apart two studies that use one name for different models or code."""
+@functools.lru_cache(maxsize=256)
+def _rehearsed(settings: str, build: Callable[[Study, int], FeedState], key: str) -> np.ndarray:
+    """`key` tells apart two studies that use one name for different models or code."""
     token = _rehearsing.set(True)
     try:
         world = build(Study.model_validate_json(settings), 0)

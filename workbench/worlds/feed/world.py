@@ -19,7 +19,7 @@ from workbench.worlds.feed.rules import RuleMind
 from workbench.worlds.feed.state import NONE, Conditions, Feeds
 from workbench.worlds.feed.stories import Stories
 from workbench.worlds.feed.timeline import observe
-from workbench.worlds.feed.usual import usual_feeds
+from workbench.worlds.feed.usual import as_people_knew_it, usual_feeds
 from workbench.worlds.feed.words import PostWords
 
 
@@ -36,6 +36,7 @@ class FeedWorld(FeedState):
         mind = lookup("mind", study.model.mind).target
         self.mind = mind(self) if isinstance(mind, type) else RuleMind(self, mind)
         turnover.deal_starting_opinions(self)
+        self.expected_feelings = reactions.expected_feelings(self)
         if self.now.words:
             self.words = PostWords(self)
         if plans := plants_in(study):
@@ -43,7 +44,7 @@ class FeedWorld(FeedState):
             if self.words:
                 self.words.read_new_texts()
         if self.now.lasting and isinstance(self.mind, CodedMind):
-            self.lasting = LastingOpinions(self, self.mind, usual_feeds(study, type(self)))
+            self.lasting = LastingOpinions(self, self.mind, usual_feeds(study, type(self)), as_people_knew_it(study))
         self._seed_timelines()
         self._recorder = Recorder(self)
         self._recorder.note_step()

@@ -1,0 +1,50 @@
+"""Intervals for a mean over replicates, with or without doubt about the settings."""
+
+from typing import NamedTuple
+
+import xarray as xr
+from scipy import stats
+
+from workbench.engine.study import SEEDS
+from workbench.errors import WorkbenchError
+
+
+class Variances(NamedTuple):
+    means: xr.DataArray
+    """Of each draw of the settings."""
+    parameters: xr.DataArray
+    """The variance that is due to the settings."""
+    noise: xr.DataArray
+    """That which is due to chance, in one replicate."""
+
+
+def variances(values: xr.DataArray) -> Variances:
+    by_draw = values.coarsen(replicate=SEEDS, boundary="trim", coord_func="min").construct(replicate=("draw", "seed"))
+    means, noise = by_draw.mean("seed", skipna=False), by_draw.var("seed", ddof=1, skipna=False).mean("draw")
+    return Variances(means, (means.var("draw", ddof=1) - noise / SEEDS).clip(min=0), noise)
+
+
+def interval(
+    values: xr.DataArray, level: float = 0.95, dim: str = "replicate", *, is_drawn: bool = False
+) -> xr.Dataset:
+    """The mean over `dim` with its t interval. One value alone has no interval.
+
+    With `is_drawn`, every two replicates have their own draw of a fit's settings. The interval is then for the true
+    effect: it adds the spread that is due to the settings, which more runs do not shrink.
+    """
+    if not 0 < level < 1:
+        raise WorkbenchError(f"level={level} is outside 0-1. Write 95% as 0.95.")
+    n = values.count(dim)
+    mean = values.sum(dim) / n.where(n > 0)
+    freedom = (n - 1).where(n > 1)
+    variance = ((values - mean) ** 2).sum(dim) / freedom
+    of_the_mean = variance / n
+    if is_drawn and values.sizes[dim] >= 2 * SEEDS:
+        means, parameters, _ = variances(values)
+        draws = means.count("draw")
+        freedom = (draws - 1).where(draws > 1)
+        of_the_mean = means.var("draw", ddof=1) / draws + parameters
+    elif is_drawn:  # Too few to tell the settings from chance, so all of the spread may be theirs.
+        of_the_mean = of_the_mean + variance
+    half = of_the_mean**0.5 * stats.t.ppf((1 + level) / 2, freedom)
+    return xr.Dataset({"mean": mean, "low": mean - half, "high": mean + half})
