@@ -15,7 +15,7 @@ from workbench.cli.packing import make_pack
 from workbench.language import packs
 from workbench.people import accuracy, pilots, reading
 from workbench.people.shares import levels_for
-from workbench.reports.verifying import verify
+from workbench.reports.verifying import verdicts as verify
 
 NEWS = {"control": "", "good": "Good news.", "dull": "It rained."}
 TOTALS = [0.2, 0.5, 0.3]

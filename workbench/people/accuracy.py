@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
+from workbench.files.keys import key_of
 from workbench.files.places import bundled, bundled_names, cache_folder
 from workbench.language.model import LanguageModel
 from workbench.language.packs import SHIPPED_MODEL
 from workbench.language.sources import Sources
-from workbench.language.store import key_of
 
 RULES = 1
 """Part of each record's name. Change it with any prompt or formula that the records were measured with."""

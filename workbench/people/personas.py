@@ -14,7 +14,7 @@ from workbench.files.surveys.missing import as_trait
 from workbench.files.surveys.options import Options, in_python
 from workbench.files.surveys.respondents import weights_of
 from workbench.files.templates import BLANK, check_template
-from workbench.progress import caution
+from workbench.progress import announce
 
 
 def personas(
@@ -22,7 +22,7 @@ def personas(
     template: str,
     *,
     group: str,
-    weight: str | None = None,
+    weight: str | bool | None = None,
     count: int = 60,
     seed: int = 0,
     sheet: str | None = None,
@@ -65,7 +65,7 @@ def personas(
     check_template(template)
     blanks = sorted(set(BLANK.findall(template)))
     path = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
-    table = read_table(path, [*blanks, group, weight], sheet=sheet, encoding=encoding)
+    table = read_table(path, [*blanks, group, weight or None], sheet=sheet, encoding=encoding)
     groups = spelled_alike(mapped(table.worded(group, "group="), without_point))[0]
     traits = {blank: mapped(table.worded(blank, "the template"), as_trait) for blank in blanks}
     if named := [blank for blank in blanks if key(blank) == key(group)]:
@@ -81,9 +81,9 @@ def personas(
     if people.empty:
         raise WorkbenchError("No respondent has a group, a weight and every blank of the template. Check the columns.")
     if weightless := len(groups) - len(weights):
-        caution(f"Left out {counted(weightless, 'respondent')} with no weight, or a weight of 0.")
+        announce(f"Left out {counted(weightless, 'respondent')} with no weight, or a weight of 0.")
     if not complete.all():
-        caution(
+        announce(
             f"Left out {counted((~complete).sum(), 'respondent')} of {len(complete):,}, from row {complete.idxmin()}: "
             "a group or a trait is blank, NA or a refusal."
         )

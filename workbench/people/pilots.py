@@ -14,7 +14,7 @@ from workbench.files.surveys.grids import read_table
 from workbench.people.accuracy import COVERAGE
 from workbench.people.questions import Question
 from workbench.people.respondents import coded_answers
-from workbench.progress import caution
+from workbench.progress import announce
 
 _FEWEST = 2
 
@@ -30,7 +30,7 @@ def read_pilot(source: Any, conditions: Sequence[str], question: Question, missi
     table = read_table(place, ["condition", "answer"])
     shown, answers = (table.worded(name, f"the heading {name!r}") for name in ("condition", "answer"))
     for note in table.notes:
-        caution(f"The pilot: {note}")
+        announce(f"The pilot: {note}")
     try:
         answers = coded_answers(answers, question, missing)
     except WorkbenchError as error:

@@ -21,6 +21,7 @@ from workbench.people.shares import around, effective_size, levels_for, smoothed
 from workbench.people.traits import Trait, is_political
 
 MAX_QUESTIONS = 200
+_HEADINGS = {"real": "real share", "predicted": "predicted share", "difference": "predicted difference"}
 PREDICTION = "This is a prediction about people, and not their answers."
 
 
@@ -39,24 +40,32 @@ class Poll:
     def crosstab(self, question: str, by: str | None = "group", *, real: bool = False) -> pd.DataFrame:
         """Weighted shares: a row for each value of the column `by`, and a column for each option.
 
-        They are predicted, or with `real` are the file's own answers. `table` has both, with intervals.
+        They are predicted, or with `real` are the file's own answers. `table` has both, with intervals. With neither
+        totals nor real answers, they are each group's predicted difference from everyone.
         """
         table = self.table(question, by)
         if real and "real" not in table:
             raise WorkbenchError(f"The respondents have no answers to {question!r}. Name a question after its column.")
-        shares = table["real" if real else "predicted"].to_numpy().reshape(-1, len(self.questions[question].options))
-        options = pd.Index(self.questions[question].options, name="real share" if real else "predicted share")
+        column = "real" if real else "predicted" if self.has_level(question) else "difference"
+        shares = table[column].to_numpy().reshape(-1, len(self.questions[question].options))
+        options = pd.Index(self.questions[question].options, name=_HEADINGS[column])
         result = pd.DataFrame(shares, table.index.unique(0), options)
         result.attrs = {} if real else table.attrs
         return result
 
     def table(self, question: str, by: str | None = "group") -> pd.DataFrame:
-        """Each group's `predicted` share of each option with its 90% interval, and any `real` share."""
+        """Each group's `predicted` share of each option with its 90% interval, and any `real` share.
+
+        With neither totals nor real answers, it has the `difference` from everyone's share in place of `predicted`.
+        """
         check_known("question", [question], self.questions)
         asked, groups = self.questions[question], self.people.split(by)
         predicted = group_means(self.chances[question], self.people.weights, groups)
         low, high = around(predicted, self._margin(question, by))
         columns = {"predicted": predicted, "low": low, "high": high}
+        if not self.has_level(question):
+            overall = np.average(self.chances[question], axis=0, weights=self.people.weights)
+            columns = {"difference": predicted - overall, "low": low - overall, "high": high - overall}
         if (answered := (real := self._real(question)) >= 0).any():
             chosen = np.eye(len(asked.options))[real]
             columns["real"] = group_means(chosen, self.people.weights * answered, groups)
@@ -67,6 +76,10 @@ class Poll:
         table.attrs["caveat"] = self.caveat(question, by)
         return table
 
+    def has_level(self, question: str) -> bool:
+        """Whether anything says how common each answer is: totals, real answers, or a model that was seen to know."""
+        return bool(question in self.totals or (self._real(question) >= 0).any() or self.accuracy.size("level").slope)
+
     def caveat(self, question: str, by: str | None = "group") -> str:
         """What kind of figure this is, and how wrong such figures have been."""
         check_known("question", [question], self.questions)
@@ -75,9 +88,10 @@ class Poll:
             anchor = "The overall shares come from the totals that you gave."
         elif answered:
             anchor = f"The overall shares come from {counted(answered, 'real answer')}, taken as a whole."
+        elif self.has_level(question):
+            anchor = "The overall shares are the model's own guess: give totals, or a few real answers."
         else:
-            guess = "the model's own guess" if self.accuracy.size("level").slope else "simply taken as equal"
-            anchor = f"The overall shares are {guess}: give totals, or a few real answers."
+            anchor = "These are each group's differences from everyone. For shares, give totals or a few real answers."
         names = self.people.split(by).categories
         if len(names) > 1 and not self._is_political(by) and not self.accuracy.size("other").slope:
             anchor += (
@@ -86,7 +100,8 @@ class Poll:
             )
         if self._is_political(by) and not any(trait.is_political for trait in self.people.traits):
             anchor += " The description names no party, so these groups hardly differ: add it to describe=."
-        kind = self._kind(question, by) if question in self.totals or answered else "level"
+        is_guessed = self.has_level(question) and not (question in self.totals or answered)
+        kind = "level" if is_guessed else self._kind(question, by)
         if len(names) == 1 and kind != "level":
             return f"{PREDICTION} {anchor}"
         if kind not in sizes:
@@ -99,13 +114,17 @@ class Poll:
             f"{size.blind_error:.1%} for {blind}. The 90% intervals come from those errors."
         )
 
+    def share_format(self, question: str) -> str:
+        """How to print its `crosstab`: differences have a sign."""
+        return "{:.0%}" if self.has_level(question) else "{:+z.0%}"
+
     def replay(self) -> "Poll":
         """The same poll, worked out again from the model's answers."""
         return polled(self.people, self.questions, self.totals, reading.reader(self.accuracy.model), self.accuracy)
 
     def _repr_html_(self) -> str:
         return "".join(
-            card(question.text, self.crosstab(name).map("{:.0%}".format), self.caveat(name))
+            card(question.text, self.crosstab(name).map(self.share_format(name).format), self.caveat(name))
             for name, question in self.questions.items()
         )
 
@@ -129,7 +148,7 @@ class Poll:
 
     def _margin(self, name: str, by: str | None) -> float:
         weights = self.people.weights[self._real(name) >= 0]
-        if name in self.totals:
+        if name in self.totals or not self.has_level(name):
             of_level = 0.0
         elif len(weights):
             of_level = norm.ppf((1 + COVERAGE) / 2) / (2 * np.sqrt(effective_size(weights)))
@@ -156,7 +175,8 @@ def ask(
         By name. If the respondents have a column of that name, it holds real answers: they set the overall level,
         and stand beside the prediction. A few are enough.
     totals
-        By name, known shares of each option among everyone. With neither these nor real answers, levels are a guess.
+        By name, known shares of each option among everyone. With neither these nor real answers, the poll gives only
+        differences between groups.
     model
         As in `model.language`.
 

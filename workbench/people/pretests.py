@@ -22,6 +22,7 @@ from workbench.people.respondents import Respondents
 from workbench.people.shares import smoothed
 
 MAX_CONDITIONS = 50
+_WIDEST_SD = 0.5  # As a share of the scale: half at each end.
 _UNNAMED = ""  # No column has this name, so none is taken for real answers.
 
 
@@ -50,7 +51,7 @@ class Pretest:
     def summary(self, by: str | None = None) -> pd.DataFrame:
         """Each condition's `mean` score, and its `effect` against the first with a 90% interval from `low` to `high`.
 
-        With `by`, the same for each value of that column.
+        With `by`, the same for each value of that column. The means are blank without totals or a pilot.
         """
         people, places, span = self.baseline.people, self.question.places, np.ptp(self.question.points)
         overall, margin, _ = self._overall()
@@ -61,9 +62,10 @@ class Pretest:
         margin = np.where(np.arange(len(overall)) > 0, margin, np.nan)
         start = group_means(self.baseline.chances[_UNNAMED], people.weights, groups) @ places
         is_known = self.baseline.totals and self.pilot is None
+        level = start if self.baseline.has_level(_UNNAMED) else np.nan * start
         possible = (-start[:, None], 1 - start[:, None]) if is_known else (-1, 1)
         columns = {
-            "mean": self.question.points.min() + span * np.clip(start[:, None] + effects, 0, 1),
+            "mean": self.question.points.min() + span * np.clip(level[:, None] + effects, 0, 1),
             "effect": span * np.clip(effects, *possible),
             "low": span * np.clip(effects - margin, *possible),
             "high": span * np.clip(effects + margin, *possible),
@@ -78,20 +80,27 @@ class Pretest:
     def people_needed(self, power: float = 0.8, *, alpha: float = 0.05, effect: float | None = None) -> pd.DataFrame:
         """Plan the real study: `people` in each condition, for a two-sided test of each against the first.
 
-        It plans for the predicted effects, or for `effect`, the least that matters to you, in points of the scale.
-        `chance` is that of a significant result in that effect's direction, given the prediction and its error.
+        It plans for `effect`, the least that matters to you, in points of the scale. `chance` is that of a significant
+        result in that direction, given the prediction and its error. The `sd` of answers comes from the pilot or the
+        totals. With neither it is the largest that the scale allows.
         """
         if not 0 < alpha < power < 1:
             raise WorkbenchError(f"power={power} and alpha={alpha} must be shares, with alpha the less: 0.8 and 0.05.")
-        if effect is not None and not 0 < abs(effect) <= np.ptp(self.question.points):
+        if effect is None:
+            raise WorkbenchError(
+                "Name the smallest effect that matters to you, in points of the scale, as in "
+                "people_needed(effect=0.2). A predicted effect is too uncertain to plan a study for."
+            )
+        if not 0 < abs(effect) <= np.ptp(self.question.points):
             raise WorkbenchError(f"effect={effect} is 0, or more than the whole scale. Give it in points of the scale.")
         places, span = self.question.places, np.ptp(self.question.points)
-        shares = self.baseline.crosstab(_UNNAMED, None).to_numpy()[0]
-        sd = np.sqrt(shares @ (places - shares @ places) ** 2)
+        sd = _WIDEST_SD
+        if shares := self.baseline.totals.get(_UNNAMED):
+            sd = np.sqrt(shares @ (places - shares @ places) ** 2)
         if self.pilot is not None:  # A few who happen to agree must not shrink the study.
             sd = max(sd, np.sqrt(pilots.pooled_variance(self.pilot, places)))
         expected, doubt = self.summary()["effect"].to_numpy() / span, self._overall()[2]
-        planned = expected if effect is None else np.full(len(expected), effect / span)
+        planned = np.full(len(expected), effect / span)
         people = pilots.needed(planned, sd, power, alpha)
         chance = pilots.chance_of_success(expected * np.sign(planned), doubt, sd, people, alpha)
         columns = {"effect": span * planned, "sd": span * sd, "people": people, "chance": chance}
@@ -117,7 +126,7 @@ class Pretest:
             + (f", and from the pilot's {answers} people." if answers else "."),
         ]
         if not answers and not self.baseline.totals:
-            sentences.append("The first condition's mean is only a guess: give totals, or a pilot.")
+            sentences.append("For each condition's mean, give totals or a pilot.")
         elif not answers:
             sentences.append("The first condition's mean comes from the totals that you gave.")
         if by is not None and not accuracy.size("subgroup").slope:
@@ -179,7 +188,8 @@ def pretest(
         Real people's answers, as options or their numbers from 1: a list for each condition; or a file or DataFrame
         with `condition` and `answer`. They must have been assigned at random, and are not weighted.
     totals
-        Known shares of each option in the first condition. They set the means, and how far an effect can go.
+        Known shares of each option in the first condition. They set the means, and how far an effect can go. A pilot's
+        own first condition takes their place.
     model
         As in `model.language`. One that `wb.learn` taught this very question brings its own sizes and errors.
 
@@ -202,7 +212,7 @@ def pretest(
         raise WorkbenchError("An effect needs a scale. Ask a question with ordered options, such as no and yes.")
     texts = _checked_conditions(conditions)
     counts = None if pilot is None else pilots.read_pilot(pilot, list(texts), question, people.missing)
-    if totals is None and counts is not None:
+    if counts is not None:
         totals = smoothed(counts[0]).tolist()
     known = {} if totals is None else {_UNNAMED: checked_totals(totals, question, "the first condition").tolist()}
     if (taught := _taught(model, question)) is None:

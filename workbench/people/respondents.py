@@ -1,9 +1,9 @@
 """Agents made of a survey's own respondents."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,22 +14,22 @@ import pandas as pd
 from workbench.engine.population import us_adults
 from workbench.errors import WorkbenchError, counted, suggest
 from workbench.files.places import locate
-from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped, spelled_alike, without_point
+from workbench.files.surveys.cells import NO_VALUE, clean, decimal_mark, key, mapped, spelled_alike, without_point
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.history import TableSource, listed_values
 from workbench.files.surveys.missing import as_trait
-from workbench.files.surveys.options import Options, in_python
+from workbench.files.surveys.options import Options, as_arguments, in_python
 from workbench.files.surveys.respondents import weights_of
 from workbench.files.surveys.shares import TOTALS
 from workbench.files.templates import BLANK, check_template
 from workbench.people.questions import Question, checked_text
 from workbench.people.traits import Trait
-from workbench.progress import caution
+from workbench.progress import announce, caution
 
 MAX_CELLS, MAX_DESCRIPTIONS, MAX_GROUPS = 10_000_000, 2000, 100
 EVERYONE, UNKNOWN = "everyone", "unknown"
 _LONGEST_DESCRIPTION = 900
-_KNOTS, _MOST_NUMBERS = 4, 12
+_KNOTS, _MOST_NUMBERS, _OLDEST = 4, 12, 110
 _US_ADULT = "a {age}-year-old {party} {sex} with {education}"
 
 
@@ -43,6 +43,9 @@ class Respondents:
     describe: str
     group: str | None = None
     missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    kept: tuple[str, ...] = ()
+    """Columns that were asked for by name, and so are saved with a result even if it does not use them."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -64,9 +67,19 @@ class Respondents:
         names = {key(column): column for column in self.table.columns}
         if key(name) not in names:
             raise WorkbenchError(f"The respondents have no column {name!r}. {suggest(name, self.table.columns)}")
-        # A code such as 98 means no answer to a question, but is a real age.
-        words = {key(code) for code in self.missing if not code.isdigit()} | NO_VALUE
-        return mapped(self.table[names[key(name)]], lambda cell: "" if key(cell) in words else cell)
+        cells = self.table[names[key(name)]]
+        codes = {key(code) for code in self.missing} - _real_numbers(cells, self.missing) | NO_VALUE
+        return spelled_alike(mapped(cells, lambda cell: "" if key(cell) in codes else cell))[0]
+
+    def only(self, columns: Iterable[str]) -> "Respondents":
+        """With no ids, and no columns but these and those that describe or group them, or were asked for."""
+        used = {key(name) for name in (*columns, *BLANK.findall(self.describe), self.group, *self.kept) if name}
+        table = self.table[[name for name in self.table.columns if key(name) in used]]
+        return replace(self, table=table.set_axis(pd.Index(map(str, range(1, len(table) + 1)), name="id")))
+
+    def is_coded(self, name: str) -> bool:
+        """Whether a column holds numbers, and not words."""
+        return self._as_numbers(self.column(name)) is not None
 
     def split(self, by: str | None) -> pd.Categorical:
         """Each respondent's group under a column. Numbers with many values are cut into quarters."""
@@ -75,12 +88,13 @@ class Respondents:
         by = self.group if by == "group" and (self.group or not self.has(by)) else by
         if by is None or (by == EVERYONE and not self.has(by)):
             return pd.Categorical([EVERYONE] * len(self))
-        values = self.column(by)
-        numbers = _as_numbers(values)
+        values = self._trait(by) if by == self.group else self.column(by)
+        numbers = self._as_numbers(values)
         if numbers is not None and numbers.nunique() > _MOST_NUMBERS:
+            written = dict(zip(numbers, values.str.removesuffix("e0"), strict=True))
             quarters = numbers.groupby(pd.qcut(numbers, 4, duplicates="drop").array, observed=True)
             numbers, highest = quarters.transform("min"), quarters.transform("max")
-            values = (numbers.map("{:g}".format) + " to " + highest.map("{:g}".format)).where(values != "", "")
+            values = (numbers.map(written) + " to " + highest.map(written)).where(values != "", "")
         order = np.argsort((values if numbers is None else numbers).to_numpy(), kind="stable")
         names = sorted(dict.fromkeys(values.iloc[order]), key=lambda name: not name)
         if len(names) > MAX_GROUPS:
@@ -104,7 +118,7 @@ class Respondents:
         traits = []
         for name in self._usual:
             cells = self._trait(name)
-            numbers = _as_numbers(cells)
+            numbers = self._as_numbers(cells)
             if numbers is not None and numbers.nunique() > _KNOTS:
                 knots = np.unique(numbers.quantile(np.linspace(0.05, 0.95, _KNOTS), interpolation="nearest"))
                 values = [cells[numbers == knot].iloc[0] for knot in knots]
@@ -139,7 +153,7 @@ class Respondents:
             if known.empty:
                 raise WorkbenchError(f"The column {name!r} is empty. Take it out of describe=.")
             sizes = known.groupby(level=0).sum()
-            if (numbers := _as_numbers(sizes.index.to_series())) is None:
+            if (numbers := self._as_numbers(sizes.index.to_series())) is None:
                 usual[name] = str(sizes.idxmax())
             else:
                 usual[name] = str((sizes.iloc[np.argsort(numbers.to_numpy())].cumsum() >= sizes.sum() / 2).idxmax())
@@ -147,6 +161,20 @@ class Respondents:
 
     def _trait(self, name: str) -> pd.Series:
         return mapped(self.column(name), as_trait)
+
+    def _as_numbers(self, cells: pd.Series) -> pd.Series | None:
+        """Beside 600, "1,200" is twelve hundred. Beside 2, it is 1.2."""
+        distinct = pd.Series(cells.unique(), dtype=object)
+        if not distinct.str.fullmatch(r"([+-]?[\d.,]*\d(e[+-]?\d+)?)?").all():
+            return None
+        mark = self.decimal
+        with suppress(WorkbenchError):  # Both marks, as decimal ones.
+            mark = mark or decimal_mark([distinct])
+        if mark is None and not distinct.str.fullmatch(r"[1-9]\d+").any():
+            mark = "," if distinct.str.contains(",").any() else "."
+        thousands = {",": r"\.(?=\d{3}\b)", ".": r",(?=\d{3}\b)", None: r"[.,](?=\d{3}\b)"}[mark]
+        numbers = pd.to_numeric(cells.str.replace(thousands, "", regex=True).str.replace(",", "."), errors="coerce")
+        return numbers if np.isfinite(numbers[cells != ""]).all() else None
 
     def _described(self, values: dict[Any, str]) -> str:
         return BLANK.sub(lambda blank: values[blank[1]], self.describe)
@@ -168,9 +196,29 @@ def coded_answers(cells: pd.Series, question: Question, missing: Sequence[str] =
     return keys.map(codes).to_numpy(int)
 
 
-def _as_numbers(cells: pd.Series) -> pd.Series | None:
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-    return numbers if np.isfinite(numbers[cells != ""]).all() else None
+def _real_numbers(cells: pd.Series, missing: Sequence[str]) -> set[str]:
+    """Of the missing codes, those that this column may hold for real: 98 is no answer on a scale, but is an age."""
+    numbers = pd.to_numeric(pd.Series(cells.unique()), errors="coerce")
+    others = numbers[~numbers.isin(pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce"))].dropna()
+    if others.empty or others.max() <= _MOST_NUMBERS:
+        return set()
+    return {key(code) for code in missing if code.isdigit() and int(code) <= max(others.max(), _OLDEST)}
+
+
+def _stray_codes(cells: pd.Series) -> list[str]:
+    """Customary codes for no answer that stand apart from the rest of a column."""
+    values = pd.Series([cell for cell in cells.unique() if cell], dtype=object)
+    numbers, is_code = (
+        pd.to_numeric(values, errors="coerce"),
+        values.str.fullmatch(r"-([1-9]|77|88|9[6-9])|9{1,4}[6-9]"),
+    )
+    others = numbers[~is_code]
+    if others.empty:
+        return []
+    if others.isna().all():  # Among words.
+        return values[is_code].tolist()
+    is_apart = ((numbers < 0) & (others > 0).all()) | (numbers > max(_OLDEST, 3 * others.max()))
+    return values[is_code & is_apart].tolist()
 
 
 def respondents(
@@ -178,7 +226,7 @@ def respondents(
     describe: str | None = None,
     *,
     group: str | None = None,
-    weight: str | None = None,
+    weight: str | bool | None = None,
     id: str | None = None,
     columns: Sequence[str] | None = None,
     missing: Any = (),
@@ -195,9 +243,11 @@ def respondents(
     describe
         A description with column names as blanks, such as "a {age}-year-old {party}". The model sees nothing else.
     group, weight, id
-        The columns of respondents' groups, weights and ids, if they have any.
+        The columns of respondents' groups, weights and ids, if they have any. A column that looks like weights must be
+        named, or declined with False.
     columns
-        Other columns to keep, for tables and as known answers. By default all, up to 10 million cells.
+        Other columns to keep, for tables and as known answers. By default all are read, up to 10 million cells, and a
+        saved result holds only those that it used. Those named here are saved too.
     missing
         Codes or labels that are no answer.
     sheet, encoding, decimal
@@ -220,6 +270,7 @@ def respondents(
     """
     if isinstance(source, str) and source == "us-adults":
         source, describe, group, weight = us_adults(), describe or _US_ADULT, group or "party", weight or "share"
+        columns = list(source.columns) if columns is None else columns
     place = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
     if describe is None:
         raise WorkbenchError('Say how to describe a respondent, as in describe="a {age}-year-old {party}".')
@@ -227,7 +278,7 @@ def respondents(
         raise WorkbenchError('missing is one list for all columns, such as [98, "Refused"].')
     describe = checked_text(describe, "describe", _LONGEST_DESCRIPTION)
     check_template(describe)
-    named = [name for name in (*BLANK.findall(describe), group, weight, id) if name is not None]
+    named = [name for name in (*BLANK.findall(describe), group, weight, id) if isinstance(name, str)]
     if not BLANK.search(describe):
         raise WorkbenchError('describe has no blank. Put a column in braces, as in "a {age}-year-old".')
     others = _other_columns(place, named, sheet, encoding) if columns is None else listed_values(columns)
@@ -254,8 +305,9 @@ def respondents(
             f"The id {table.index[table.index.duplicated()][0]!r} is in two rows. Keep one wave, or leave out id=."
         )
     for note in read.notes:
-        caution(re.sub(r"--(weight) (\S+?)\.$", r'\1="\2".', note).replace("--encoding", "encoding="))
-    people = Respondents(table, weights.to_numpy(float), describe, group, tuple(map(clean, listed_values(missing))))
+        announce(as_arguments(note))
+    codes, kept = tuple(map(clean, listed_values(missing))), () if columns is None else tuple(others)
+    people = Respondents(table, weights.to_numpy(float), describe, group, codes, decimal, kept)
     _check_descriptions(people)
     return people
 
@@ -270,12 +322,18 @@ def _other_columns(place: Path | pd.DataFrame, named: list[str], sheet: str | No
         )
     times = Counter(map(key, glance.names))
     if repeated := [name for name, count in times.items() if name and count > 1]:
-        caution(f"Columns that share a name were left out: {', '.join(repeated[:6])}. Rename them to keep them.")
+        announce(f"Columns that share a name were left out: {', '.join(repeated[:6])}. Rename them to keep them.")
     return [name for name in glance.names if name and times[key(name)] == 1]
 
 
 def _check_descriptions(people: Respondents) -> None:
     people.split("group")
+    for name in filter(None, (*BLANK.findall(people.describe), people.group)):
+        if codes := _stray_codes(people.column(name)):
+            raise WorkbenchError(
+                f"The column {name!r} has {', '.join(codes)}, which looks like a code for no answer, and the model "
+                "would read it as it is. List it in missing=; or if it is real, write it with its unit."
+            )
     if people.readings > MAX_DESCRIPTIONS:
         raise WorkbenchError(
             f"The model would read {people.readings:,} descriptions for each question, and the limit is "

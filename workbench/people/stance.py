@@ -14,7 +14,7 @@ from workbench.files.surveys.grids import read_table
 from workbench.people import reading
 from workbench.people.accuracy import Size, accuracy_of
 from workbench.people.questions import LONGEST_QUESTION, LONGEST_TEXT, checked_text
-from workbench.progress import caution
+from workbench.progress import announce
 
 MAX_POSTS = 100_000
 STANCES = ("against", "neither", "favour")
@@ -62,7 +62,7 @@ def stance(
     loaded, is_written = reading.untaught_reader(model), (posts != "").to_numpy()
     accuracy, sides = accuracy_of(loaded), sides or reading.camps(loaded, statement)
     if sides[0] == sides[1]:
-        caution(f"Both sides read {sides[0]!r}, so posts cannot be told apart. Write your own, in sides=.")
+        raise WorkbenchError(f"Both sides read {sides[0]!r}, so posts cannot be told apart. Write your own, in sides=.")
     chances = np.full((len(posts), len(STANCES)), np.nan)
     chances[is_written] = stance_chances(
         reading.belonging(loaded, list(posts[is_written]), sides), accuracy.size("stance")
@@ -90,7 +90,7 @@ def texts_in(source: Any, column: str = "text") -> pd.Series:
             raise WorkbenchError(f"There is no file at {source:.80}. To read one text, put it in a list.")
         table = read_table(source if isinstance(source, pd.DataFrame) else locate(source, "posts", ".csv"), [column])
         for note in table.notes:
-            caution(note)
+            announce(note)
         texts = table.column(column, "column=")
         texts = texts.set_axis(source.index) if isinstance(source, pd.DataFrame) else texts.reset_index(drop=True)
     else:

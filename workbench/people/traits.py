@@ -7,13 +7,28 @@ from typing import NamedTuple
 import numpy as np
 
 _SIDES = re.compile(r"democrat|republican|liberal|conservative", re.IGNORECASE)
+# What can stand beside a side's name, and leave it a side: "strong Democrat" is one, and "Liberal arts" is not.
+_BESIDE_A_SIDE = re.compile(
+    r"\b((democrat|republican|liberal|conservative)(ic|s)?|an?|the|party|voter|supporter|strong(ly)?|weak|not|very"
+    r"|extremely|slightly|somewhat|moderate(ly)?|lean(s|er|ing)?|independent|near|close|to|toward|str)\b|[\W\d]",
+    re.IGNORECASE,
+)
 _POLITICAL_COLUMN = re.compile(r"party|partei|partido|partito|\bparti\b|ideolog", re.IGNORECASE)
-_NO_SIDE = re.compile(r"independent|other|none|neither|moderate|no party|something else", re.IGNORECASE)
+_NO_SIDE = re.compile(r"independent|other|none|neither|moderate|no party|something else|unknown", re.IGNORECASE)
 _LONGEST_NAME = 4
 
 
 def is_political(column: str, values: Iterable[str]) -> bool:
-    return bool(_POLITICAL_COLUMN.search(column)) or any(map(_SIDES.search, values))
+    """By its name, or because at least half of the values that take a side are a party or an ideology.
+
+    Examples
+    --------
+    >>> is_political("vote", ["Strong Democrat", "Other"]), is_political("major", ["Liberal arts", "Law"])
+    (True, False)
+    """
+    sided = [value for value in values if _SIDES.search(value) or not _NO_SIDE.search(value)]
+    named = [value for value in sided if _SIDES.search(value) and not _BESIDE_A_SIDE.sub("", value)]
+    return bool(_POLITICAL_COLUMN.search(column)) or (bool(named) and len(named) >= len(sided) / 2)
 
 
 class Trait(NamedTuple):

@@ -10,7 +10,7 @@ from workbench.files.places import locate
 from workbench.files.surveys.cells import decimal_mark, mapped, numbers
 from workbench.files.surveys.grids import read_table
 from workbench.people.stance import texts_in
-from workbench.progress import caution
+from workbench.progress import announce
 
 MAX_EXAMPLES, FEWEST_GROUPS = 20_000, 8
 HELD_OUT = 0.25
@@ -31,7 +31,7 @@ def read_examples(source: Any) -> pd.DataFrame:
     complete = (rows["text"] != "") & (rows["group"] != "") & rows["outcome"].notna()
     table.drop(~complete, "no text, outcome or group")
     for note in table.notes:
-        caution(f"The examples: {note}")
+        announce(f"The examples: {note}")
     return rows[complete].reset_index(drop=True)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from workbench.errors import WorkbenchError, check_known
-from workbench.files.atomic import write_text
+from workbench.files.ownership import export_text
 from workbench.language.catalogue import lessons_in, parts_of
 from workbench.people import reading
 from workbench.people.accuracy import Size
@@ -67,7 +67,7 @@ class Lesson(BaseModel):
     credit: str = ""
 
     def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json())
+        export_text(path, self.model_dump_json())
 
 
 def read_lesson(path: Path) -> Lesson:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.files.atomic import replacing
+from workbench.files.ownership import exporting
 from workbench.language.adapters import write_direction
 from workbench.language.chatting import reply_lines
 from workbench.language.steering import contrast
@@ -150,7 +150,7 @@ def steering(task: Task) -> tuple[str, Rule]:
             write_direction(file, layer, scale * direction)
         tried = [task.asking(f"{task.model} + {file}") for file in files]
         best = int(np.argmin([error for _, error in tried]))
-        with replacing(task.weights_file) as temporary:
+        with exporting(task.weights_file) as temporary:
             shutil.copyfile(files[best], temporary)
     return f"{task.model} + {task.weights_file}", tried[best][0]
 
