@@ -15,7 +15,7 @@ from widgets import Calibrator
 from workbench.calibration.emulator import Emulator
 from workbench.calibration.observed import Figures, figures_for
 from workbench.files.netcdf import read_groups, write_groups
-from workbench.reports.verifying import verify
+from workbench.reports.verifying import verdicts as verify
 from workbench.validation.case import Case
 from workbench.validation.checks import CHECKS
 

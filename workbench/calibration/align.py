@@ -16,7 +16,7 @@ from workbench.engine.population import standardised
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked
-from workbench.files.histories import smoothed_shares
+from workbench.files.histories import group_counts, smoothed_shares
 from workbench.language.model import language_model
 from workbench.people.statements import drafted_pair
 from workbench.progress import caution
@@ -65,7 +65,7 @@ def end_of(history: xr.Dataset, given: Any, argument: str) -> Any:
         raise WorkbenchError(f"The times of {name} are dates. Give {argument} as a date or a year, not a step.")
     if isinstance(moment, str) and re.fullmatch(r"\d{4}-\d\d", str(given)):
         moment = as_moment(pd.Period(given).end_time)
-    return np.datetime64(moment if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")
+    return np.datetime64(moment[:10] if isinstance(moment, str) else f"{int(moment):04d}-12-31", "D")
 
 
 def usable(history: xr.Dataset, waves: int) -> xr.Dataset:
@@ -152,7 +152,7 @@ def time_unit_for(study: Study, training: xr.Dataset) -> str:
 
 
 def _groups(study: Study, training: xr.Dataset) -> dict[str, Any]:
-    shares, n = smoothed_shares(training), training["n"].values
+    shares, n = smoothed_shares(training), group_counts(training).values
     groups, first = np.arange(n.shape[1]), training["share"].notnull().all("answer").values.argmax(axis=0)
     sizes = n[first, groups] / n[first, groups].sum()
     leans = standardised(np.nanmean(shares @ study.scenario.topic.points, axis=0))

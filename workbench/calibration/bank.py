@@ -9,17 +9,20 @@ import xarray as xr
 from workbench.calibration.evidence import Ends, Experiment, Panel
 from workbench.calibration.observed import Figures
 from workbench.calibration.space import Space
-from workbench.engine import loop
+from workbench.engine import dotted, loop
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
+from workbench.files.keys import key_of
 from workbench.files.netcdf import ROOT, read_groups, write_groups
 from workbench.files.places import cache_folder
-from workbench.language.model import language_model
-from workbench.language.store import key_of
 
 # Part of every bank's key. Raise it with any change to what a study simulates.
-SIMULATOR_VERSION = 1
+SIMULATOR_VERSION = 2
+_NOT_IN_A_RUN = (
+    *("simulator.workers", "simulator.record", "simulator.replicates"),
+    *(f"evaluation.{name}" for name in ("claim", "bank", "draws", "discrepancy", "learned", "fixed")),
+)
 _CHUNK = 32
 Reading = Experiment | Panel
 
@@ -85,8 +88,8 @@ def build_runs(
 
 
 def _key(study: Study, readings: Sequence[Reading | Figures]) -> str:
-    settings = study.model_dump(mode="json", exclude={"simulator": {"workers", "record", "replicates"}})
-    settings["evaluation"] = {name: settings["evaluation"][name] for name in ("priors", "probes", "embedder")}
-    if study.evaluation.probes or loop.asks_model(study):
-        settings["model"]["language"] = language_model(study.model.language).digest
-    return key_of(SIMULATOR_VERSION, settings, study.extensions(), [reading.key() for reading in readings])[:24]
+    """On the whole study, less the few settings that say how to run or fit it, so that a new one is never missed."""
+    usual = {key: dotted.get(Study(), key) for key in _NOT_IN_A_RUN}
+    if study.evaluation.probes or (study.needs_model and loop.asks_model(study)):
+        study.model.loaded()  # Fetched now, since until then it has no digest.
+    return key_of(SIMULATOR_VERSION, study.replace(usual), [reading.key() for reading in readings])[:24]

@@ -18,7 +18,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.estimate import estimate
 from workbench.experiments.simulate import checked
-from workbench.progress import caution
+from workbench.progress import announce, caution
 
 _ANCHOR_PRIOR = {"family": "Beta", "alpha": 2, "beta": 2}
 
@@ -80,7 +80,7 @@ def calibrate(
     if group_sizes and first.figures:
         raise WorkbenchError("group_sizes fits a survey's groups. Give a history too, or leave it out.")
     if train_until is not None and not any(source.target.held_out.size for source in (first, *others)):
-        caution(f"Nothing comes after train_until={train_until}. {SAW_EVERYTHING}")
+        announce(f"Nothing comes after train_until={train_until}. {SAW_EVERYTHING}")
     first = replace(first, experiments=_usable(experiments, first), group_sizes=group_sizes)
     fit = fitted([first, *others])
     make_ready(fit)
@@ -119,7 +119,7 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
             runs = source.study.replace(
                 {"simulator.replicates": min(source.study.evaluation.bank * source.figures.replicates, 100_000)}
             )
-            caution(
+            announce(
                 f"Every calibration run needs new answers from the language model. {estimate(runs)} Finished runs are "
                 "kept if you stop."
             )
@@ -190,7 +190,7 @@ def prior_predictive(
     """
     source = sources_for(with_priors(study, priors), [history], train_until)[0].with_bank()
     series = source.target
-    simulated, observed = series.simulated(source.bank), series.history[series.variable][: series.waves]
+    simulated, observed = series.expected_by_priors(source.bank), series.history[series.variable][: series.waves]
     return xr.Dataset(
         {
             "simulated": (("draw", *observed.dims), simulated[:, : series.waves]),

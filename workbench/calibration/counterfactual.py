@@ -11,11 +11,11 @@ from scipy import stats
 from workbench.calibration.diagnosis import conflicting, shows_peer_gain
 from workbench.calibration.fit import Fit
 from workbench.engine.run import assemble
-from workbench.engine.study import Study
+from workbench.engine.study import SEEDS, Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect, paired
 from workbench.experiments.execution import each
-from workbench.experiments.fitted import SEEDS, FittedEffect
+from workbench.experiments.fitted import FittedEffect
 from workbench.experiments.replay import fork
 from workbench.experiments.simulate import Plan, checked, run_replicate, with_plan
 from workbench.metrics.named import headline, record_for
@@ -76,7 +76,8 @@ def counterfactual(
     Parameters
     ----------
     source
-        A study; a run, which is forked and left as it is; or a fit, whose uncertainty the effect then carries.
+        A study; a run, which is forked and left as it is; or a fit. An effect in a fit, or in a fitted preset such as
+        "public-square", carries the fit's uncertainty.
     intervention
         One from `workbench.interventions`, or a list of them.
     replicates

@@ -65,15 +65,16 @@ def _of_a_survey(fit: Posterior, series: Series) -> list[str]:
         return [f"No group has {_FEWEST_RESPONDENTS} respondents in both end waves, enough to say what changed."]
     ends = fit._fitted_summaries.reshape(len(fit._fitted_summaries), series.waves, -1)
     first, last = (series.shares(ends[:, wave])[:, 0] @ scale.values for wave in (0, -1))
+    surveyed = np.nan_to_num(series.history["share"].values[[0, series.waves - 1]] @ scale.values)
     typical_end = ends[:, -1].mean(axis=0)
     parts = _parts(fit, series)
     whole, *without = series.shares(typical_end - np.array([0 * typical_end, *parts.values()]))
     moved = {name: (whole[0] - shares[0]) @ scale.values for name, shares in zip(parts, without, strict=True)}
 
     def course(weights: np.ndarray, level_unit: str, last_unit: str) -> str:
-        """Of a weighted sum of the groups."""
-        start, end = (round(float(draws.mean(axis=0) @ weights), scale.digits) for draws in (first, last))
-        went = f"went from about {scale.number(start)}{level_unit} to {scale.number(end)}{last_unit}"
+        """Of a weighted sum of the groups, in the survey's own figures. The fit says whether the change is clear."""
+        start, end = (round(float(wave @ weights), scale.digits) for wave in surveyed)
+        went = f"went from {scale.number(start)}{level_unit} to {scale.number(end)}{last_unit}"
         low, high = np.quantile((last - first) @ weights, [0.05, 0.95])
         if low < 0 < high:
             return f"{went}, which is no clear change."

@@ -11,10 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from workbench.calibration import crosschecks, diagnosis, left_out, nuts, prediction, reweight, sbc, scores, transfer
+from workbench.calibration.align import series_for
 from workbench.calibration.explanation import explain
 from workbench.calibration.observed import Observed
 from workbench.calibration.posterior import Posterior
-from workbench.calibration.problem import DISCREPANCY, Piece
+from workbench.calibration.problem import DISCREPANCY, Piece, Problem
 from workbench.calibration.scores import baseline_forecasts
 from workbench.calibration.target import FORECAST_DRAWS, Target
 from workbench.engine.clock import moment_label
@@ -66,10 +67,10 @@ class Fit(Posterior):
     def predict(
         self, until: Any, *, population: bool = False, noise: bool = False, intervention: Plan | None = None
     ) -> xr.DataArray:
-        """Forecast a survey's shares from the last training wave on, past the end of the data.
+        """Forecast a survey's shares into the future, or through its held-out waves.
 
-        The society is run again that far, which takes about as long as the fit's calibration runs. To forecast from all
-        that is known, calibrate without `train_until`.
+        The society is run again that far, which takes about as long as the fit's calibration runs. A forecast past the
+        last wave uses every wave, so a fit that held some out is first fitted again, as `on_all_waves`.
 
         Parameters
         ----------
@@ -96,7 +97,8 @@ class Fit(Posterior):
         >>> fit.predict(until=2022)["time"].values.tolist()
         [2019, 2020, 2021, 2022]
         """
-        return prediction.predicted(self, until, population=population, noise=noise, intervention=intervention)
+        fit = self.on_all_waves if prediction.is_in_the_future(self, until) else self
+        return prediction.predicted(fit, until, population=population, noise=noise, intervention=intervention)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -151,6 +153,20 @@ class Fit(Posterior):
         """
         changed = reweight.changed_priors(self._problem, self.priors, priors)
         return Fit(self._problem, changed, reweight.posterior_under(self._problem, changed), self.reveals)
+
+    @cached_property
+    def on_all_waves(self) -> "Fit":
+        """The same fit, trained on its held-out waves too. A forecast of the future comes from this one."""
+        if not self.holds_out:
+            return self
+        sources = [
+            source if source.figures else replace(source, target=series_for(source.study, source.target.history, None))
+            for source in self._problem.sources
+        ]
+        problem = Problem([source if source.figures else source.with_bank() for source in sources])
+        own = {name: prior for name, prior in self.priors.items() if prior != self._problem.priors.get(name)}
+        priors = reweight.changed_priors(problem, problem.priors, own)
+        return Fit(problem, priors, reweight.posterior_under(problem, priors), self.reveals)
 
     def leave_one_out(self, *, level: float = 0.9) -> pd.DataFrame:
         """Predict each experiment from a fit that has not seen it. Those that share a `name` are left out together.
@@ -243,7 +259,7 @@ class Fit(Posterior):
     def live_check(self, decisions: int = 200) -> pd.Series:
         """Estimate how much the fast approximation distorts the forecast, by having live agents redo some decisions.
 
-        It takes the 360M model about a second for each decision.
+        It needs the model on this machine, and takes the 3B model about five seconds for each decision.
 
         Parameters
         ----------

@@ -103,9 +103,12 @@ class LearnedSeries(Series):
         misfit = (emulator.residuals[:, self.observed.indices] ** 2).mean(axis=0)
         return float(np.sqrt((misfit / np.diag(self.observed.noise)).mean()))
 
-    def outside_share(self, runs: xr.Dataset) -> float:
-        """This society is not meant to reach every wave, and the fit says how much it leaves unexplained."""
-        return 0.0
+    def expected_by_priors(self, runs: xr.Dataset) -> np.ndarray:
+        """This society is not meant to reach every wave alone, so each run wanders as the borrowed priors expect."""
+        random, count = np.random.default_rng([self.study.simulator.seed, 7]), runs.sizes["run"]
+        offset, wander = self.draw_errors(count, random)
+        discrepancy = self.pace.prior.scipy().rvs((count, 1), random_state=random)
+        return self.shares(self.summaries(runs) + offset + discrepancy * wander)
 
     def _surveyed(self, truth: np.ndarray, wander: Wander, n: np.ndarray, random: np.random.Generator) -> np.ndarray:
         shares = self.shares(truth + wander.draw(self.pace.sizes, OF_A_WAVE, len(truth), random))

@@ -76,6 +76,11 @@ class Observed:
         self.se_includes_luck: bool = bool(se_includes_luck)
         self.overrides: dict[str, Any] = dict(overrides or {})
 
+    def made_of(self) -> list[Any]:
+        """All that a fit to them rests on."""
+        own = [("metric", name) for name in self.table["metric"].unique() if name in registry.names("metric")]
+        return [vars(self), registry.fingerprints(own)]
+
     def __repr__(self) -> str:
         return f"{self.name.capitalize()}: {counted(len(self.table), 'figure')}\n{self.table.to_string(max_rows=20)}"
 
@@ -86,6 +91,11 @@ def _cleaned(given: Any) -> pd.DataFrame:
         table = pd.DataFrame(given).rename(columns=lambda name: str(name).strip().casefold())
     except (ValueError, TypeError):
         raise WorkbenchError(f"A {type(given).__name__} like this is not a table. {wanted}") from None
+    if len(table.columns) == 1:
+        raise WorkbenchError(
+            f"The table has one column, {table.columns[0]!r}. If the file has another separator than commas, name it, "
+            'as in pd.read_csv(path, sep=";", decimal=",").'
+        )
     for column in _COLUMNS:
         if (count := list(table.columns).count(column)) != 1:
             raise WorkbenchError(f"The table has {count or 'no'} columns called {column!r}. {wanted}")

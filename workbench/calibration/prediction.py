@@ -20,10 +20,12 @@ from workbench.engine.clock import as_moment, moment_label
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, counted
 from workbench.experiments.simulate import Plan, checked, with_plan
+from workbench.files.catalogue import histories
 from workbench.files.places import bundled
 from workbench.progress import caution
 
 EVERYONE = "everyone"
+_FURTHEST_TESTED = 30  # Years.
 _MOST_TIMES = 60
 
 
@@ -59,6 +61,11 @@ def predicted(fit: Posterior, until: Any, *, population: bool, noise: bool, inte
         "backtests": _record(series) + _departures(fit, series),
     }
     return draws.rename("share").assign_attrs(about | ({"caveat": _caveat(fit, treated)} if treated else {}))
+
+
+def is_in_the_future(fit: Posterior, until: Any) -> bool:
+    history = fit.history
+    return "share" in history and bool(end_of(history, until, "until") > history["time"].values[-1])
 
 
 def together(fit: Posterior, shares: xr.DataArray) -> xr.DataArray:
@@ -105,19 +112,29 @@ def _record(series: Series) -> str:
             "On five questions, partisan-sorting had 0.94 times the error of assuming no change, and its 90% "
             "intervals held 83% of later shares. The preset opinion-change has been tested more widely."
         )
-    record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv"), dtype={"case": str}).set_index("case")
-    if series.pace.own:
-        row, tried = record.loc["other countries"], "six histories from Chile, Germany and Ireland"
-        beyond = " This history may move otherwise: test it on held-out waves."
-    else:
-        years, by_years = series.elapsed[-1] - series.elapsed[series.waves - 1], record.drop("other countries")
-        row = by_years.iloc[min((by_years["most years"] < years - 1e-9).sum(), len(by_years) - 1)]
-        tried = f"the General Social Survey, {row.name} years ahead"
-        beyond = "" if years <= row["most years"] else f" None went as far as this one's {years:.0f} years."
+    record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv")).set_index(["case", "tables"])
+    attrs, scenario = series.history.attrs, series.study.scenario
+    has_tables = bool(scenario.cohorts or scenario.ideology)
+    tables = f"{'with' if has_tables else 'without'} tables by cohort or ideology"
+    years = series.elapsed[-1] - series.elapsed[series.waves - 1]
+
+    def quoted(case: str, with_tables: bool, tried: str) -> str:
+        row = record.loc[case, with_tables]
+        return (
+            f"In {counted(int(row['fits']), 'backtest')} on {tried}, such forecasts had {row['over local level']:.2f} "
+            f"times the error of assuming no change, and their 90% intervals held {row['held']:.0%} of the shares."
+        )
+
+    if (domain := attrs.get("domain"), has_tables) in record.index:
+        beyond = "" if years <= _FURTHEST_TESTED else f" None went as far as this one's {years:.0f} years."
+        return quoted(str(domain), has_tables, f"US questions about {domain}, {tables}") + beyond
+    country = histories()["country"].get(attrs.get("name")) if "credit" in attrs else None
+    if (country, False) in record.index:
+        return quoted(str(country), False, f"surveys from {country}")
+    abroad = record.loc[("other countries", False), "over local level"]
     return (
-        f"In {counted(int(row['fits']), 'backtest')} on {tried}, such forecasts had {row['over local level']:.2f} "
-        f"times the error of assuming no change, and their 90% intervals held {row['held']:.0%} of the surveys' shares."
-        f"{beyond}"
+        f"{quoted('any domain', has_tables, f'US questions from new domains, {tables}')} In other countries the error "
+        f"was {abroad:.2f} times. This history may move otherwise: test it on held-out waves."
     )
 
 

@@ -92,6 +92,18 @@ def replayed_banks(fit: Fit) -> Iterator[tuple[str, xr.Dataset, xr.Dataset]]:
         yield source.name, source.bank, as_bank(space, points, list(results))
 
 
+def histories_of(fit: Fit) -> list[xr.Dataset]:
+    return [source.target.history for source in fit._problem.sources]
+
+
+def rerun_one_of_each(fit: Fit) -> None:
+    """A run of every bank, with its experiments. Settings stand outside the model, so it asks all that the bank did."""
+    for source in fit._problem.sources:
+        study = checked(source.study)
+        point = Space(study.evaluation.priors).study_at(study, source.bank["point"].values[0])
+        run_point(point, 0, source.readings, source.figures)
+
+
 def posterior_shift(fit: Fit) -> float:
     """The most that a posterior mean moves, in posterior SDs, when it is worked out again from the fit's banks."""
     again = posterior_under(Problem(fit._problem.sources), fit.priors)

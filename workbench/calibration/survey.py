@@ -16,7 +16,7 @@ from scipy.special import expit, logit, softmax
 from workbench.calibration.emulator import Emulator, Likelihood
 from workbench.calibration.target import FORECAST_DRAWS, Baseline, Gaussian, Target
 from workbench.errors import WorkbenchError
-from workbench.files.histories import smoothed_shares
+from workbench.files.histories import group_counts, smoothed_shares
 
 GROUP_CORRELATION = 0.8
 SHAPE_DECAY = 0.5
@@ -192,8 +192,8 @@ class Series(Target):
 
     @cached_property
     def group_weights(self) -> xr.DataArray:
-        """Each group's share of the respondents, in the last three training waves that had any of it."""
-        n = self.history["n"].values[: self.waves]
+        """Each group's share of the population, in the last three training waves that had any of it."""
+        n = group_counts(self.history).values[: self.waves]
         sizes = np.array([each[each > 0][-3:].mean() for each in n.T])
         return xr.DataArray(sizes / sizes.sum(), {"group": self.history["group"].values}, "group")
 
@@ -236,7 +236,10 @@ class Series(Target):
     def outside_share(self, runs: xr.Dataset) -> float:
         """The share of training group means further than 3 standard errors beyond every run's."""
         points, n = self.study.scenario.topic.points, self.training_n
-        shares, means = self.history["share"].values[: self.waves], self.simulated(runs)[:, : self.waves] @ points
+        shares, means = (
+            self.history["share"].values[: self.waves],
+            self.expected_by_priors(runs)[:, : self.waves] @ points,
+        )
         mean = shares @ points
         error = np.sqrt((shares @ points**2 - mean**2 + 1e-3) / np.where(n > 0, n, np.nan))
         # Runs start from the first wave, which has sampling error too.

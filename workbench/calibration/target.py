@@ -119,6 +119,10 @@ class Target(ABC):
     def emulator_error(self, emulator: Emulator, standard: np.ndarray) -> float:
         """As a multiple of the data's own noise. `standard` holds the bank's points."""
 
+    def expected_by_priors(self, runs: xr.Dataset) -> np.ndarray:
+        """What the priors expect of the data, over (run, time, ...)."""
+        return self.simulated(runs)
+
     @abstractmethod
     def outside_share(self, runs: xr.Dataset) -> float:
         """The share of training figures that are further than 3 standard errors beyond every run's."""

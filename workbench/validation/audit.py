@@ -19,10 +19,9 @@ from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of
 from workbench.experiments.simulate import Plan, checked, with_plan
 from workbench.files.markup import card
-from workbench.language.model import language_model
 from workbench.language.sources import NotStored
 from workbench.language.store import failed_in_audition
-from workbench.metrics.named import check_names, headline
+from workbench.metrics.named import check_names, headline_for
 from workbench.metrics.personal import story_named_in, story_title
 from workbench.progress import OutOfTime, deadline, progress
 from workbench.validation import audition
@@ -129,13 +128,13 @@ def audit(
         that the audit may take. What does not fit is "not checked".
     intervention, metric
         The result that is audited is this intervention's effect on this metric. By default, it is the change over the
-        run in the world's main outcome. Where a story is planted, the metric is by default the share who believe it.
+        run in the world's main outcome. An intervention's is what it aims at; for a story, the time spent believing it.
     history, texts
         Real answers and real posts to compare with. By default, the topic's bundled history.
     paraphrases
         Overrides that reword the study, one set for each paraphrase. The feed world has its own.
     other_model
-        The model to repeat the study with. By default, another size of SmolLM2.
+        The model to repeat the study with. By default, another bundled one that is on this machine.
 
     Returns
     -------
@@ -176,7 +175,8 @@ def audit(
     brought = given.pop("plan", ())
     plan = brought if intervention is None else intervention
     treated = checked(with_plan(own, plan))
-    plan, metric = treated.scenario.interventions[len(own.scenario.interventions) :], metric or headline(treated)[0]
+    plan = treated.scenario.interventions[len(own.scenario.interventions) :]
+    metric = metric or headline_for(treated, plan)[0]
     for paraphrase in paraphrases:
         checked(own.replace(paraphrase))
     if described(own).opinions and own.scenario.topic.history:
@@ -220,7 +220,7 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     study, started, rows = case.study, time.monotonic(), {}
     allowed, conclusion, digest = 60 * budget * share, "The time ran out before the result itself was reached.", ""
     with suppress(NotStored):
-        digest = language_model(study.model.language).digest if study.evaluation.probes or case.asks_model else ""
+        digest = study.model.loaded().digest if study.evaluation.probes or case.asks_model else ""
     with progress("Checks done", len(CHECKS)) as advance:
         for check in sorted(CHECKS, key=lambda check: (check.name in _LAST) - (check.name in _FIRST)):
             with deadline(started + allowed):
@@ -234,11 +234,11 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     )
     table = pd.DataFrame([rows[check.name] for check in CHECKS])
     auditioned = [check.name for check in audition.CHECKS] if case.world.opinions else []
-    failures = failed_in_audition(digest, study.audition_subject, auditioned)
+    failures = failed_in_audition(digest, study.subject_for(study.model.loaded()), auditioned) if digest else []
     credit = case.history.attrs.get("credit", "the authors' own survey") if case.history is not None else ""
     if case.fit and not credit:
         credit = f"the authors' own {case.fit.history.attrs['name']}"
-    plans = (*(plan.in_words() for plan in case.plan), *(IN_THE_CONTROL + plan.in_words() for plan in case.against))
-    story = case.stories.get(story_named_in(case.metric))
-    title = story_title(story) if story else ""
+    added, against = ([plan.as_met_in(study).in_words() for plan in arm] for arm in (case.plan, case.against))
+    plans, story = (*added, *(IN_THE_CONTROL + words for words in against)), story_named_in(case.metric)
+    title = story_title(story, case.stories[story], study) if story in case.stories else ""
     return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures), title)

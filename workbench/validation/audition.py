@@ -13,7 +13,7 @@ from workbench.engine.probing import balanced_chances
 from workbench.engine.section import validated
 from workbench.engine.study import Study
 from workbench.language.asking import log_chances
-from workbench.language.catalogue import other_quantisation
+from workbench.language.catalogue import other_quantisation, present_file
 from workbench.language.chatting import letter_logs, lettered
 from workbench.language.protocol import Replying, Scoring
 from workbench.language.store import keep_audition
@@ -49,7 +49,8 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     topic
         As in `scenario.topic`; or a study, whose topic, personas and prompts are used.
     against
-        The same model in another quantisation. For the bundled models one is downloaded and made.
+        The same model in another quantisation. For a bundled model, such as "smollm2-360m:q8_0", it is found if it
+        is on this machine, and downloaded only if you name it here.
 
     Returns
     -------
@@ -69,7 +70,7 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     else:
         topic = os.fspath(topic) if isinstance(topic, os.PathLike) else topic
         study = validated(Study, {"model": {"language": os.fspath(model)}, "scenario": {"topic": topic}})
-    candidate = Candidate(study, against or other_quantisation(os.fspath(model)))
+    candidate = Candidate(study, against or _at_hand(other_quantisation(os.fspath(model))))
     digest = candidate.model.digest
     # A model that cannot load is an error, and not seven verdicts.
     if candidate.model.chats:
@@ -84,6 +85,11 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
         dict(zip(judged["check"], (judged["verdict"] == FAIL).tolist(), strict=True)),
     )
     return Audition(os.fspath(model), study.scenario.topic.question, table)
+
+
+def _at_hand(name: str | None) -> str | None:
+    """A second model is not downloaded unless the user names it."""
+    return name if name and present_file(name) else None
 
 
 @CHECKS.add("personas", "Does the model follow personas in the right direction?", _OTHER_MODEL)
@@ -169,7 +175,7 @@ def _paraphrase(candidate: Candidate) -> Finding:
 )
 def _quantisation(candidate: Candidate) -> Finding:
     if candidate.against is None:
-        raise Uncheckable("There is no second file. Name the same model in another quantisation as `against`.")
+        raise Uncheckable("There is no second file here. Name the same model in another quantisation as `against`.")
     other = candidate.changed({"model.language": candidate.against})
     if other.model.digest == candidate.model.digest:
         raise Uncheckable(f"{candidate.against} is the same file. Name another quantisation of it as `against`.")

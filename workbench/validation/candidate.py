@@ -49,7 +49,7 @@ class Candidate:
         own = [kinds[kinds["group"] == group] for group in self.groups]
         self.people = pd.concat([each.iloc[evenly_spaced(len(each), _OF_EACH_GROUP)] for each in own])
         self.personas: list[str] = self.people["description"].tolist()
-        self.members = [self.frame.member.format(group=group) for group in self.groups]
+        self.members = [self.frame.member_of(group) for group in self.groups]
 
     @cached_property
     def model(self) -> LanguageModel:

@@ -16,7 +16,7 @@ from workbench.engine.loop import asks_model
 from workbench.engine.run import table_of
 from workbench.engine.study import Study
 from workbench.errors import counted
-from workbench.experiments.effect import interval
+from workbench.experiments.intervals import interval
 from workbench.experiments.simulate import simulate, with_plan
 from workbench.metrics.corpus import SPOKEN
 from workbench.metrics.named import measure, record_for
@@ -134,7 +134,7 @@ class Case:
 
     @property
     def conclusion(self) -> str:
-        mean, low, high = bounds(self.result())
+        mean, low, high = bounds(self.result(), is_drawn=bool(self.study.drawn))
         name, caveat = f"“{self.study.environment.outcomes.get(self.metric, self.metric)}”", ""
         if is_of_story(self.metric):
             name, caveat = f"the {story_measure_in_words(self.metric)}", f" {SPREAD_IS_UNTESTED}"
@@ -156,14 +156,18 @@ class Case:
         """Whether it has the same sign and rough size."""
         return bool(usual and 1 / self.factor <= result / usual <= self.factor)
 
+    def is_clear(self, values: np.ndarray, level: float = 0.95) -> bool:
+        _, low, high = bounds(values, level, is_drawn=bool(self.study.drawn))
+        return low > 0 or high < 0
+
     def survives(self, variants: Mapping[str, Study]) -> Finding:
         """A clear result must keep its sign and rough size. An unclear one cannot pass, or noise would earn passes."""
         own, results = self.result(), {name: self.result(study) for name, study in variants.items()}
         if not np.isfinite([own, *results.values()]).all():
             raise Uncheckable(f"{self.metric} is undefined in some runs. Audit another metric.")
         values = "; ".join(f"{name}: {result.mean():+.2f}" for name, result in results.items())
-        if not is_clear(own):
-            held = [not is_clear(result, 1 - 0.05 / len(results)) for result in results.values()]
+        if not self.is_clear(own):
+            held = [not self.is_clear(result, 1 - 0.05 / len(results)) for result in results.values()]
             detail = (
                 f"The result, {own.mean():+.2f}, could be zero. The figure is the share of variants in which it still "
                 f"could be. {values}."
@@ -199,11 +203,6 @@ class Case:
         return waves
 
 
-def bounds(values: np.ndarray, level: float = 0.95) -> tuple[float, float, float]:
-    found = interval(xr.DataArray(values, dims="replicate"), level)
+def bounds(values: np.ndarray, level: float = 0.95, *, is_drawn: bool = False) -> tuple[float, float, float]:
+    found = interval(xr.DataArray(values, dims="replicate"), level, is_drawn=is_drawn)
     return float(found["mean"]), float(found["low"]), float(found["high"])
-
-
-def is_clear(values: np.ndarray, level: float = 0.95) -> bool:
-    _, low, high = bounds(values, level)
-    return low > 0 or high < 0

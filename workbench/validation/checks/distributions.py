@@ -10,7 +10,7 @@ from workbench.calibration.fit import Fit
 from workbench.engine.noise import Noise
 from workbench.engine.topic import answer_of
 from workbench.errors import counted
-from workbench.language.embeddings import embed
+from workbench.language.embeddings import embed, embedder_for
 from workbench.metrics.likeness import against_people
 from workbench.metrics.polarization import answer_shares
 from workbench.validation.case import Case
@@ -64,7 +64,8 @@ def _of_texts(case: Case) -> Finding:
     # Cut to equal lengths, or the classifier would only count words.
     pairs = zip(*(sorted((text.split() for text in side.iloc[:count]), key=len) for side in (own, real)), strict=True)
     cut = [[" ".join(words[: min(map(len, pair))]) for words in pair] for pair in pairs]
-    return two_sample(*(embed(side, case.study.evaluation.embedder) for side in zip(*cut, strict=True)))
+    embedder = embedder_for([text for pair in cut for text in pair], case.study.evaluation.embedder)
+    return two_sample(*(embed(side, embedder) for side in zip(*cut, strict=True)))
 
 
 @CHECKS.add(

@@ -14,7 +14,8 @@ from workbench.engine.scenario import resolved_groups, surveyed_groups
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked, with_plan
-from workbench.language.embeddings import embed
+from workbench.language.catalogue import MODELS, present_file
+from workbench.language.embeddings import embed, embedder_for
 from workbench.language.model import language_model
 from workbench.metrics.named import measure
 from workbench.metrics.words import vendi
@@ -27,7 +28,7 @@ _NO_DISTORTION = 0.05
 
 
 def _vectors(case: Case, texts: Any) -> np.ndarray:
-    return embed(list(texts), case.study.evaluation.embedder)
+    return embed(list(texts), embedder_for(list(texts), case.study.evaluation.embedder))
 
 
 @CHECKS.add(
@@ -61,7 +62,12 @@ def homogeneity(case: Case) -> Finding:
 )
 def single_model_dependence(case: Case) -> Finding:
     case.needs_language()
-    other = case.other_model or ("smollm2-360m" if "135m" in case.study.model.language else "smollm2-135m")
+    here = (name for name in MODELS if name != case.study.model.language and present_file(name))
+    if (other := case.other_model or next(here, None)) is None:
+        raise Uncheckable(
+            "No second model is on this machine, and an audit downloads none unasked. Name one as `other_model`, such "
+            "as smollm2-360m."
+        )
     if language_model(other).digest == language_model(case.study.model.language).digest:
         raise Uncheckable(f"{other} is the study's own model, so the result could hardly differ. Name another.")
     finding = case.survives({other: case.study.replace({"model.language": other, "model.prompting": None})})

@@ -10,7 +10,7 @@ from workbench.engine.intervention import Intervention
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked, with_plan
 from workbench.language.catalogue import card_of
-from workbench.validation.case import Case, is_clear
+from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
 from workbench.validation.recital import recital
 from workbench.validation.tasks import evenly_spaced, figures_of, game_items, milgram_items
@@ -88,8 +88,8 @@ def confounding(case: Case) -> Finding:
     own = case.result()
     left = float(control.mean() / own.mean()) if own.mean() else np.nan
     detail = f"The share of the result, {own.mean():+.2f}, that is still there {without}. Up to 0.5 passes."
-    detail += "" if is_clear(own) else " But the result itself could be zero."
-    return Finding(left, left <= 0.5 if is_clear(own) else None, detail)
+    detail += "" if case.is_clear(own) else " But the result itself could be zero."
+    return Finding(left, left <= 0.5 if case.is_clear(own) else None, detail)
 
 
 def _placebo(plan: Any, case: Case) -> Intervention:
