@@ -2,5 +2,6 @@
 
 from workbench.reports.replication import replication
 from workbench.reports.tables import graph, table, write
+from workbench.reports.verifying import verify
 
-__all__ = ["graph", "replication", "table", "write"]
+__all__ = ["graph", "replication", "table", "verify", "write"]

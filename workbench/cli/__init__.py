@@ -31,7 +31,6 @@ for command in (
     *(upkeep.verify, upkeep.cache, upkeep.speed),
 ):
     app.command()(command)
-app.command("compare", hidden=True)(studies.counterfactual)  # The released name.
 
 
 def main() -> None:

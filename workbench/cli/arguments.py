@@ -7,14 +7,14 @@ import typer
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import check_writable
+from workbench.files.ownership import check_replaceable
 from workbench.files.text import parse_yaml
 
 
 def _writable(path: Path | None) -> Path | None:
     if path is not None:
         check_writable(path)
-        if path.is_file() and path.stat().st_size and path.suffix != ".nc":
-            raise WorkbenchError(f"--out would replace {path} with a netCDF file. Give it a name that ends in .nc.")
+        check_replaceable(path)
     return path
 
 

@@ -1,31 +1,54 @@
 """What the cache holds, and clearing it."""
 
-import shutil
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from workbench.errors import WorkbenchError, suggest
+from workbench.files.ownership import was_written
 from workbench.files.places import cache_folder
+from workbench.language import packs
 
 
 class Part(NamedTuple):
-    patterns: tuple[str, ...]
+    places: tuple[str, ...]
+    """Patterns for its files and folders at the top of the cache."""
+    own: str
+    """A regular expression for the paths that the workbench writes there."""
     cost: str
 
 
-# Only what the workbench made is ever deleted: WORKBENCH_CACHE may name a folder that holds other things.
+_REPOSITORY = r"\w[\w.-]*--\w[\w.-]*"
+_FROM_THE_HUB = (
+    r"(config|tokenizer|1_Pooling/config)\.json|chat_template\.jinja|model[^/]*\.safetensors|onnx/model\.onnx[^/]*"
+    r"|.*\.gguf|.*\.partial|\.complete|\.revision"
+)
+_UNFINISHED = r"(.*/)?\.[0-9a-f]{12}\.partial\.\w+"
+# WORKBENCH_CACHE may name a folder that holds the user's own things, under these very names.
 PARTS = {
-    "answers": Part(("answers.sqlite", "answers.sqlite-*"), "the model would be asked again"),
-    "accuracy": Part(("accuracy",), "`workbench benchmark --people` would have to be run again"),
-    "banks": Part(("banks",), "calibration runs would be made again"),
-    "models": Part(("models", "downloads"), "they would be downloaded again"),
-    "packs": Part(("packs",), "they would have to be unpacked again"),
+    "answers": Part(("answers.sqlite*",), r"answers\.sqlite(-journal|-wal|-shm)?", "the model would be asked again"),
+    "accuracy": Part(
+        ("accuracy",), r"accuracy/[0-9a-f]{16}\.json", "`workbench benchmark --people` would have to be run again"
+    ),
+    "banks": Part(("banks",), r"banks/[0-9a-f]{24}/\d+-[0-9a-f]{12}\.nc", "calibration runs would be made again"),
+    "models": Part(
+        ("models", "downloads"),
+        rf"models/({_REPOSITORY}--[\w.-]+--[\w-]+|lora-[0-9a-f]{{16}}-[\w-]+)\.gguf"
+        rf"|downloads/{_REPOSITORY}(\.lock|/({_FROM_THE_HUB}))",
+        "they would be downloaded again",
+    ),
+    "packs": Part(("packs",), r"packs/[\w-]+\.pack", "they would have to be unpacked again"),
 }
 
 
 def files_of(part: str) -> list[Path]:
-    found = [path for pattern in PARTS[part].patterns for path in cache_folder().glob(pattern)]
-    return sorted(file for path in found for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file())
+    """Those that the workbench wrote. A link leads to what someone else keeps, such as a class's shared models."""
+    root, own = cache_folder(), re.compile(f"{PARTS[part].own}|{_UNFINISHED}")
+    tops = [path for pattern in PARTS[part].places for path in root.glob(pattern) if not path.is_symlink()]
+    found = [file for top in tops for file in (top, *top.rglob("*")) if file.is_file() and not file.is_symlink()]
+    named = [file for file in found if own.fullmatch(file.relative_to(root).as_posix())]
+    return sorted(file for file in named if file.suffix != packs.SUFFIX or _is_an_answer_pack(file))
 
 
 def size_of(part: str) -> int:
@@ -38,14 +61,16 @@ def clear(part: str) -> int:
         return sum(map(clear, PARTS))
     if part not in PARTS:
         raise WorkbenchError(f"The cache has no part {part!r}. {suggest(part, [*PARTS, 'all'])}")
-    freed = 0
-    for pattern in PARTS[part].patterns:
-        for path in cache_folder().glob(pattern):
-            # A link leads to what someone else keeps, such as a class's shared models.
-            if path.is_symlink() or path.is_file():
-                freed += 0 if path.is_symlink() else path.stat().st_size
-                path.unlink()
-            else:
-                freed += sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-                shutil.rmtree(path)
+    freed = size_of(part)
+    for file in files_of(part):
+        file.unlink()
+        with suppress(OSError):  # A folder that still holds anything stays.
+            for folder in file.relative_to(cache_folder()).parents[:-1]:
+                (cache_folder() / folder).rmdir()
     return freed
+
+
+def _is_an_answer_pack(path: Path) -> bool:
+    with suppress(WorkbenchError):
+        return was_written(path) or bool(packs.read_pack(path))
+    return False

@@ -22,15 +22,20 @@ def doctor() -> None:
 
 
 def fetch(
-    model: Annotated[str, typer.Argument(help="The language model, named as in model.language.")] = "smollm2-360m",
-    embedder: Annotated[str | None, typer.Option(help="Another embedder, as in evaluation.embedder.")] = None,
+    model: Annotated[
+        str | None, typer.Argument(help="The language model, named as in model.language. By default, smollm3-3b.")
+    ] = None,
+    embedder: Annotated[
+        str | None, typer.Option(help="Another embedder, as in evaluation.embedder. Alone, it fetches no model.")
+    ] = None,
 ) -> None:
     """Download a language model and the embedder now, so that later work needs no connection."""
-    from workbench.language import catalogue, embeddings
+    from workbench.language import catalogue, embeddings, packs
 
-    path = catalogue.model_file(model)
     embeddings.fetch(embedder or embeddings.DEFAULT_EMBEDDER)
-    typer.echo(f"{model} is ready, at {path}")
+    if model or not embedder:
+        model = model or packs.SHIPPED_MODEL
+        typer.echo(f"{model} is ready, at {catalogue.fetch(model)}")
 
 
 def pack(

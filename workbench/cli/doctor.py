@@ -17,7 +17,7 @@ OK, NOTE, WARNING, PROBLEM = "ok", "note", "warning", "problem"
 _PACKAGES = ("numba", "xarray", "h5netcdf", "panel", "holoviews", "ipywidgets", "jupyterlab", "onnxruntime", "pymc")
 # What llama.cpp calls the instructions that matter most, by LLVM's names for them.
 _INSTRUCTIONS = {"avx2": "AVX2", "fma": "FMA", "dotprod": "DOTPROD"}
-_SLOW_TOKENS_A_THREAD = 30  # For the default model. A source build on a modest AVX2 core reads twice that.
+_SLOW_TOKENS_A_THREAD = 7e9  # Times the model's bytes. A source build on a modest AVX2 core reads twice that.
 
 
 class Diagnosis(NamedTuple):
@@ -70,7 +70,7 @@ def _cache() -> tuple[str, str]:
         return PROBLEM, f"Cannot write in {folder} ({error.strerror}). Set WORKBENCH_CACHE to a writable folder."
     answers, free = AnswerStore().count(), shutil.disk_usage(folder).free / 2**30
     text = f"{folder} holds {answers:,} answers, with {free:.1f} GiB free."
-    return (OK, text) if free >= 1.5 else (WARNING, f"{text} Fetching the default model needs 1.5; free some space.")
+    return (OK, text) if free >= 15 else (NOTE, f"{text} Fetching the default model needs 15 for a few minutes.")
 
 
 def _packs() -> tuple[str, str]:
@@ -80,7 +80,7 @@ def _packs() -> tuple[str, str]:
     if shared and not os.path.isdir(os.path.expanduser(shared)):  # noqa: PTH111, PTH112
         return PROBLEM, f"WORKBENCH_PACKS names {shared}, which is not a folder. Name the folder that holds the packs."
     found = [f"{path.name} ({len(packs.read_pack(path).answers):,} answers)" for path in packs.installed_files()]
-    shipped = f"The answers of {packs.SHIPPED_MODEL} for {', '.join(packs.SHIPPED_PRESETS)} come with the workbench"
+    shipped = f"The answers of {packs.SHIPPED_MODEL} for the presets and the labs come with the workbench"
     return OK, f"{', '.join(found) or 'None installed'}. {shipped}."
 
 
@@ -93,12 +93,13 @@ def _models() -> tuple[str, str]:
         found.append(embeddings.DEFAULT_EMBEDDER)
     if found or packs.installed():
         return OK, f"{', '.join(found) or 'None; the answer pack stands in'}."
-    return NOTE, "None yet. Run `workbench fetch` while online, or `workbench unpack FILE` with your teacher's pack."
+    return NOTE, "None yet. The presets and the labs need none. For words of your own, run `workbench fetch`."
 
 
 def _server() -> tuple[str, str]:
+    from workbench.language.connection import Server
     from workbench.language.protocol import Choosing
-    from workbench.language.server import Server, ServerBackend
+    from workbench.language.server import ServerBackend
 
     if not os.environ.get("WORKBENCH_SERVER"):
         return OK, "None is set. To use your own, put its address in WORKBENCH_SERVER."
@@ -107,7 +108,11 @@ def _server() -> tuple[str, str]:
         return PROBLEM, f"{server.address} answers, but has no model. Load one."
     text = f"{server.address} offers {', '.join(f'server:{name}' for name in models)}."
     try:
-        list(ServerBackend(models[0]).choose([Choosing("Is grass green? Answer yes or no.", ("yes",))]))
+        list(
+            ServerBackend(models[0], server.identity(models[0])).choose(
+                [Choosing("Is grass green? Answer yes or no.", ("yes",))]
+            )
+        )
     except WorkbenchError as error:
         return (WARNING if models[1:] else PROBLEM), f"{text} The first was tried: {error}"
     return OK, f"{text} The first was tried, and gives log-probabilities."
@@ -140,14 +145,14 @@ def _build() -> tuple[str, str]:
 
 
 def _speed() -> tuple[str, str]:
-    from workbench.engine.study import Model
-    from workbench.language.catalogue import present_file
+    from workbench.language.catalogue import MODELS, present_file
     from workbench.language.library import CPU, device
     from workbench.language.runtime import LlamaBackend, reading_rate
 
-    name, threads = Model().language, cpu_threads()
-    if (path := present_file(name)) is None:
-        return NOTE, f"Not measured, since {name} is not on this machine."
+    present = {name: path for name in MODELS if (path := present_file(name))}
+    if not present:
+        return NOTE, "Not measured, since no bundled model is on this machine."
+    name, path = next(iter(present.items()))
     backend = LlamaBackend(path)
     rate = reading_rate(backend.weights)
     text = f"{name} reads {rate:.0f} tokens a second."
@@ -155,7 +160,7 @@ def _speed() -> tuple[str, str]:
         text += " To keep runs exact on this build, requests go through one at a time."
     elif device() != CPU:
         text += " On a GPU, fresh answers may differ from run to run; stored ones replay."
-    if rate < _SLOW_TOKENS_A_THREAD * min(threads, 4):
+    if rate * path.stat().st_size < _SLOW_TOKENS_A_THREAD * min(cpu_threads(), 4):
         return WARNING, f"{text} That is slow: close other programs, see the line above, or use an answer pack."
     return OK, text
 

@@ -14,8 +14,8 @@ from workbench.engine import loop
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import simulate
-from workbench.files.atomic import replacing
 from workbench.files.course import lab_with_solutions, labs, read_notebook
+from workbench.files.ownership import exporting
 from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.asking import tidy
@@ -74,7 +74,7 @@ def make_pack(sources: Sequence[str], overrides: Mapping[str, Any], say: Callabl
 
 def install_pack(path: Path) -> packs.Pack:
     pack = packs.read_pack(path)
-    with replacing(cache_folder("packs") / f"{re.sub(r'[^0-9A-Za-z_-]', '_', path.stem)}{packs.SUFFIX}") as temporary:
+    with exporting(cache_folder("packs") / f"{re.sub(r'[^0-9A-Za-z_-]', '_', path.stem)}{packs.SUFFIX}") as temporary:
         shutil.copyfile(path, temporary)
     return pack
 

@@ -39,7 +39,9 @@ def serve(
     ] = None,
     overrides: Overrides = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 5006,
-    address: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    address: Annotated[
+        str, typer.Option(help="0.0.0.0 lets other machines in, with a login or --public.")
+    ] = "127.0.0.1",
     origin: Annotated[
         list[str] | None, typer.Option(help="A host[:port] that visitors type, if not this machine. Repeat for more.")
     ] = None,
@@ -52,11 +54,12 @@ def serve(
     allow: Annotated[
         list[str] | None, typer.Option(help="With OAuth, an account that may enter, or @domain. Repeat for more.")
     ] = None,
+    public: Annotated[bool, typer.Option("--public", help="Let anyone in who can reach the address.")] = False,
 ) -> None:
     """Serve a dashboard of questions, in which each visitor explores, intervenes and forecasts on their own."""
     settings: dict[str, Any] = {"source": source, "overrides": parsed(overrides), "port": port, "address": address}
     settings |= {"origins": origin or [], "password_file": password_file, "oauth_provider": oauth_provider}
-    settings["allowed"] = allow or []
+    settings |= {"allowed": allow or [], "public": public}
     run_until_stopped(
         [sys.executable, "-P", "-m", "widgets.server"], **{SETTINGS_VARIABLE: json.dumps(settings, default=str)}
     )
@@ -79,9 +82,12 @@ def replication(
     file: Annotated[Path, typer.Argument(help="A saved run, effect, comparison, fit, poll or pretest.")],
     folder: Annotated[Path, typer.Argument(help="A new or empty folder to write.")],
     audit: Annotated[Path | None, typer.Option(help="A saved audit, in place of a quick one.")] = None,
+    with_people: Annotated[
+        bool, typer.Option("--with-people", help="Include your own descriptions of people, and groups of under five.")
+    ] = False,
 ) -> None:
     """Write a replication package: a script, the model's answers, figures, tables, an audit and a methods draft."""
-    wb.export.replication(wb.load(file), folder, audit=wb.load(audit) if audit else None)
+    wb.export.replication(wb.load(file), folder, audit=wb.load(audit) if audit else None, with_people=with_people)
     typer.echo(f"Saved {folder}. To check it: python {folder / 'replicate.py'}")
 
 

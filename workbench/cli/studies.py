@@ -100,7 +100,7 @@ def history(
     answer: Annotated[Text, typer.Option(help="The column of answers.")] = None,
     share: Annotated[Text, typer.Option(help="The column of shares, in a long table.")] = None,
     n: Annotated[Text, typer.Option("--n", help="The column of sample sizes, or one size for all.")] = None,
-    weight: Annotated[Text, typer.Option(help="The column of respondents' weights.")] = None,
+    weight: Annotated[Text, typer.Option(help="The column of respondents' weights, or none.")] = None,
     id: Annotated[Text, typer.Option(help="The column that identifies people in a panel.")] = None,
     birth_year: Annotated[Text, typer.Option(help="The column of years of birth, for shares by cohort.")] = None,
     ideology: Annotated[Text, typer.Option(help="The column of a left-to-right scale, for shares by side.")] = None,
@@ -123,7 +123,7 @@ def history(
     if out is not None and out.suffix != ".nc":
         raise wb.WorkbenchError(f"--out writes netCDF, so end {out} in .nc. For CSV, redirect the output.")
     read = wb.history(file, **options)
-    for note in filter(None, (read.attrs.get(name) for name in ("credit", "cautions", "notes"))):
+    for note in filter(None, (read.attrs.get(name) for name in ("credit", "cautions"))):
         typer.echo(note, err=True)
     typer.echo(as_csv(history_table(read)), nl=False)
     if out is not None:

@@ -14,11 +14,7 @@ def verify(
     """Run a saved result again, and name the first difference. Exits with 1 if there is one."""
     from workbench.reports import verifying
 
-    same = True
-    for verdict in verifying.verify(file, pack):
-        typer.echo(verdict.text)
-        same &= verdict.same
-    raise typer.Exit(0 if same else 1)
+    raise typer.Exit(0 if verifying.verify(file, pack) else 1)
 
 
 def cache(
@@ -49,7 +45,7 @@ def speed(
     llama_server: Annotated[Path | None, typer.Option(help="The llama-server program, if not on the PATH.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Time the workbench against similar tools, on this machine. It takes about ten minutes with the default model."""
+    """Time the workbench against similar tools, on this machine. It takes about ten minutes with smollm2-360m."""
     from workbench.cli.speed import hardware, measure
 
     about, rows = hardware(model), []

@@ -7,6 +7,7 @@ import xarray as xr
 
 from workbench.calibration.fit import Fit
 from workbench.calibration.prediction import EVERYONE, together
+from workbench.engine.clock import moment_label
 from workbench.errors import WorkbenchError
 from workbench.plots import style
 from workbench.plots.forecasts import band_layers, mean_answer, survey_figure
@@ -37,6 +38,8 @@ def future(fit: Fit, predicted: xr.DataArray) -> Any:
     """
     if not isinstance(predicted, xr.DataArray) or "backtests" not in predicted.attrs:
         raise WorkbenchError("Give the fit and its prediction, as in wb.plots.future(fit, fit.predict(until=2035)).")
+    if predicted.attrs["from"] != moment_label(fit.train_until):
+        fit = fit.on_all_waves
     observed, fitted = fit.history["share"].sel(time=slice(None, fit.train_until)), fit.fitted
     groups = predicted["group"].values.tolist()
     if groups == [EVERYONE] != observed["group"].values.tolist():

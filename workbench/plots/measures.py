@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError
-from workbench.experiments.effect import interval
+from workbench.experiments.intervals import interval
 from workbench.metrics import named
 from workbench.metrics.polarization import polarization
 from workbench.plots import style
@@ -181,11 +182,12 @@ def sweep(result: xr.Dataset, metric: str | None = None) -> Any:
         raise WorkbenchError(f"The sweep did not measure {metric!r}. Pass metrics=[{metric!r}] to wb.sweep.")
     ends = result[metric].isel(step=-1, drop=True)
     first, *others = (str(dim) for dim in ends.dims if dim != "replicate")
+    is_drawn = "study" in result.attrs and bool(study_of(result).drawn)
     numeric = ends[first].dtype.kind in "iuf"
     x = ends[first].values if numeric else np.arange(ends.sizes[first])
     combinations, layers = list(itertools.product(*(ends[dim].values for dim in others))), []
     for values, colour in style.colours(combinations).items():
-        line = interval(ends.sel(dict(zip(others, values, strict=True))))
+        line = interval(ends.sel(dict(zip(others, values, strict=True))), is_drawn=is_drawn)
         label = ", ".join(f"{dim.split('.')[-1]} {value}" for dim, value in zip(others, values, strict=True))
         layers += [style.band(x, line["low"], line["high"], colour), style.line(x, line["mean"], colour, label)]
     ticks = {} if numeric else {"xticks": list(enumerate(map(style.plain, ends[first].values)))}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench.errors import WorkbenchError, suggest
-from workbench.files.atomic import replacing
+from workbench.files.ownership import exporting
 from workbench.plots.drawing import INK, TYPEFACES, Drawing, Mark
 
 FORMATS = ("png", "svg", "pdf")
@@ -37,7 +37,7 @@ def save(figure: Any, path: str | os.PathLike[str], *, width: float = 6.5, title
     >>> wb.plots.save(wb.plots.opinions(wb.history("gss-ideology")), "ideology.svg")
     """
     content = image(Drawing.of(figure), Path(path).suffix.lower().lstrip("."), width=width, title=title)
-    with replacing(path) as temporary:
+    with exporting(path) as temporary:
         temporary.write_bytes(content)
 
 

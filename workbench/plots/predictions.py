@@ -39,7 +39,9 @@ def prediction(result: Poll | Pretest, question: str | None = None, *, by: str |
     if isinstance(result, Poll):
         name = next(iter(result.questions)) if question is None else question
         table = result.table(name, by or "group").drop(columns="answered", errors="ignore") * 100
-        return _dots(table, f"Predicted: {style.short(result.questions[name].text, 80)}", "Share of the group (%)")
+        label = "Share of the group (%)" if result.has_level(name) else "Difference from everyone (percentage points)"
+        title = f"Predicted: {style.short(result.questions[name].text, 80)}"
+        return _dots(table.rename(columns={"difference": "predicted"}), title, label)
     if not isinstance(result, Pretest):
         raise WorkbenchError(f"This draws a poll or a pretest, and got a {type(result).__name__}.")
     table = result.summary(by) if by else pd.concat({"everyone": result.summary()})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from workbench.engine.study import Study
 from workbench.errors import counted
 from workbench.files.experiments import experiment_credit
-from workbench.language.catalogue import card_of
+from workbench.language.catalogue import card_of, identity_in_words
 from workbench.reports.caveats import credits
 from workbench.reports.html import offline_page
 from workbench.reports.settings import agents_in_words
@@ -126,7 +126,7 @@ def _card(audit: Audit) -> Part:
     card = card_of(audit.study.model.language)
     rows = [
         ["Model", card.source],
-        ["SHA-256", audit.model_sha256],
+        list(identity_in_words(audit.study.model.language, audit.model_sha256)),
         ["Licence", card.licence],
         ["Training data", card.training],
     ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from workbench.calibration.fit import Fit
+from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.engine.study import Study
 from workbench.experiments.comparison import Comparison, clear_in_words
@@ -26,7 +27,7 @@ def caveats(result: Any) -> list[str]:
         verdict = next(iter(result.summary([name]).get("verdict", ["not set beside the prior's"])))
         meaning = meanings(runs[0]).get(name, name)
         notes.append(f"The parameters come from a fit to real data. The effect on the {meaning} is {verdict}.")
-    else:
+    elif not study.drawn:
         notes.append(
             "Its settings are taken as given, so intervals cover chance alone, and not doubt about the settings."
         )
@@ -40,19 +41,12 @@ def caveats(result: Any) -> list[str]:
             f"What a response does to one person is an input, and no finding: {'; '.join(dict.fromkeys(sizes))}. Sizes "
             "from experiments are upper limits, since their participants were made to look."
         )
-    if stories_for(runs[0]) and len(runs) > 1:
-        notes.append(
-            "Responses to a story fade, so at the end a late one looks best. Compare early and late ones on the time "
-            "spent believing it."
-        )
     if isinstance(result, Effect) and (reach := reach_in_words(result)):
         notes.append(reach)
     if isinstance(result, Comparison) and (clear := clear_in_words(result)):
         notes.append(clear.replace("`clear`", "The column clear"))
     if len(runs) > 1 and study.intervention_caveat:
         notes.append(study.intervention_caveat)
-    if runs[0].sizes["replicate"] == 1:
-        notes.append("With other random draws it would differ. Run several replicates to see by how much.")
     notes += dict.fromkeys(caveat for run in runs if (caveat := run.attrs.get("caveat")))
     return notes + credits(study)
 
@@ -62,5 +56,6 @@ def credits(study: Study) -> list[str]:
     if world.experiment:
         return [f"Figures from people: {experiment_credit(world.experiment)}"]
     if world.opinions and isinstance(topic.history, str):
-        return [f"Bundled opinions on this topic: {topic.survey().attrs['credit']}"]
+        wave = "" if study.scenario.wave is None else f", from the wave of {moment_label(study.scenario.wave)}"
+        return [f"Bundled opinions on this topic{wave}: {topic.survey().attrs['credit']}"]
     return ["Starting opinions: the authors' own survey."] if world.opinions and topic.history else []

@@ -15,7 +15,7 @@ from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError, counted
-from workbench.experiments.comparison import Comparison, nested_arms
+from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect, arms_of, in_words
 from workbench.metrics.likeness import against_people, has_people
 from workbench.metrics.named import headline, outcomes
@@ -27,6 +27,7 @@ from workbench.plots.forecasts import BASELINES, forecast_against
 from workbench.plots.units import capitalised, meaning_and_unit
 from workbench.reports import findings, predictions
 from workbench.reports.caveats import caveats
+from workbench.reports.course import of_course, of_effect
 from workbench.reports.settings import agents_in_words, holds_people, parameter_table, settings_table
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
@@ -81,7 +82,7 @@ def _thinned(count: int, by: float = 1) -> np.ndarray:
 
 def _title_of(run: xr.Dataset) -> str:
     if stories := stories_for(run):
-        return story_title(next(iter(stories.values())))
+        return story_title(*next(iter(stories.items())), study_of(run))
     study = study_of(run)
     return study.scenario.topic.question if "expected_share" in run else described(study).title
 
@@ -98,9 +99,11 @@ def _of_runs(result: Any) -> Contents:
         [f"The result is from {study.scenario.agents:,} {agents_in_words(study)}, over {extent}."],
         settings=settings_table(study),
     )
+    if has_opinions and (wave := study.scenario.wave) is not None:
+        contents.about.append(f"Their opinions start from the survey of {moment_label(wave)}.")
     if shared := (arms_of(result)[0] if isinstance(result, Effect) else study).scenario.interventions:
         where = "In every arm" if len(runs_in(result)) > 1 else "In this run"
-        contents.about.append(f"{where}: {' + '.join(plan.in_words() for plan in shared)}.")
+        contents.about.append(f"{where}: {' + '.join(plan.as_met_in(study).in_words() for plan in shared)}.")
     if isinstance(result, Effect):
         contents.about.append(f"The intervention: {in_words(result)}.")
     contents.about += [f"The arm “{arm}”: {in_words(result[arm])}." for arm in getattr(result, "arms", ())]
@@ -162,20 +165,24 @@ def _add_outcomes(contents: Contents, result: Any) -> None:
     contents.data = course[0].to_series().rename_axis(["time", "measure", "arm"]).rename("mean").reset_index()
     contents.tables["At the end"] = pd.DataFrame(means[-1], pd.Index(words, name="Measure"), list(runs))
     if isinstance(result, Effect):
-        contents.finding = findings.of_effect(result)
+        contents.finding = of_effect(result)
         contents.figures.insert(0, plots.effect(result))
         contents.tables["The effect at the end"] = findings.effect_table(result)
     elif isinstance(result, Comparison):
         contents.finding = findings.of_comparison(result)
         contents.figures.insert(0, plots.arms(result))
         contents.tables |= {f"The effect of the arm {arm}": findings.effect_table(result[arm]) for arm in result.arms}
-        if pair := nested_arms(result):
-            contrast = result.contrast(*pair)
-            contents.figures.insert(0, plots.effect(contrast))
-            contents.tables["“{}”, compared with “{}”".format(*pair)] = findings.effect_table(contrast)
+        reference, asked = result.asked
+        if reference is not None:
+            contrasts = {name: asked[name] for name in asked.arms}
+            contents.figures.insert(
+                0, plots.arms(asked) if len(contrasts) > 1 else plots.effect(next(iter(contrasts.values())))
+            )
+            for name, contrast in contrasts.items():
+                contents.tables[f"“{name}”, compared with “{reference}”"] = findings.effect_table(contrast)
         contents.tables[f"Arms ranked by the {meaning_and_unit(first, names[0])[0]}"] = result.table()
     else:
-        contents.finding = findings.of_reaction(first) or findings.of_course(first, measured["run"][names[0]])
+        contents.finding = findings.of_reaction(first) or of_course(first, measured["run"][names[0]])
 
 
 def _add_the_worlds_own(contents: Contents, run: xr.Dataset, *, is_alone: bool) -> None:
@@ -252,8 +259,10 @@ def _of_prediction(result: Poll | Pretest, by: str | None) -> Contents:
         contents = Contents(
             result.question.text, findings.of_pretest(result), findings.trust_line(result), [result.caveat(by)]
         )
-        contents.figures, contents.tables = [plots.prediction(result, by=by)], findings.pretest_tables(result, by)
-        contents.notes.append(f"In the plan for the real study: {findings.PLANNING}")
+        contents.figures, contents.tables = (
+            [plots.prediction(result, by=by)],
+            dict([findings.pretest_table(result, by)]),
+        )
         settings |= result.conditions
     else:
         by, first = by or "group", next(iter(poll.questions))
@@ -274,7 +283,10 @@ def _of_prediction(result: Poll | Pretest, by: str | None) -> Contents:
     people = counted(len(poll.people), "description")
     contents.about = [f"The language model {poll.accuracy.model} predicted answers for {people} of people."]
     for name, shares in poll.totals.items():
-        settings[f"totals {name}".strip()] = ", ".join(f"{share:.3g}" for share in shares)
+        source = (
+            "the pilot's first condition" if getattr(result, "pilot", None) is not None else f"totals {name}".strip()
+        )
+        settings[source] = ", ".join(f"{share:.3g}" for share in shares)
     contents.settings = pd.DataFrame({"Value": settings}).rename_axis("Setting")
     contents.data = predictions.tidy(result, by)
     return contents

@@ -13,7 +13,8 @@ from workbench.calibration.fit import Fit
 from workbench.engine.run import study_of, table_of
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
-from workbench.files.atomic import write_text
+from workbench.files.ownership import export_text
+from workbench.language.catalogue import identity_in_words
 from workbench.metrics.named import measure
 from workbench.metrics.narratives import narratives
 from workbench.metrics.polarization import polarization
@@ -23,14 +24,16 @@ from workbench.plots.web import as_html
 from workbench.reports.html import offline_page
 
 _POSTS_SHOWN = 8
+_BELIEVING = "belief_time:rumour"
 
 
 def write_report(
     path: str | os.PathLike[str], *, story: Comparison, live: xr.Dataset, run: xr.Dataset, effect: Effect, fit: Fit
 ) -> None:
     found = narratives(run)
-    alone = next(iter(story.arms.values()))
-    belief = {name: measure(arm, ["belief:rumour"])["belief:rumour"] for name, arm in story.arms.items()}
+    alone = story.control
+    arms = {"left alone": alone, **story.arms}
+    belief = {name: measure(arm, ["belief:rumour"])["belief:rumour"] for name, arm in arms.items()}
     figures = {
         "belief": plots.measures.arms_over_time(belief, alone),
         "wordings": plots.wordings(alone),
@@ -45,9 +48,9 @@ def write_report(
         "report.html",
         figures={name: as_html(Drawing.of(figure)) for name, figure in figures.items()},
         square=study_of(alone),
-        story=pd.DataFrame({kind: story.table(f"{kind}:rumour")["mean"] for kind in ("reach", "belief")}).loc[
-            list(story.arms)
-        ],
+        story=story.table(),
+        believed=measure(alone, [_BELIEVING])[_BELIEVING].isel(step=-1).mean().item(),
+        identity=identity_in_words(study_of(run).model.language, run.attrs["model_sha256"]),
         pairs=alone.sizes["replicate"],
         fit=fit,
         held_out=fit.forecast["time"].values,
@@ -64,7 +67,7 @@ def write_report(
         posts=_posts(live),
         fidelity=json.loads(run.attrs["fidelity"]),
     )
-    write_text(path, page)
+    export_text(path, page)
 
 
 def _posts(live: xr.Dataset) -> list[dict[Any, Any]]:

@@ -11,7 +11,7 @@ from workbench.calibration.fit import Fit
 from workbench.engine.clock import moment_label
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError, counted
-from workbench.experiments.comparison import Comparison, nested_arms
+from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.experiments.fitted import ESTIMATED, FittedEffect
 from workbench.metrics.likeness import against_people, has_people
@@ -21,21 +21,10 @@ from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
 from workbench.plots.forecasts import mean_coverage
 from workbench.plots.units import capitalised, meaning_and_unit
+from workbench.reports.course import of_effect
 from workbench.reports.storage import runs_in
-from workbench.worlds.base import described
 
-PLANNING = "That many people give 80% power if the prediction is right. The chance allows for its being wrong."
 _ALIKE = 0.03
-
-
-def when(run: xr.Dataset, step: int) -> str:
-    """Such as "week 12", "1994" or "step 12"."""
-    study, time = study_of(run), run["time"].values[step]
-    if not described(study).timed:
-        return f"step {step}"
-    label = moment_label(time if time.dtype.kind == "M" else round(float(time), 2))
-    is_a_date = time.dtype.kind == "M" or (study.simulator.time_unit == "year" and study.simulator.start != 0)
-    return label if is_a_date else f"{study.simulator.time_unit} {label}"
 
 
 def of_reaction(run: xr.Dataset) -> str:
@@ -47,53 +36,15 @@ def of_reaction(run: xr.Dataset) -> str:
     return "When what they are shown changes, these agents do not move as people do."
 
 
-def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
-    """`values` are one measure of the run, over (replicate, step)."""
-    meaning, unit = meaning_and_unit(run, str(values.name))
-    if "," in meaning:  # As in "the mean offer, of 100, is".
-        meaning += ","
-    step %= run.sizes["step"]
-    means = pd.DataFrame(values.transpose(..., "step").values.reshape(-1, run.sizes["step"])).mean()
-    known, moment = means[: step + 1].dropna(), when(run, step)
-    if known.empty:
-        return f"At {moment}, the {meaning} has no value yet."
-    first, last = unit.level(known.iloc[0]), unit.level(known.iloc[-1])
-    if first == last:
-        return f"At {moment}, the {meaning} is {last} {unit.name}".strip() + (
-            ", as at first." if known.size > 1 else "."
-        )
-    moves = known.diff().dropna()
-    if len(moves) > 3 and moves.min() < 0 < moves.max() and abs(moves.sum()) < 2 * moves.std():
-        course = f"it has gone from {first} to {last} {unit.name}".strip()
-        return f"By {moment}, the {meaning} shows no change beyond its usual ups and downs: {course}."
-    moved = "risen" if known.iloc[-1] > known.iloc[0] else "fallen"
-    return f"By {moment}, the {meaning} has {moved} from {first} to {last} {unit.name}".strip() + "."
-
-
-def of_effect(effect: Effect, metric: str | None = None, subject: str = "The intervention") -> str:
-    metric = metric or headline(effect.control)[0]
-    meaning, unit = meaning_and_unit(effect.control, metric)
-    ends = effect.over_time([metric]).isel(metric=0, step=-1)
-    mean, low, high = (ends[name].item() for name in ("mean", "low", "high"))
-    size = f"{unit.change(mean)} {unit.of_changes}".strip()
-    if np.isnan(mean):
-        return f"The {meaning} has no value at the end of the run."
-    if np.isnan(low):
-        return f"{subject} changed the {meaning} by {size}, in one pair of runs, which gives no interval."
-    if low <= 0 <= high:
-        interval = f"(95% interval {unit.change(low)} to {unit.change(high)})"
-        return f"{subject} makes no clear difference to the {meaning}: {size} by the end {interval}."
-    moves = "raises" if mean > 0 else "lowers"
-    least, most = (unit.change(end).lstrip("+") for end in sorted([abs(low), abs(high)]))
-    return f"{subject} {moves} the {meaning} by {size.lstrip('+-')} by the end (95% interval {least} to {most})."
-
-
 def of_comparison(arms: Comparison) -> str:
-    if pair := nested_arms(arms):
-        return of_effect(arms.contrast(*pair), subject="Compared with “{1}”, “{0}”".format(*pair))
-    name = arms.table()["mean"].abs().fillna(0).idxmax()
-    largest = f"Of {counted(len(arms.arms), 'arm')}, “{name}” has the largest effect."
-    return f"{largest} {of_effect(arms[name], subject='It')}"
+    reference, asked = arms.asked
+    name = asked.table()["mean"].abs().fillna(0).idxmax()
+    against = "" if reference is None else f"Compared with “{reference}”, "
+    if len(asked.arms) == 1:
+        return of_effect(asked[name], subject=f"{against}“{name}”")
+    among = f"{against}of" if against else "Of"
+    largest = f"{among} {counted(len(asked.arms), 'arm')}, “{name}” has the largest effect."
+    return f"{largest} {of_effect(asked[name], subject='It')}"
 
 
 def of_fit(fit: Fit, *, revealed: bool = True) -> str:
@@ -118,6 +69,8 @@ def of_fit(fit: Fit, *, revealed: bool = True) -> str:
 
 def of_poll(poll: Poll, question: str, by: str | None) -> str:
     shares = poll.crosstab(question, by)
+    if len(shares) == 1 and not poll.has_level(question):
+        return "Nothing says how common each answer is. Give totals, or compare groups."
     if len(shares) == 1:
         if np.ptp(shares.values) < _ALIKE:
             return "No answer is predicted to be much commoner than another."
@@ -127,6 +80,9 @@ def of_poll(poll: Poll, question: str, by: str | None) -> str:
     own = shares[answer]
     if own.max() - own.min() < _ALIKE:
         return f"The groups are predicted to answer alike, within {100 * _ALIKE:.0f} percentage points."
+    if not poll.has_level(question):
+        gap = f"{100 * (own.max() - own.min()):.0f} percentage points"
+        return f"Groups are predicted to differ most on “{answer}”: {own.idxmax()} above {own.idxmin()}, by {gap}."
     return (
         f"Groups are predicted to differ most on “{answer}”: {own.max():.0%} for {own.idxmax()}, and "
         f"{own.min():.0%} for {own.idxmin()}."
@@ -157,19 +113,19 @@ def trust_line(result: Any) -> str:
     run = next(iter(runs_in(result).values()))
     has_target = study_of(run).standing[0]
     basis = "that aims at published figures, and may miss them" if has_target else "whose settings are assumed"
+    if study_of(run).drawn:
+        basis = "whose sizes are fitted to published experiments"
     if stories_for(run):
         basis = "in which how far a story spreads is assumed"
     chance = " This is one run, and another would differ." if run.sizes["replicate"] == 1 else ""
     return f"A what-if, not a prediction: a simulated society {basis}.{chance}"
 
 
-def pretest_tables(test: Pretest, by: str | None) -> dict[str, pd.DataFrame]:
-    effects = {"mean": "Mean answer", "effect": "Effect", "low": "90% from", "high": "to"}
-    plan = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
-    return {
-        "Predicted effects, in points of the scale": test.summary(by).rename(columns=effects),
-        "Planning the real study": test.people_needed().rename(columns=plan),
-    }
+def pretest_table(test: Pretest, by: str | None) -> tuple[str, pd.DataFrame]:
+    names = {"mean": "Mean answer", "effect": "Effect", "low": "90% from", "high": "to"}
+    table = test.summary(by)
+    table = table.drop(columns="mean") if table["mean"].isna().all() else table
+    return "Predicted effects, in points of the scale", table.rename(columns=names)
 
 
 def effect_table(effect: Effect) -> pd.DataFrame:

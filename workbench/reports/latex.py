@@ -6,6 +6,7 @@ from workbench.errors import WorkbenchError
 from workbench.files.markup import as_text
 
 MAX_ROWS = 1000
+_NOT_IN_THE_DEFAULT_FONT = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})
 
 
 def as_latex(table: pd.DataFrame) -> str:
@@ -21,5 +22,6 @@ def as_latex(table: pd.DataFrame) -> str:
     )
     styled = shown.map(lambda text: " ".join(text.split())).style.hide()
     styled = styled.format(escape="latex").format_index(escape="latex", axis=1)
+    written = styled.to_latex(column_format=sides, hrules=True).translate(_NOT_IN_THE_DEFAULT_FONT)
     # After a row's closing backslashes, LaTeX would read a bracket or a star as an option.
-    return styled.to_latex(column_format=sides, hrules=True).replace("\n[", "\n{}[").replace("\n*", "\n{}*")
+    return written.replace("\n[", "\n{}[").replace("\n*", "\n{}*")

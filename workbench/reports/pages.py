@@ -12,7 +12,7 @@ from markupsafe import Markup
 from workbench.engine.clock import moment_label
 from workbench.errors import WorkbenchError
 from workbench.files import markup
-from workbench.files.atomic import write_text
+from workbench.files.ownership import export_text
 from workbench.files.spreadsheet import as_csv
 from workbench.metrics.incivility import threads
 from workbench.plots import style
@@ -46,7 +46,7 @@ def write_page(result: Any, path: str | os.PathLike[str], by: str | None = None)
             f"The page would be {size / 1e6:.0f} MB, and the limit is {MAX_BYTES / 1e6:.0f}. Export fewer arms or "
             "groups, such as one effect of a comparison."
         )
-    write_text(path, page)
+    export_text(path, page)
 
 
 def _link(label: str, name: str, content: bytes) -> Markup:

@@ -18,9 +18,9 @@ from workbench.people.respondents import Respondents
 
 def to_groups(result: Poll | Pretest) -> dict[str, xr.Dataset]:
     poll = result.baseline if isinstance(result, Pretest) else result
-    people = poll.people
+    people = poll.people.only(poll.questions)
     about: dict[str, Any] = {
-        "people": {"describe": people.describe, "group": people.group, "missing": people.missing},
+        "people": {name: getattr(people, name) for name in ("describe", "group", "missing", "decimal", "kept")},
         "columns": list(people.table.columns),
         "questions": {name: asdict(question) for name, question in poll.questions.items()},
         "totals": poll.totals,
@@ -46,9 +46,10 @@ def from_groups(groups: dict[str, xr.Dataset]) -> Poll | Pretest:
     data = groups[ROOT]
     about = json.loads(data.attrs["about"])
     table = pd.DataFrame(data["cell"].values, pd.Index(data["id"].values, name="id"), about["columns"], object)
-    people = Respondents(
-        table, data["weight"].values, **about["people"] | {"missing": tuple(about["people"]["missing"])}
-    )
+    described: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in about["people"].items()
+    }
+    people = Respondents(table, data["weight"].values, **described)
     questions = {name: Question(**parts) for name, parts in about["questions"].items()}
     chances = {name: data[f"chance_{number}"].values for number, name in enumerate(questions)}
     poll = Poll(people, questions, about["totals"], chances, Accuracy(**about["accuracy"]), about["provenance"])

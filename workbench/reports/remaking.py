@@ -37,13 +37,14 @@ saved = wb.load(here / "result.nc")
 for new, old in {pairs}:
     xr.testing.assert_allclose(new, old)
 """
-_VERIFY = """import subprocess
-
-# This runs every simulation again from the study in the saved file, and compares.
-check = [sys.executable, "-m", "workbench", "verify", here / "result.nc"]
-if subprocess.run(check, check=False).returncode:
+_VERIFY = """# This runs every simulation again from the study in the saved file, and compares.
+if not wb.export.verify(here / "result.nc"):
     sys.exit("The result is not the same.")
 result = wb.load(here / "result.nc")
+"""
+_WITHHELD = """if not (here / "result.nc").is_file():
+    sys.exit("The study describes people, so it is left out. Ask its authors for a package made with_people=True.")
+
 """
 _SAME_TABLE = """
 import pandas as pd
@@ -53,7 +54,9 @@ pd.testing.assert_frame_equal(new, old[new.columns], check_dtype=False)
 """
 _OWN_PEOPLE = """if len(sys.argv) < 2:
     sys.exit("Respondents are not part of this package. Run: python replicate.py SURVEY_FILE [WEIGHT_COLUMN]")
-people = wb.respondents(sys.argv[1], {describe!r}, group={group!r}, weight=[*sys.argv, None][2], missing={missing!r})
+weight = sys.argv[2] if len(sys.argv) > 2 else False
+reading = dict(group={group!r}, weight=weight, missing={missing!r}, decimal={decimal!r})
+people = wb.respondents(sys.argv[1], {describe!r}, **reading)
 """
 _ENDING = """
 wb.export.write(result, here / "again.html")
@@ -77,12 +80,12 @@ def needs_respondents(result: Any) -> bool:
     return not (is_bundled and np.array_equal(people.weights, usual.weights))
 
 
-def script(result: Any) -> str:
+def script(result: Any, *, is_withheld: bool = False) -> str:
     if isinstance(result, Poll | Pretest):
         body = _of_prediction(result) + _SAME_TABLE
     else:
         body = _of_runs(result) if _is_plain(result) else _VERIFY
-    return f"{_OPENING}\n{body}{_ENDING}"
+    return f"{_OPENING}\n{_WITHHELD if is_withheld else ''}{body}{_ENDING}"
 
 
 def _is_plain(result: Any) -> bool:
@@ -120,7 +123,9 @@ def _of_prediction(result: Poll | Pretest) -> str:
     people, model = poll.people, poll.accuracy.model
     lines = f'people = wb.respondents("us-adults", {people.describe!r}, group={people.group!r})\n'
     if needs_respondents(result):
-        lines = _OWN_PEOPLE.format(describe=people.describe, group=people.group, missing=list(people.missing))
+        lines = _OWN_PEOPLE.format(
+            describe=people.describe, group=people.group, missing=list(people.missing), decimal=people.decimal
+        )
     questions = {name: f"wb.Question(**{asdict(question)!r})" for name, question in poll.questions.items()}
     if isinstance(result, Poll):
         listed = "".join(f"    {name!r}: {question},\n" for name, question in questions.items())

@@ -5,22 +5,25 @@ import platform
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from workbench.calibration.fit import Fit
+from workbench.calibration.stored import histories_of, rerun_one_of_each
 from workbench.engine.clock import moment_label
 from workbench.engine.dotted import flatten
 from workbench.engine.run import as_recorded, study_of
 from workbench.engine.study import Study
+from workbench.engine.topic import OwnHistory
 from workbench.errors import WorkbenchError, counted
 from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.simulate import simulate
-from workbench.files.atomic import check_writable
+from workbench.files.atomic import check_writable, explained
 from workbench.files.places import bundled
 from workbench.language import packs
-from workbench.language.catalogue import card_of
+from workbench.language.catalogue import SERVER, card_of, identity_in_words
 from workbench.language.sources import Sources, stored_only
 from workbench.people.accuracy import accuracy_of
 from workbench.people.polls import Poll
@@ -42,6 +45,7 @@ from workbench.validation.audit import audit as audited
 
 _SET_ASIDE = ("simulator.record", "simulator.workers", "scenario.interventions", "evaluation.")
 _AUDIT_MINUTES = 2
+_COUNTS = ("n", "cohort_n", "ideology_n")
 _FILES = {
     "replicate.py": "makes the result again, and checks that it is the same",
     "study.yaml": "every setting, and the seed",
@@ -59,12 +63,13 @@ _FILES = {
 }
 
 
-def replication(result: Any, folder: str | os.PathLike[str], *, audit: Audit | None = None) -> None:
+def replication(
+    result: Any, folder: str | os.PathLike[str], *, audit: Audit | None = None, with_people: bool = False
+) -> None:
     """Write a replication package: a script and all that it needs, with the figures, tables and words for a paper.
 
-    The script needs no language model and no connection. No respondent's row is written, and a warning says if the
-    agents' descriptions, which the study needs, may have been made from any. The result is run once more, to gather
-    the model's answers.
+    The script needs no language model and no connection. No respondent's row is written. The result is run once more,
+    to gather the model's answers.
 
     Parameters
     ----------
@@ -75,6 +80,9 @@ def replication(result: Any, folder: str | os.PathLike[str], *, audit: Audit | N
     audit
         From `wb.audit`. By default a quick one is made, from stored answers and in up to two minutes. Polls and
         pretests have none, since they state their own errors.
+    with_people
+        Whether to include a study that holds your own descriptions of people, or the answers of groups of under five.
+        Without it, such a package has the figures, tables and words, but not what is needed to run it again.
 
     Examples
     --------
@@ -88,29 +96,39 @@ def replication(result: Any, folder: str | os.PathLike[str], *, audit: Audit | N
     if not isinstance(audit, Audit | None):
         raise WorkbenchError("audit= takes the result of wb.audit. Leave it out for a quick one.")
     check_writable(target / "README.md")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
-        (draft := Path(scratch) / "package").mkdir()
-        warnings = _fill(draft, result, audit)
-        if target.exists():
-            target.rmdir()
-        draft.rename(target)
+    is_new = not target.exists()
+    try:
+        with explained(target):
+            target.mkdir(parents=True, exist_ok=True)
+            # Inside the folder, which may be the working directory and so must stay the same folder.
+            with tempfile.TemporaryDirectory(prefix=".partial-", dir=target) as draft:
+                warnings = _fill(Path(draft), result, audit, with_people)
+                for part in list(Path(draft).iterdir()):
+                    part.rename(target / part.name)
+    except BaseException:
+        if is_new:
+            with suppress(OSError):
+                target.rmdir()
+        raise
     for warning in warnings:
         caution(warning)
 
 
-def _fill(folder: Path, result: Any, audit: Audit | None) -> list[str]:
+def _fill(folder: Path, result: Any, audit: Audit | None, with_people: bool) -> list[str]:
     studies, pack = _studies_of(result), packs.Pack()
+    private = _private_parts(result, studies)
+    is_withheld = bool(private) and not with_people
     with Sources.now().recording(pack).used():
         contents = contents_of(result)
         _ask_again(result, studies)
-    if pack.answers:
-        packs.write_pack(pack, folder / "answers.pack")
-    for name, study in zip(remaking.study_files(result), studies, strict=True):
-        _write(folder / name, study.to_yaml())
-    if not remaking.needs_respondents(result):
-        save(result, folder / "result.nc")
-    _write(folder / "replicate.py", remaking.script(result))
+    if not is_withheld:
+        if pack.answers:
+            packs.write_pack(pack, folder / "answers.pack")
+        for name, study in zip(remaking.study_files(result), studies, strict=True):
+            _write(folder / name, study.to_yaml())
+        if not remaking.needs_respondents(result):
+            save(result, folder / "result.nc")
+    _write(folder / "replicate.py", remaking.script(result, is_withheld=is_withheld))
     _write_figures_and_tables(folder, contents)
     mismatch = _mismatch(result, studies, audit) if studies and audit else ""
     contents.notes += filter(None, [mismatch])
@@ -121,9 +139,24 @@ def _fill(folder: Path, result: Any, audit: Audit | None) -> list[str]:
     _write(folder / "citations.md", _citations(result, studies, list(pack.models)))
     shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
     _write(folder / "versions.txt", _versions(pack))
-    warnings = [*_warnings(result, studies), *filter(None, [mismatch])]
+    warnings = [*_warnings(result, studies, private, is_withheld), *filter(None, [mismatch])]
     _write(folder / "README.md", _readme(folder, contents, warnings))
     return warnings
+
+
+def _private_parts(result: Any, studies: list[Study]) -> list[str]:
+    """What its study or its file holds that could identify someone."""
+    histories = histories_of(result) if isinstance(result, Fit) else []
+    topics = [study.scenario.topic for study in studies]
+    histories += [topic.survey() for topic in topics if isinstance(topic.history, OwnHistory)]
+    # A bundled history has a credit, and is public already.
+    sizes = [each[name] for each in histories if "credit" not in each.attrs for name in _COUNTS if name in each]
+    has_small_groups = any(((n > 0) & (n < SMALLEST_GROUP)).any() for n in sizes)
+    parts = {
+        "your own descriptions of people": any(map(holds_people, studies)),
+        f"the answers of groups of fewer than {SMALLEST_GROUP}": has_small_groups,
+    }
+    return [name for name, is_held in parts.items() if is_held]
 
 
 def _write(path: Path, text: str) -> None:
@@ -140,6 +173,8 @@ def _studies_of(result: Any) -> list[Study]:
 def _ask_again(result: Any, studies: list[Study]) -> None:
     if isinstance(result, Poll | Pretest):
         accuracy_of(reader(result.replay().accuracy.model))
+    if isinstance(result, Fit):
+        rerun_one_of_each(result)
     for study in (study for study in studies if study.needs_model):
         simulate(study.replace({"simulator.workers": 1}))  # Other processes' answers would not be recorded.
 
@@ -161,8 +196,8 @@ def _mismatch(result: Any, studies: list[Study], audit: Audit) -> str:
     both = unpacked(_subject(result))["study"], audit.study
     own, other = (flatten(as_recorded(study, replicates=1).model_dump(mode="json")) for study in both)
     differing = [key for key in own | other if own.get(key) != other.get(key) and not key.startswith(_SET_ASIDE)]
-    plans = {plan.in_words() for study in studies for plan in study.scenario.interventions}
-    examined = {plan.in_words() for plan in audit.study.scenario.interventions}
+    plans = {plan.as_met_in(study).in_words() for study in studies for plan in study.scenario.interventions}
+    examined = {plan.as_met_in(audit.study).in_words() for plan in audit.study.scenario.interventions}
     examined |= {words.removeprefix(IN_THE_CONTROL) for words in audit.interventions}
     if not (examined <= plans if isinstance(result, Comparison) and audit.interventions else examined == plans):
         differing.insert(0, "its interventions")
@@ -218,14 +253,21 @@ def _how_fitted(fit: Fit) -> str:
 def _citations(result: Any, studies: list[Study], models: list[str]) -> str:
     version = metadata.version("society-workbench")
     entries = [f"The Society Workbench contributors. Society Workbench, version {version}. Computer software."]
-    entries += [f"Language model: {card_of(name).source}, run with llama.cpp." for name in models]
+    for name in models:
+        runner = "asked through an OpenAI-compatible server" if name.startswith(SERVER) else "run with llama.cpp"
+        entries.append(f"Language model: {card_of(name).source}, {runner}.")
     if isinstance(result, Fit):
-        entries += [f"Data: {result.history.attrs.get('credit', 'your own.')}", "Fitted with PyMC."]
+        entries += [f"Data: {result.history.attrs.get('credit', 'your own.')}", _sampled_by(result)]
     elif studies:
         entries += credits(studies[0])
     else:
         entries.append("The surveys and experiments that set the sizes and intervals are in data-sources.md.")
     return "# What to cite\n\n" + "".join(f"- {escaped(entry)}\n" for entry in entries)
+
+
+def _sampled_by(fit: Fit) -> str:
+    others = {"reweighted": "Fitted by importance sampling.", "transferred": "Carried over from another fit."}
+    return others.get(str(fit.posterior.attrs.get("method")), "Fitted with PyMC.")
 
 
 def _versions(pack: packs.Pack) -> str:
@@ -235,25 +277,24 @@ def _versions(pack: packs.Pack) -> str:
     ]
     about = [f"Society Workbench {metadata.version('society-workbench')}"]
     about += [f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"]
-    about += [f"{Path(name).name} has SHA-256 {digest}" for name, digest in pack.models.items()]
+    about += [
+        "{}, {}: {}".format(Path(name).name, *identity_in_words(name, digest)) for name, digest in pack.models.items()
+    ]
     return "".join([*(f"# {line}\n" for line in about), *(f"{name}=={metadata.version(name)}\n" for name in needed)])
 
 
-def _warnings(result: Any, studies: list[Study]) -> list[str]:
+def _warnings(result: Any, studies: list[Study], private: list[str], is_withheld: bool) -> list[str]:
     warnings = []
     if remaking.needs_respondents(result):
         warnings.append(
             "The prompts were built from your respondents' traits. Their rows are left out, and so is the saved "
             "result, so the script needs your survey file."
         )
-    if any(map(holds_people, studies)):
+    if is_withheld:
         warnings.append(
-            "The agents' descriptions are your own. The study, the result and the model's answers hold them or words "
-            "written from them. If they were built from respondents, check that no one can be recognised."
+            f"The study holds {' and '.join(private)}, so it is left out, with the saved result and the model's "
+            "answers, and the script cannot run. If no one can be recognised from those, pass with_people=True."
         )
-    sizes = result.history.get("n") if isinstance(result, Fit) else None
-    if sizes is not None and ((sizes > 0) & (sizes < SMALLEST_GROUP)).any():
-        warnings.append(f"result.nc holds the answer shares of groups of fewer than {SMALLEST_GROUP} respondents.")
     if own := sorted({name.replace(":", " ") for study in studies for name in study.extensions()}):
         warnings.append(f"The study uses your own {', '.join(own)}. Paste that code into replicate.py, where it says.")
     return warnings

@@ -16,7 +16,8 @@ from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
 from workbench.experiments.fitted import FittedEffect
-from workbench.files.netcdf import ROOT, read_groups, write_groups
+from workbench.files.netcdf import ROOT, as_netcdf, read_groups
+from workbench.files.ownership import exporting
 from workbench.files.places import bundled, bundled_names
 from workbench.people.learning.lesson import is_lesson, learned
 from workbench.people.polls import Poll
@@ -28,7 +29,8 @@ from workbench.validation.audit import Audit
 def save(result: xr.Dataset | Effect | Comparison | Fit | Audit | Poll | Pretest, path: str | os.PathLike[str]) -> None:
     """Write a run, an effect, a comparison, a fit, an audit, a poll, a pretest or any dataset as one netCDF-4 file.
 
-    An earlier file at `path` is replaced only once the new one is whole. A poll or a pretest holds its respondents.
+    An earlier result at `path` is replaced once the new one is whole, and any other file never is. A poll or a pretest
+    holds those columns of its respondents that it used.
 
     Parameters
     ----------
@@ -45,6 +47,13 @@ def save(result: xr.Dataset | Effect | Comparison | Fit | Audit | Poll | Pretest
     >>> wb.load("run.nc")["opinion"].equals(run["opinion"])
     True
     """
+    content = as_netcdf(groups_of(result))
+    with exporting(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def groups_of(result: Any) -> dict[str, xr.Dataset]:
+    """All that a file holds of a result."""
     if isinstance(result, Fit):
         groups = fit_to_groups(result)
     elif isinstance(result, Effect):
@@ -71,7 +80,7 @@ def save(result: xr.Dataset | Effect | Comparison | Fit | Audit | Poll | Pretest
             "audit, a poll or a pretest; for a study, write study.to_yaml() to a file; for any table, use "
             "wb.export.write."
         )
-    write_groups(groups, path)
+    return groups
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -127,14 +136,18 @@ def load(path: str | os.PathLike[str]) -> Any:
     return groups[ROOT]
 
 
+def arm_label(name: Any) -> str:
+    """One that is never the control's."""
+    return "control (arm)" if name == "control" else str(name)
+
+
 def runs_in(result: Any) -> dict[str, xr.Dataset]:
     """The arms of a run, an effect or a comparison, by name. A control comes first."""
     if isinstance(result, Effect):
         return {"control": result.control, "treated": result.treated}
     if isinstance(result, Comparison):
         names = [f"{result.dose} {name}" if result.dose else str(name) for name in result.arms]
-        names = [f"{name} (arm)" if name == "control" else name for name in names]
-        return {"control": result.control, **dict(zip(names, result.arms.values(), strict=True))}
+        return {"control": result.control, **dict(zip(map(arm_label, names), result.arms.values(), strict=True))}
     if isinstance(result, xr.Dataset) and result.attrs.get("kind") == "run" and "group_share" in result:
         return {"run": result}
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__.lower())

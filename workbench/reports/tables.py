@@ -1,7 +1,9 @@
 """Results as tidy tables and graphs, for pandas, R, Stata, spreadsheets and Gephi."""
 
+import itertools
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,8 @@ from workbench.engine.run import check_holds, require, step_or_last, table_of
 from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
-from workbench.files.atomic import replacing, write_text
 from workbench.files.histories import history_table
+from workbench.files.ownership import export_text, exporting
 from workbench.files.spreadsheet import as_csv
 from workbench.metrics.probes import probes
 from workbench.people.polls import Poll
@@ -27,12 +29,14 @@ from workbench.reports import predictions
 from workbench.reports.appendix import appendix
 from workbench.reports.latex import as_latex
 from workbench.reports.pages import write_page
+from workbench.reports.storage import arm_label
 from workbench.validation.audit import Audit
 from workbench.validation.audition import Audition
 from workbench.validation.benchmark import Benchmark
 
 _RUN_PARTS = ("opinions", "events", "ties", "probes")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_STATA_LETTERS = 32
 _SUFFIXES = (".csv", ".tex", ".parquet", ".dta", ".graphml", ".html")
 
 
@@ -62,8 +66,8 @@ def table(result: Any, part: str | None = None) -> pd.DataFrame:
     """
     if isinstance(result, Effect | Comparison):
         arms = {"treated": result.treated} if isinstance(result, Effect) else result.arms
-        tables = [table(run, part).assign(arm=str(name)) for name, run in [("control", result.control), *arms.items()]]
-        return pd.concat(tables, ignore_index=True)
+        runs = {"control": result.control} | {arm_label(name): run for name, run in arms.items()}
+        return pd.concat([table(run, part).assign(arm=name) for name, run in runs.items()], ignore_index=True)
     if isinstance(result, Poll | Pretest):
         return predictions.tidy(result, part)
     if isinstance(result, Audit | Audition | Benchmark):
@@ -133,7 +137,8 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
 
     As .html, a run, effect, comparison, fit, poll or pretest becomes one offline page, with no one's own answers.
     An audit becomes a paper's validation appendix, as .html or .md. A figure becomes a .pdf, .svg or .png.
-    In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
+    In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it. A file that the workbench did
+    not write, or that was edited since, is never replaced.
 
     Parameters
     ----------
@@ -153,7 +158,7 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
         save(result, path)
         return
     if isinstance(result, Audit) and suffix in (".html", ".md"):
-        write_text(path, appendix(result, suffix))
+        export_text(path, appendix(result, suffix))
         return
     if isinstance(result, Audit) and suffix not in _SUFFIXES:
         raise WorkbenchError(
@@ -164,7 +169,7 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
     if suffix == ".html":
         write_page(result, path, part)
         return
-    with replacing(path) as temporary:
+    with exporting(path) as temporary:
         if suffix == ".graphml":
             nx.write_graphml(_for_xml(result if isinstance(result, nx.Graph) else graph(result)), temporary)
         elif suffix == ".csv":
@@ -231,11 +236,24 @@ def _for_stata(tidy: pd.DataFrame) -> pd.DataFrame:
         for name, column in tidy.items()
         if column.dtype.kind in "OT"
     }
-    tidy = pd.DataFrame({name: texts.get(name, column) for name, column in tidy.items()})
+    # Stata's times have no zone, so they are written as the clock showed them.
+    times = {name: column.dt.tz_localize(None) for name, column in tidy.items() if column.dtype.kind == "M"}
+    tidy = pd.DataFrame({name: (texts | times).get(name, column) for name, column in tidy.items()})
     if np.isinf(tidy.select_dtypes("floating")).any(axis=None):
         caution("Stata has no infinite numbers, so those are written as missing.")
         tidy = tidy.replace([np.inf, -np.inf], np.nan)
-    return tidy.rename(columns=lambda name: re.sub(r"\W+", "_", str(name)).strip("_")[-32:])
+    return tidy.set_axis(_stata_names(tidy.columns), axis=1)
+
+
+def _stata_names(columns: Iterable[Any]) -> list[str]:
+    """Each keeps its start, which says what is measured, and is numbered if that is not enough to tell it apart."""
+    names: list[str] = []
+    for column in columns:
+        whole = re.sub(r"\W+", "_", str(column)).strip("_")
+        endings = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+        tries = (whole[: _STATA_LETTERS - len(ending)] + ending for ending in endings)
+        names.append(next(name for name in tries if name not in names))
+    return names
 
 
 def _for_xml(network: nx.Graph) -> nx.Graph:

@@ -1,6 +1,6 @@
 """Run a saved result again, and say whether it comes out the same."""
 
-import json
+import os
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -37,28 +37,60 @@ class Verdict(NamedTuple):
     text: str
 
 
-def verify(path: Path, pack: Path | None = None) -> Iterator[Verdict]:
+def verify(path: str | os.PathLike[str], pack: str | os.PathLike[str] | None = None) -> bool:
+    """Run a saved result again, in this process, and print whether it comes out the same.
+
+    Parameters
+    ----------
+    path
+        A file from `wb.save`. If its study uses your own code, run that first.
+    pack
+        An answer pack, which then alone answers for the model.
+
+    Returns
+    -------
+    bool
+        Whether all of it is the same.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.save(wb.simulate(wb.study("commons", {"simulator.steps": 5})), "run.nc")
+    >>> wb.export.verify("run.nc")
+    run: identical, bit for bit.
+    True
+    """
+    found = list(verdicts(Path(path), Path(pack) if pack else None))
+    print(*(verdict.text for verdict in found), sep="\n")
+    return all(verdict.same for verdict in found)
+
+
+def verdicts(path: Path, pack: Path | None = None) -> Iterator[Verdict]:
     """A verdict for each arm, or for a fit's banks and posterior. With a pack, it alone answers for the model."""
     if path.suffix == packs.SUFFIX:
         raise WorkbenchError(f"Name the saved run first, as in `workbench verify run.nc --pack {path.name}`.")
     result = load(path)
     runs = {} if isinstance(result, Fit | Poll | Pretest) else runs_in(result)
-    if own := [name for run in runs.values() for name in json.loads(run.attrs["extensions"])]:
+    studies = [result.study] if isinstance(result, Fit) else list(map(study_of, runs.values()))
+    try:
+        for study in studies:
+            checked(study)
+    except WorkbenchError as error:
         raise WorkbenchError(
-            f"{path} uses your own {own[0].replace(':', ' ')}, which a file does not hold. In Python, register it and "
-            "call wb.counterfactual(run, []), which refuses if the replay differs."
-        )
+            f"{path} cannot be run here. {error} A file holds no code, so for your own, define it in Python and call "
+            "wb.export.verify."
+        ) from None
     with Sources.now().only(packs.read_pack(pack)).used() if pack else nullcontext():
         try:
-            verdicts = [_verdict(arm, saved, _replay(saved)) for arm, saved in runs.items()]
-            verdicts = verdicts or list(_of_fit(result) if isinstance(result, Fit) else _of_prediction(result))
+            found = [_verdict(arm, saved, _replay(saved)) for arm, saved in runs.items()]
+            found = found or list(_of_fit(result) if isinstance(result, Fit) else _of_prediction(result))
         except packs.OutsideThePack:
             if pack is None:
                 raise
             raise WorkbenchError(
                 f"{pack} lacks an answer that this run needs. Make its own with `workbench pack {path.name}`."
             ) from None
-    yield from verdicts
+    yield from found
 
 
 def _of_prediction(saved: Poll | Pretest) -> Iterator[Verdict]:

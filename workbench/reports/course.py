@@ -1,0 +1,110 @@
+"""A sentence on how a measure, or an effect on it, went: a rise, a peak, a fade, or no change beyond chance."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from workbench.engine.clock import moment_label
+from workbench.engine.run import study_of
+from workbench.experiments.effect import Effect
+from workbench.metrics.named import headline
+from workbench.plots.units import Unit, meaning_and_unit
+from workbench.worlds.base import described
+
+_NEGLIGIBLE = 0.01  # Of the measure's own size.
+_CLEAR_TURN = 0.25  # Of its whole range.
+_FADED = 2 / 3  # Of an effect's peak.
+_LAG, _WOBBLES = 3, 3
+
+
+def when(run: xr.Dataset, step: int) -> str:
+    """Such as "week 12", "1994" or "step 12"."""
+    study, time = study_of(run), run["time"].values[step]
+    if not described(study).timed:
+        return f"step {step}"
+    label = moment_label(time if time.dtype.kind == "M" else round(float(time), 2))
+    is_a_date = time.dtype.kind == "M" or (study.simulator.time_unit == "year" and study.simulator.start != 0)
+    return label if is_a_date else f"{study.simulator.time_unit} {label}"
+
+
+def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
+    """`values` are one measure of the run, over (replicate, step)."""
+    meaning, unit = meaning_and_unit(run, str(values.name))
+    if "," in meaning:  # As in "the mean offer, of 100, is".
+        meaning += ","
+    step %= run.sizes["step"]
+    paths = pd.DataFrame(values.transpose(..., "step").values.reshape(-1, run.sizes["step"])).dropna(axis=1, how="all")
+    known, moment = paths.mean().loc[:step], when(run, step)
+    if known.empty:
+        return f"At {moment}, the {meaning} has no value yet."
+    first, last = known.iloc[0], known.iloc[-1]
+    start, end = unit.level(first), f"{unit.level(last)} {unit.name}".strip()
+    chance = max(_by_chance(paths), _NEGLIGIBLE * known.abs().max())
+    for turn, sign, moved, back in ((known.idxmax(), 1, "rose", "fallen"), (known.idxmin(), -1, "fell", "risen")):
+        beyond_both_ends = min(sign * (known[turn] - first), sign * (known[turn] - last))
+        if beyond_both_ends > max(1.5 * chance, _CLEAR_TURN * np.ptp(known)):
+            peak = f"{unit.level(known[turn])} at {when(run, int(turn))}"
+            return f"The {meaning} {moved} from {start} to {peak}, and by {moment} has {back} to {end}."
+    if start == unit.level(last):
+        return f"At {moment}, the {meaning} is {end}{', as at first' if known.size > 1 else ''}."
+    if abs(last - first) <= chance:
+        return f"By {moment}, the {meaning} shows no change beyond chance: it has gone from {start} to {end}."
+    return f"By {moment}, the {meaning} has {'risen' if last > first else 'fallen'} from {start} to {end}."
+
+
+def _by_chance(paths: pd.DataFrame) -> float:
+    """About the most by which the mean's ends differ in 19 of 20 societies in which nothing is going on."""
+    changes = (paths.iloc[:, -1] - paths.iloc[:, 0]).dropna() if paths.size else pd.Series()
+    if len(changes) > 2:
+        return float(stats.t.ppf(0.975, len(changes) - 1) * changes.sem())
+    course = paths.mean()
+    moves = course.diff().dropna()
+    if not moves.min() < 0 < moves.max():
+        return 0.0
+    # A trend cancels in second differences, and what is left is the run's own wobble.
+    lag = _LAG if len(course) > 4 * _LAG else 1
+    return float(_WOBBLES * course.diff(lag).diff(lag).abs().median())
+
+
+def of_effect(effect: Effect, metric: str | None = None, subject: str = "The intervention") -> str:
+    metric = metric or headline(effect.control)[0]
+    meaning, unit = meaning_and_unit(effect.control, metric)
+    course = _over_time(effect, metric, 0.95)
+    if course.empty:
+        return f"The {meaning} has no value in these runs."
+    end, last = course.iloc[-1], int(course.index[-1])
+    by = "by the end" if last == effect.control.sizes["step"] - 1 else f"by {when(effect.control, last)}"
+    if np.isnan(end["low"]):
+        return f"{subject} changed the {meaning} by {_size(end, unit)}, in one pair of runs, which gives no interval."
+    # The peak is the best of many steps, so it must pass a stricter test than the end does.
+    strict = _over_time(effect, metric, 1 - 0.05 / len(course))
+    clear = course[(strict["low"] > 0) | (strict["high"] < 0)]
+    if len(clear):
+        step = int(clear["mean"].abs().idxmax())
+        if end["mean"] / course.loc[step, "mean"] < _FADED:
+            peak = _moves(course.loc[step], meaning, unit, f"at its peak, at {when(effect.control, step)}")
+            return f"{subject} {peak}. That fades to {_size(end, unit)} {by} ({_range(end, unit)})."
+    if end["low"] <= 0 <= end["high"]:
+        interval = f"(95% interval {_range(end, unit)})"
+        return f"{subject} makes no clear difference to the {meaning}: {_size(end, unit)} {by} {interval}."
+    return f"{subject} {_moves(end, meaning, unit, by)}."
+
+
+def _over_time(effect: Effect, metric: str, level: float) -> pd.DataFrame:
+    found = effect.over_time([metric], level=level).isel(metric=0).reset_coords(drop=True)
+    return found.to_dataframe().reset_index(drop=True).dropna(subset="mean")
+
+
+def _size(row: pd.Series, unit: Unit) -> str:
+    return f"{unit.change(row['mean'])} {unit.of_changes}".strip()
+
+
+def _range(row: pd.Series, unit: Unit) -> str:
+    return f"{unit.change(row['low'])} to {unit.change(row['high'])}"
+
+
+def _moves(row: pd.Series, meaning: str, unit: Unit, moment: str) -> str:
+    least, most = (unit.change(end).lstrip("+") for end in sorted([abs(row["low"]), abs(row["high"])]))
+    verb = "raises" if row["mean"] > 0 else "lowers"
+    return f"{verb} the {meaning} by {_size(row, unit).lstrip('+-')} {moment} (95% interval {least} to {most})"
