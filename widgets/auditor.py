@@ -16,6 +16,7 @@ from widgets.parts.source import call, literal, script, source_of
 from widgets.parts.study_forms import plan_code
 from widgets.parts.visit import KEPT_AGENT_STEPS, MAX_SECONDS
 from widgets.view import Observable, View
+from workbench.engine import registry
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of
@@ -76,7 +77,8 @@ class Auditor(View):
             Button(console, f"Appendix as {name}", partial(self._download, suffix))
             for name, suffix in (("HTML", ".html"), ("Markdown", ".md"))
         ]
-        self._begin(self._source.recipe.code(), type(source).__name__, self._subject_code)
+        rests_on = [self._source.value, self._source.recipe.study(), *self._subject.values(), *self._own_code]
+        self._begin(self._source.recipe.code(), type(source).__name__, self._subject_code, given=rests_on)
 
     @Observable
     def audit(self) -> Audit | None:
@@ -128,6 +130,14 @@ class Auditor(View):
             raise WorkbenchError("The audit was stopped. Press Audit again.")
         self._warn_if_out_of_date()
         return self._audit
+
+    @property
+    def _own_code(self) -> list[Any]:
+        study = with_plan(self._source.recipe.study(), self._subject.get("intervention", []))
+        metric = (
+            [("metric", self._subject["metric"])] if self._subject.get("metric") in registry.names("metric") else []
+        )
+        return [study, registry.fingerprints(metric), self._given and self._given.table]
 
     @property
     def _subject_code(self) -> list[str]:

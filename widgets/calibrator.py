@@ -62,7 +62,7 @@ class Calibrator(View):
 
     def __init__(
         self,
-        study: Any = "partisan-sorting",
+        study: Any = "opinion-change",
         history: Any = "gss-ideology",
         *,
         priors: Mapping[str, Any] | None = None,
@@ -86,12 +86,13 @@ class Calibrator(View):
         self._metric = Menu(console, "Show", choices(self._form.metrics))
         self._button = console.starter("Fit", self.start)
         self._reveal = Button(console, "Reveal the held-out waves", self.reveal, kind="primary")
-        self._future = ForecastControls(console)
+        self._future = ForecastControls(console, self._see_every_wave)
         self._chart, self._scores, self._parameters = Chart(console), Table(console), Table(console)
         if given:
             self._take_fit(given, [self._source.defining("fit")])
             self._made_from = self._inputs
-        self._begin(self._source.recipe.code(), self._inputs, priors, given and given.priors)
+        rests_on = [self._source.recipe.study(), self._form.history, self._form.priors, given]
+        self._begin(self._source.recipe.code(), self._inputs, priors, given and given.priors, given=rests_on)
         console.do(self._form.preview if self._fit is None else self._settle, afresh=False)
 
     @Observable
@@ -142,10 +143,13 @@ class Calibrator(View):
                 raise WorkbenchError("There are no held-out waves to reveal. Choose an earlier cut, and press Fit.")
             if self._changed_since:
                 raise WorkbenchError("The fit on show is not the form's. Press Fit first, or put the form back.")
-            if not self._revealed:
-                self._looks.add(self._fit)
-                self._show(self._fit, revealed=True)
+            self._see_every_wave()
         self._refresh()
+
+    def _see_every_wave(self) -> None:
+        if self._fit is not None and not self._revealed:
+            self._looks.add(self._fit)
+            self._show(self._fit, revealed=True)
 
     @property
     def _result(self) -> Any:

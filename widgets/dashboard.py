@@ -19,6 +19,7 @@ from widgets.launcher import STOPPED, UNCHANGED, Launcher
 from widgets.parts import visit
 from widgets.parts.console import Console
 from widgets.parts.controls import Button, bar
+from widgets.parts.fit_form import FORECASTER
 from widgets.parts.screen import Screen, addressed
 from widgets.parts.source import Source
 from widgets.pollster import Pollster
@@ -188,7 +189,10 @@ class Dashboard:
             return Pollster(model=model) if model.startswith(SERVER) else Pollster()
         if tab == "calibrate":
             topic = first.recipe.study().scenario.topic
-            return Calibrator(first, topic.survey() if topic.history else "gss-ideology")
+            # Only a society that the host chose is fitted in place of the one that forecasts best.
+            return Calibrator(
+                first if first is self._served else FORECASTER, topic.survey() if topic.history else "gss-ideology"
+            )
         return {"explore": Explorer, "intervene": InterventionLab, "audit": Auditor}[tab](self._society)
 
     def _take_run(self, question: str, ran: str, source: Source) -> None:
@@ -207,7 +211,7 @@ class Dashboard:
     def _address(self) -> str:
         address = {"view": self._tab, "question": self._question, "ran": self._ran}
         if view := self._view:
-            address |= view._address()
+            address |= view._link()
             is_made = view._console.busy or (view._made_from is not None and not view._changed_since)
             if left_out := view._left_out_of_links:
                 address["without"] = "file" if "file" in left_out else "words"

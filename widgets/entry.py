@@ -1,9 +1,11 @@
 """Who may enter a served dashboard, and from which addresses."""
 
+import ipaddress
 import json
 import os
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,8 +15,27 @@ import panel as pn
 from workbench.errors import WorkbenchError
 
 
-def authentication(password_file: str | None, provider: str | None, allowed: Sequence[str]) -> dict[str, Any]:
-    """Options for `panel.serve`."""
+def authentication(
+    password_file: str | None,
+    provider: str | None,
+    allowed: Sequence[str],
+    *,
+    hosts: Sequence[str] = (),
+    public: bool = False,
+) -> dict[str, Any]:
+    """Options for `panel.serve`. `hosts` are the addresses at which it listens, and those that visitors type."""
+    allowed = [name for name in allowed if name.strip()]
+    if public and (password_file or allowed):
+        raise WorkbenchError("--public lets anyone in, and --password-file and --allow only some. Choose one.")
+    if provider and not (allowed or public):
+        raise WorkbenchError(
+            f"Anyone with an account at {provider} could enter. Name those who may with --allow, or pass --public."
+        )
+    if (reached := [host for host in hosts if not is_loopback(host)]) and not (password_file or provider or public):
+        raise WorkbenchError(
+            f"Anyone who can reach {reached[0]} could enter. Name those who may with --password-file, or with "
+            "--oauth-provider and --allow. To let anyone in, pass --public."
+        )
     if password_file and provider:
         raise WorkbenchError("Choose one of --password-file and --oauth-provider.")
     if allowed and not provider:
@@ -34,9 +55,21 @@ def _by_provider(provider: str, allowed: Sequence[str]) -> dict[str, Any]:
         raise WorkbenchError(f"Panel has no provider {provider!r}. Choose from: {', '.join(AUTH_PROVIDERS)}.")
     if allowed:
         pn.config.authorize_callback = lambda about: is_listed(pn.state.user or "", allowed)
-    else:
-        print(f"Warning: anyone with an account at {provider} can enter. Name those who may with --allow.", flush=True)
     return {"oauth_provider": provider}
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach it. It may have a port.
+
+    Examples
+    --------
+    >>> is_loopback("localhost:8000"), is_loopback("::1"), is_loopback("127.0.0.1.example")
+    (True, True, False)
+    """
+    name = host.partition(":")[0] if host.count(":") == 1 else host
+    with suppress(ValueError):
+        return ipaddress.ip_address(name).is_loopback
+    return name == "localhost"
 
 
 def is_listed(user: str, allowed: Sequence[str]) -> bool:
@@ -65,16 +98,16 @@ def _by_password(password_file: str) -> dict[str, Any]:
 
 
 def host_of(origin: str) -> str:
-    """The host and port of an address, however much of it was copied from a browser.
+    """The host of an address as a browser names it to the server, however much of the address was copied.
 
     Examples
     --------
     >>> host_of("https://lab.example/course/"), host_of("my-laptop.local:5006")
-    ('lab.example:443', 'my-laptop.local:5006')
+    ('lab.example', 'my-laptop.local:5006')
     """
     try:
         address = urlsplit(origin if "://" in origin else f"//{origin}")
-        port = address.port or (443 if address.scheme == "https" else None)
+        port = None if address.port == 443 and address.scheme != "http" else address.port
         if not address.hostname or ":" in address.hostname:
             raise ValueError(origin)
     except ValueError:

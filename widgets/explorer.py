@@ -25,6 +25,7 @@ from workbench.metrics.personal import stories_for
 from workbench.plots.units import capitalised
 from workbench.reports import findings
 from workbench.reports.caveats import caveats
+from workbench.reports.course import when
 from workbench.reports.pieces import finding, trust
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
@@ -73,7 +74,7 @@ class Explorer(View):
         self._controls |= self._scene.controls
         self._open()
         self._usual = {name: control.setting for name, control in self._controls.items()}
-        self._begin([run.attrs["study"] for run in self._runs.values()], last)
+        self._begin([run.attrs["study"] for run in self._runs.values()], last, given=[self._runs, wb.study(first)])
 
     @Observable
     def snapshot(self) -> xr.Dataset:
@@ -138,7 +139,7 @@ class Explorer(View):
 
     def _body(self) -> Markup:
         console, scene, step = self._console, self._scene, self._slider.value
-        moment = findings.when(scene.reader.run, step)
+        moment = when(scene.reader.run, step)
         self._slider.reading = str(step) if moment.endswith(f" {step}") else f"{step} ({capitalised(moment)})"
         self._play.label = "Pause" if self._is_playing else "Play"
         return joined(

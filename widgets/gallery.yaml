@@ -13,7 +13,6 @@ echo-chambers:
   job: Explore a society
   about: 300 people who mostly follow their own side. Watch the gap, read the feed, and look into one person.
   study: echo-chamber
-  overrides: {model.language: smollm3-3b}
   view: explore
   icon: [M28 8A24 24 0 1 0 28.1 8M28 20A12 12 0 1 0 28.1 20, M92 8A24 24 0 1 0 92.1 8M92 20A12 12 0 1 0 92.1 20]
 rumour:
@@ -56,7 +55,6 @@ threads:
   job: Explore a society
   about: A language model invents its members and writes their threads, before anyone has joined.
   study: forum
-  overrides: {model.language: smollm3-3b}
   view: explore
   icon: [M4 8H90M18 24H104, M32 40H120M46 56H96]
 party-news:
@@ -64,7 +62,6 @@ party-news:
   job: Explore a society
   about: One resident of a small town knows the news. Follow it on the map, hour by hour.
   study: town
-  overrides: {model.language: smollm3-3b}
   view: explore
   icon: [M4 58V30L22 14L40 30V58ZM88 58V30L106 14L124 30V58Z, M48 58V36L64 22L80 36V58Z]
 knowledge:

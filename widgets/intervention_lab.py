@@ -20,6 +20,8 @@ from widgets.scenes.threads import rewritten
 from widgets.view import Observable, View
 from workbench import plots
 from workbench.calibration.fit import Fit
+from workbench.engine import registry
+from workbench.engine.fingerprint import fingerprint
 from workbench.engine.intervention import Intervention
 from workbench.errors import WorkbenchError, counted
 from workbench.experiments.comparison import Comparison
@@ -28,10 +30,11 @@ from workbench.experiments.estimate import estimate, roughly
 from workbench.experiments.simulate import checked, with_plan
 from workbench.files.markup import joined, quiet, tag
 from workbench.metrics.named import headline, meanings
-from workbench.metrics.personal import stories_for, story_measure_in_words
+from workbench.metrics.personal import stories_of, story_named_in
 from workbench.plots.units import capitalised
 from workbench.reports import findings
 from workbench.reports.caveats import caveats
+from workbench.reports.course import of_effect
 from workbench.reports.pieces import finding, trust
 from workbench.reports.storage import runs_in
 from workbench.worlds.base import described
@@ -39,6 +42,7 @@ from workbench.worlds.base import described
 _IN_THE_FORMS_WORDS = {
     "`at`": "After step",
     "`until`": "For steps",
+    "an `opinion`": "an Opinion",
     "raise simulator.steps": "make a longer run",
     'speaker="described" and a description': "The speaker “described” and a Description",
 }
@@ -95,7 +99,8 @@ class InterventionLab(View):
         self._show_saved()
         is_result = isinstance(given, Effect | Comparison)
         studies = [run.attrs["study"] for run in runs_in(given).values()] if is_result else []
-        self._begin(self._source.recipe.code(), type(given).__name__, studies, getattr(given, "priors", None))
+        described_as = self._source.recipe.code(), type(given).__name__, studies, getattr(given, "priors", None)
+        self._begin(*described_as, given=[given, self._study, _own_code()])
         console.do(self._preview)
 
     @Observable
@@ -234,13 +239,11 @@ class InterventionLab(View):
             self._effect, self._effect_code = None, []
 
     def _show(self, effect: Effect, code: list[str]) -> None:
-        """A story brings measures of its own, and the first of them is then the one to show."""
+        """The first measure is what the intervention aims at, and so the one to show."""
         self._effect, self._effect_code, self._findings = effect, code, dict[str, str]()
         named = {name: name for name in headline(effect.control)} | meanings(effect.control)
-        for name in (f"belief_time:{story}" for story in stories_for(effect.control)):
-            named[name] = story_measure_in_words(name)
         offered = {capitalised(words): name for name, words in named.items()}
-        if offered != self._measure.options:
+        if list(offered.items()) != list(self._measure.options.items()):
             self._measure.options = offered
             self._measure.value = self._wanted_measure
         self._summary: pd.DataFrame | None = None
@@ -268,7 +271,7 @@ class InterventionLab(View):
 
     def _report(self, effect: Effect) -> Markup:
         if (metric := self._measure.value) not in self._findings:
-            self._findings[metric] = findings.of_effect(effect, metric)
+            self._findings[metric] = of_effect(effect, metric)
         return joined(
             finding(self._findings[metric]),
             quiet(f"{in_words(effect)}, in {counted(effect.control.sizes['replicate'], 'pair')} of runs."),
@@ -293,6 +296,21 @@ class InterventionLab(View):
             "saved": str(arms.index(self._arm.text) or "") if arms else "",
         }
 
+    def _link(self) -> dict[str, str]:
+        """What was typed may be private. A story's name is in its measures' names too."""
+        address = self._address()
+        plan = {key: value for key, value in self._form.readable_changes.items() if key not in self._typed_words}
+        is_typed = story_named_in(address["measure"]) not in ("", *stories_of(self._study))
+        return address | {"plan": to_json(plan), "measure": "" if is_typed else address["measure"]}
+
+    @property
+    def _typed_words(self) -> list[str]:
+        return [key for key in self._form.readable_changes if self._form.fields[key].kind is str]
+
+    @property
+    def _left_out_of_links(self) -> str:
+        return "what you typed" if self._typed_words else ""
+
     def _go_to(self, address: Mapping[str, str]) -> None:
         saved = {str(index): label for index, label in enumerate(self._arm.options)}
         if (arm := saved.get(address.get("saved", "0"), self._arm.text)) != self._arm.text:
@@ -311,6 +329,13 @@ class InterventionLab(View):
         if result is not None:
             self._show(result, notes["code"])
             self._made_from = {}
+
+
+def _own_code() -> list[Any]:
+    """Any of the user's own that the form offers may have made the kept effect."""
+    offered = [key for key in registry.entries if key[0] in ("ranker", "intervention")]
+    kinds = [fingerprint(made) for made in Intervention.kinds.values() if registry.is_own(made)]
+    return [registry.fingerprints(offered), kinds]
 
 
 def _reworded(message: str) -> WorkbenchError:

@@ -27,6 +27,7 @@ from workbench.metrics.likeness import has_people
 from workbench.metrics.named import outcomes
 from workbench.reports import findings
 from workbench.reports.caveats import caveats
+from workbench.reports.course import of_course
 from workbench.reports.pieces import finding, trust
 from workbench.worlds.base import described
 
@@ -72,7 +73,7 @@ class Launcher(View):
         own = world.foremost or [key for key in fields if key.startswith("environment.")]
         self._first = [key for key in (*_FIRST, *own) if key in fields][:_SHOWN]
         self._has_opinions = world.opinions
-        self._begin(self._base.code())
+        self._begin(self._base.code(), given=[first])
         console.do(self._preview)
 
     @Observable
@@ -197,7 +198,7 @@ class Launcher(View):
             figures.append(second.of(plots.measure, run, names[1]))
         bands = "Bands hold 90% of the replicates." if run.sizes["replicate"] > 1 else ""
         return joined(
-            names and finding(findings.of_course(run, outcomes(run, names[:1])[names[0]])),
+            names and finding(of_course(run, outcomes(run, names[:1])[names[0]])),
             pair(*figures),
             quiet(bands),
             trust(findings.trust_line(run), map(self._console.safe, caveats(run))),

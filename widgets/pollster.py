@@ -1,19 +1,21 @@
 """Ask a population a question, or pretest messages on it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
 
 import workbench as wb
 from widgets.parts.chart import Chart, Table
-from widgets.parts.controls import Menu, Paragraphs, bar
+from widgets.parts.controls import Menu, Number, Paragraphs, bar
 from widgets.parts.job import Job
 from widgets.parts.screen import page
 from widgets.parts.source import call, literal, script
 from widgets.view import Observable, View
 from workbench.errors import WorkbenchError
 from workbench.files.markup import folded, joined, quiet, tag
+from workbench.language.model import digest_if_here
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
 from workbench.people.reading import DEFAULT_MODEL
@@ -26,7 +28,7 @@ _NAME = "question"
 _BOXES = {
     "question": ("Question", "How much do you trust the police?", "As respondents would see it."),
     "options": ("Options", "not at all\na little\na lot", "One on each line, from one end of the scale to the other."),
-    "totals": ("Known totals", "0.2 0.5 0.3", "Everyone's share of each option, if you know them. These are made up."),
+    "totals": ("Known totals", "", "Everyone's share of each option, if a real survey has told you: 0.2 0.5 0.3."),
     "conditions": (
         "Conditions",
         "control:\nrescue: Police officers pulled a family from a burning house last night.",
@@ -34,6 +36,9 @@ _BOXES = {
     ),
     "pilot": ("Pilot", "", "If real people answered: each condition's options by number, as in control: 1 3 2 2."),
 }
+_PLAN = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
+_PLANNING = "That many people give 80% power for that effect. The chance allows for what is predicted, and its error."
+_ONCE_PREFILLED = "0.2 0.5 0.3"
 
 
 class Pollster(View):
@@ -69,9 +74,11 @@ class Pollster(View):
         }
         columns = {name: name for name in _columns(self._people)}
         self._by = Menu(console, "Show by", {EVERYONE: ""} | columns, self._people.group)
+        about = "The least that would matter to you, in points of the scale. The real study is planned for it."
+        self._effect = Number(console, "Smallest effect that matters", None, help=about)
         self._buttons = [console.starter("Ask", self.ask), console.starter("Pretest", self.pretest)]
         self._chart, self._tables = Chart(console), [Table(console), Table(console)]
-        self._begin(repr(self._people), self._model)
+        self._begin(repr(self._people), self._model, given=[self._people, digest_if_here(self._model)])
 
     @Observable
     def result(self) -> Poll | Pretest | None:
@@ -88,6 +95,7 @@ class Pollster(View):
             conditions = literal(_named(typed["conditions"], "Conditions"))
             made = call("wb.pretest", "people", conditions, "question", **self._options(typed, is_pretest=True))
             last = [f"test = {made}", f"test.summary(by={by})"]
+            last += [] if self._effect.value is None else [call("test.people_needed", effect=self._effect.value)]
         else:
             made = call("wb.ask", "people", f'{{"{_NAME}": question}}', **self._options(typed, is_pretest=False))
             last = [f"poll = {made}", f'poll.table("{_NAME}", by={by})']
@@ -167,14 +175,10 @@ class Pollster(View):
 
     def _report(self, result: Poll | Pretest) -> Markup:
         by = self._by.value or None
-        is_poll = isinstance(result, Poll)
         caveat = result.caveat(_NAME, by) if isinstance(result, Poll) else result.caveat(by)
-        is_made_up = self._asked["totals"] == _BOXES["totals"][1]
         return joined(
             finding(findings.of_poll(result, _NAME, by) if isinstance(result, Poll) else findings.of_pretest(result)),
-            quiet(
-                f"“{self._asked['question']}”" + (" The overall shares are made up." if is_made_up and is_poll else "")
-            ),
+            quiet(f"“{self._asked['question']}”"),
             self._chart.of(wb.plots.prediction, result, by=by or EVERYONE),
             bar(self._by),
             trust(findings.trust_line(result), [self._console.safe(caveat)]),
@@ -183,9 +187,17 @@ class Pollster(View):
     def _details(self, result: Poll | Pretest) -> Markup:
         by, (first, second) = self._by.value or None, self._tables
         if isinstance(result, Poll):
-            return first.of("Predicted shares", result.crosstab(_NAME, by), "{:.0%}")
-        effects, plan = findings.pretest_tables(result, by).items()
-        return joined(first.of(*effects, "{:z.2f}"), second.of(*plan, "{:z.2f}"), quiet(findings.PLANNING))
+            title = "Predicted shares" if result.has_level(_NAME) else "Predicted differences from everyone"
+            return first.of(title, result.crosstab(_NAME, by), result.share_format(_NAME))
+
+        def plan() -> Markup:
+            if (effect := self._effect.value) is None:
+                return quiet("To see how many people the real study needs, name an effect.")
+            needed = result.people_needed(effect=effect).rename(columns=_PLAN)
+            return second.of("Planning the real study", needed, "{:z.2f}") + quiet(_PLANNING)
+
+        effects = first.of(*findings.pretest_table(result, by), "{:z.2f}")
+        return joined(effects, bar(self._effect), self._console.attempt(plan))
 
     def _address(self) -> dict[str, str]:
         """What was typed may be private, and too long for a link."""
@@ -208,12 +220,25 @@ class Pollster(View):
         self._by.text = address.get("by", self._by.text)
 
     def _work(self) -> tuple[dict[str, Any], Any]:
-        return {"typed": self._typed, "asked": self._asked}, self._prediction
+        return {"typed": self._typed, "asked": self._asked, "effect": self._effect.text}, self._prediction
 
     def _take_up(self, notes: dict[str, Any], result: Any) -> None:
-        self._asked, self._prediction = notes["asked"], result
+        self._asked, self._prediction = notes["asked"], result and _with_every_column(result, self._people)
         for key, box in self._boxes.items():
             box.value = notes["typed"][key]
+        self._effect.text = notes.get("effect", "")
+        # Work that was kept without an effect is from when the form began with made-up totals.
+        if "effect" not in notes and notes["typed"]["totals"] == _ONCE_PREFILLED:
+            self._boxes["totals"].value = ""
+
+
+def _with_every_column(result: Poll | Pretest, people: Respondents) -> Poll | Pretest:
+    """Its file holds only those that it used."""
+    poll = result.baseline if isinstance(result, Pretest) else result
+    if poll.people is people or len(poll.people) != len(people):
+        return result
+    poll = replace(poll, people=people)
+    return replace(result, baseline=poll) if isinstance(result, Pretest) else poll
 
 
 def _columns(people: Respondents) -> list[str]:

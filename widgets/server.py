@@ -26,7 +26,6 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 
 MAX_VISITORS = 100
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _TITLE = "Society Workbench"
 _PAGE = Path(__file__).with_name("dashboard.html").read_text(encoding="utf-8")
 _present: weakref.WeakSet[Dashboard] = weakref.WeakSet()
@@ -93,13 +92,12 @@ def serve(
     password_file: str | None,
     oauth_provider: str | None,
     allowed: list[str],
+    public: bool = False,
 ) -> None:
-    login, typed = authentication(password_file, oauth_provider, allowed), list(map(host_of, origins))
-    if address not in _LOOPBACK:
-        if not origins and address in ("0.0.0.0", "::"):
-            raise WorkbenchError(f"Name the address that visitors will type, as in --origin my-laptop.local:{port}.")
-        if not login:
-            print("Warning: anyone who can reach this port can use the dashboard. See --password-file.", flush=True)
+    typed = list(map(host_of, origins))
+    if not origins and address in ("0.0.0.0", "::"):
+        raise WorkbenchError(f"Name the address that visitors will type, as in --origin my-laptop.local:{port}.")
+    login = authentication(password_file, oauth_provider, allowed, hosts=[*typed, address], public=public)
     served, cache_at_first = prepared(source, overrides) if source else None, cache_bytes()
     gc.freeze()  # Or a full collection, over all that was imported, stalls a slider for a fifth of a second.
     hosts = [*typed, *(f"{host}:{port}" for host in ("127.0.0.1", "localhost", address) if ":" not in host)]

@@ -1,7 +1,8 @@
 """What the views share: a frame, a console, the code, saving, and a life in a notebook."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,17 @@ import workbench as wb
 from widgets.parts.chart import Chart
 from widgets.parts.console import Console
 from widgets.parts.controls import Button, bar
-from widgets.parts.keeper import Keeper, keeper_for, unused
+from widgets.parts.keeper import Keeper, Work, keeper_for, unused
 from widgets.parts.screen import STYLE, Screen, addressed, page, script_for
 from widgets.parts.still import Still, follow_layouts
+from workbench.calibration.fit import Fit
 from workbench.errors import WorkbenchError
+from workbench.files.keys import key_of
 from workbench.files.markup import joined, quiet, tag
 from workbench.language.asking import listed
 from workbench.progress import caution
 from workbench.reports.pieces import cautions
+from workbench.reports.storage import groups_of
 
 POLL_MILLISECONDS, _REST_MILLISECONDS = 250, 600
 
@@ -58,6 +62,8 @@ class View(anywidget.AnyWidget):
         self._show_code = Button(console, "Show code", self._toggle_code)
         self._save_button = Button(console, "Save", self._save, enabled=lambda: self._result is not None)
         self._afresh = Button(console, "Start afresh", self._start_afresh, enabled=lambda: not console.busy)
+        self._undo = Button(console, "Undo Start afresh", self._undo_afresh, enabled=lambda: not console.busy)
+        self._set_aside: Work | None = None
         self.on_msg(lambda _, message, buffers: self._hear(message))
 
     @property
@@ -88,11 +94,15 @@ class View(anywidget.AnyWidget):
         return self._starter
 
     def _address(self) -> dict[str, str]:
-        """What is on show, for a link."""
+        """What is on show."""
         return {}
 
     def _go_to(self, address: Mapping[str, str]) -> None:
         """Show that again, with the usual for what it leaves out. It may come from a visitor, and so be anything."""
+
+    def _link(self) -> dict[str, str]:
+        """The address, without whatever a link must not carry."""
+        return self._address()
 
     @property
     def _left_out_of_links(self) -> str:
@@ -159,9 +169,11 @@ class View(anywidget.AnyWidget):
             body = console.attempt(self._body)
             if page().is_still:
                 return joined(tag("h4", self._title), body)
-            resumed = joined(self._resumed and bar(quiet(self._resumed), self._afresh), cautions([self._unkept]))
+            resumed = joined(self._resumed and quiet(self._resumed), cautions([self._unkept]))
             code = self._shows_code and console.attempt(lambda: tag("pre", self.code))
-            footer = bar(self._save_button, self._show_code, quiet(self._saved_as))
+            afresh = self._afresh if self._resumed and not self._is_as_at_first else None
+            undo = self._undo if self._set_aside else None
+            footer = bar(self._save_button, self._show_code, afresh, undo, quiet(self._saved_as))
             parts = tag("div", resumed), tag("div", body, "body"), tag("div", joined(footer, code), "footer")
             return joined(tag("h2", self._title, "kicker"), *parts)
 
@@ -178,14 +190,17 @@ class View(anywidget.AnyWidget):
             wb.save(self._result, path := unused(Path(f"{self._file_name}.nc")))
             self._saved_as = f'Saved beside the notebook. Open it with wb.load("{path}").'
 
-    def _begin(self, *given: Any) -> None:
-        """`given` tells this widget from one that the same cell makes of other things."""
+    def _begin(self, *described: Any, given: Sequence[Any]) -> None:
+        """`described` names the file that keeps its work. `given` is all that the work rests on, whole."""
         self._first_state = self._state()
-        self._keeper = None if self._console.visit else keeper_for(type(self).__name__, repr(given))
+        self._keeper = None if self._console.visit else keeper_for(type(self).__name__, repr(described))
         try:
-            if self._keeper and (kept := self._keeper.load()):
-                self._restore(*kept[:2])
-                self._resumed = f"Picked up from where it was on {kept[2]}."
+            if self._keeper:
+                self._keeper.load(key_of([_whole(each) for each in given]))
+                self._set_aside = self._keeper.set_aside
+            if self._keeper and (kept := self._keeper.work):
+                self._restore(kept.state, kept.result)
+                self._resumed = f"Picked up from where it was on {kept.time}."
         except Exception as error:
             self._keeper = None
             self._unkept = (
@@ -206,16 +221,28 @@ class View(anywidget.AnyWidget):
         self._made_from = state["made_from"]
 
     def _start_afresh(self) -> None:
+        self._set_aside = Work(*self._state(), f"{datetime.now():%Y-%m-%d %H:%M}")
         self._console.job, self._resumed = None, ""
         self._restore(*self._first_state)
+
+    def _undo_afresh(self) -> None:
+        if work := self._set_aside:
+            # Whatever was made since takes its place, so that this loses nothing either.
+            self._set_aside = None if self._is_as_at_first else Work(*self._state(), work.time)
+            self._console.job, self._resumed = None, f"Brought back from {work.time}."
+            self._restore(work.state, work.result)
+
+    @property
+    def _is_as_at_first(self) -> bool:
+        state, result = self._state()
+        return state == self._first_state[0] and result is self._first_state[1]
 
     def _keep(self) -> None:
         if self._keeper is None or self._console.busy:
             return
-        state, result = self._state()
-        if self._keeper.holds_work or state != self._first_state[0] or result is not self._first_state[1]:
+        if self._keeper.work or not self._is_as_at_first:
             try:
-                self._keeper.store(state, result)
+                self._keeper.store(*self._state(), self._set_aside)
             except WorkbenchError as error:
                 self._keeper = None
                 self._unkept = f"This work will not outlast a restart, so save it. {error}"
@@ -274,3 +301,8 @@ class View(anywidget.AnyWidget):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._title}>"
+
+
+def _whole(given: Any) -> Any:
+    """A fit holds its workings too, which are no part of what it is."""
+    return groups_of(given) if isinstance(given, Fit) else given

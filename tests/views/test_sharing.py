@@ -16,6 +16,7 @@ from playwright.sync_api import expect
 import workbench as wb
 from workbench.plots.drawing import Drawing
 from workbench.reports import findings
+from workbench.reports.course import of_course
 
 GROUPS = {f"=1+1 {SCRIPT}": {"start": [1, 1, 3]}, "b": {"start": [3, 1, 1]}, "tiny": {"size": 0.03}}
 
@@ -141,8 +142,8 @@ def test_a_finding_does_not_call_noise_a_change():
     run = wb.simulate(coded())
     gap, noise = wb.measures.outcomes(run)["group_gap"], np.tile([0, 0.2], 6)[None, 1:] * 1.0
     noise[0, -1] += 0.1
-    assert "no change beyond its usual ups and downs" in findings.of_course(run, gap.copy(data=1 + noise))
-    assert "has risen from 1.20 to 3.30" in findings.of_course(run, gap.copy(data=1 + noise + np.linspace(0, 2, 11)))
+    assert "no change beyond its usual ups and downs" in of_course(run, gap.copy(data=1 + noise))
+    assert "has risen from 1.20 to 3.30" in of_course(run, gap.copy(data=1 + noise + np.linspace(0, 2, 11)))
 
 
 def test_results_show_as_html_in_which_text_stays_text(arms, fit):

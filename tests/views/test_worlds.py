@@ -10,7 +10,7 @@ import workbench as wb
 from widgets import Explorer, InterventionLab, Launcher
 from widgets.parts.controls import Menu
 from widgets.parts.study_forms import kinds
-from workbench.reports.verifying import verify
+from workbench.reports.verifying import verdicts as verify
 
 SMALL = {
     "forum": {"scenario__agents": 10, "simulator__steps": 6},

@@ -12,6 +12,7 @@ from widgets.course.quizzes import QUIZZES, Quiz
 from widgets.parts.keeper import keeper_for
 from widgets.parts.still import Still
 from workbench.errors import WorkbenchError, suggest
+from workbench.files.keys import key_of
 from workbench.files.markup import bullets, tag
 
 _COLOURS = {True: "#009E73", False: "#D55E00", None: "#7A7A7A"}
@@ -79,8 +80,9 @@ class _Asked(ipw.VBox):
         self._keeper = keeper_for("Quiz", repr(quiz))
         # An answer is one click, so one that cannot be read back is simply asked for again.
         with suppress(WorkbenchError, OSError, ValueError, KeyError):
-            if self._keeper and (kept := self._keeper.load()):
-                self._options.index = kept[0]["chosen"]
+            if self._keeper:
+                self._keeper.load(key_of(quiz))
+                self._options.index = self._keeper.work and self._keeper.work.state["chosen"]
 
     def _reply(self, change: Any) -> None:
         chosen = self._options

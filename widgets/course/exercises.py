@@ -67,7 +67,7 @@ EXERCISES = {
     "1.3": Exercise(
         lambda answer, study: _only_changes(answer, study, {"model.peer_gain": 0}),
         "Give a study that differs in one setting only. Which says how far the feed moves an opinion?",
-        "Whatever growth is left in this society cannot be the echo chamber's doing.",
+        "This society stays where it began, so the growth in the other is the feed's doing.",
     ),
     "2.1": Exercise(
         lambda answer, history: (
@@ -160,7 +160,7 @@ EXERCISES = {
     "7.1": Exercise(
         lambda answer, likeness: _near(answer, likeness.curves[0].agents[50] - likeness.curves[0].agents[0]),
         "Give one number: the agents' share at 50 minus their share at 0.",
-        "People's rises by 0.87. A model that does not read the offer cannot tell you about fairness.",
+        "People's rises by 0.87. A model that heeds the offer less than they do would understate fairness.",
     ),
     "7.2": Exercise(
         lambda answer, finished: answer == (finished - 0.65).abs().idxmin(),

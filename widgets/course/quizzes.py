@@ -14,7 +14,7 @@ QUIZZES = {
         "Which part of a single decision is usually the largest?",
         2,
         {
-            "Persona": "It pushes the same way every time, but only a little. Look at the bars again.",
+            "Persona": "In this society it has no weight: who people are only sets where they start.",
             "Peers": "It adds up over a whole society, but compare its bars with the grey ones.",
             "Chance": "Small steady pushes move a group's mean, while individuals stay hard to predict.",
         },
@@ -125,7 +125,7 @@ QUIZZES = {
         },
     ),
     "7.a": Quiz(
-        "At an offer of 50, agents and people accept about equally often. That shows",
+        "Suppose that at an offer of 50, agents and people accepted about equally often. That would show",
         0,
         {
             "little, if the agents accept as often at every offer": "A flat line crosses a rising one somewhere.",

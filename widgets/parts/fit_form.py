@@ -23,15 +23,16 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, counted
 from workbench.experiments.estimate import estimate, roughly
 from workbench.files.markup import folded, joined, tag
+from workbench.language.catalogue import SERVER, present_file
 
 _SAMPLING_SECONDS = 15
-_FORECASTER = "opinion-change"
+FORECASTER = "opinion-change"
 
 
 class FitForm:
     def __init__(self, console: Console, source: Source, history: Any, priors: Mapping[str, Any], cut: Any) -> None:
         self._console, self._source, study = console, source, source.recipe.study()
-        self._priors = {f"evaluation.priors.{key}": _plain(prior) for key, prior in priors.items()}
+        self.priors = {f"evaluation.priors.{key}": _plain(prior) for key, prior in priors.items()}
         self.survey = None if isinstance(history, Observed) else SurveyPicker(console, history, self._take_history)
         self._data = self.survey or _GivenFigures(history)
         self.metrics = [] if self.survey else history.table["metric"].unique().tolist()
@@ -39,7 +40,7 @@ class FitForm:
         minds = [study.model.mind.replace("live", "distilled"), "coded", "distilled"]
         about = "coded: rule-based agents. distilled: a language model reads each post once."
         self.mind = Menu(console, "Mind", choices(minds), None, self.preview, help=about)
-        self.learned = Tick(console, f"Use {_FORECASTER}, the society that forecasts best", False, self.preview)
+        self.learned = Tick(console, f"Use {FORECASTER}, the society that forecasts best", False, self.preview)
         self._offers_learned = bool(self.survey) and not study.evaluation.learned
         self.statements = Statements(console, self._subject)
         self._offer_cuts()
@@ -100,12 +101,12 @@ class FitForm:
 
     @property
     def _base(self) -> Recipe:
-        return (source_of(_FORECASTER) if self.learned.value else self._source).recipe
+        return (source_of(FORECASTER) if self.learned.value else self._source).recipe
 
     def _recipe(self) -> Recipe:
         recipe = self._base
         study = recipe.study()
-        changes = dict(self._priors)
+        changes = dict(self.priors)
         if self.survey and self.mind.value != study.model.mind:
             changes["model.mind"] = self.mind.value
         if study.scenario.interventions and not isinstance(self._source.value, Study | Fit):
@@ -132,10 +133,19 @@ class FitForm:
     def _needs_statements(self) -> bool:
         return self.mind.value == "distilled" and self._lacks_statements
 
+    @property
+    def _needs_a_download(self) -> bool:
+        """Whether a language mind would need answers on this survey that only an absent model could give."""
+        study = self._base.study()
+        model = study.model.language
+        if self.survey is None or not study.model.uses_language or model.startswith(SERVER) or present_file(model):
+            return False
+        return self.survey.history.attrs.get("name") != study.scenario.topic.history
+
     def _offer_cuts(self) -> None:
         waves = [_moment(time) for time in self._data.times]
         cuts = waves[1:] if self.survey and waves[1:] else waves
-        if self._lacks_statements:
+        if self._lacks_statements or self._needs_a_download:
             self.mind.value = "coded"
         self.cut.options = choices(cuts)
         self.cut.value = cuts[(len(cuts) - 1) // 2]

@@ -1,5 +1,6 @@
 """Ask a fit about times after its last wave."""
 
+from collections.abc import Callable
 from typing import Any
 
 import xarray as xr
@@ -24,7 +25,8 @@ _YEARS_AHEAD = 15
 
 
 class ForecastControls:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, on_seeing_every_wave: Callable[[], None]) -> None:
+        self._on_seeing_every_wave = on_seeing_every_wave
         self._console, self._chart = console, Chart(console)
         self._fit: Fit | None = None
         self._made: tuple[Fit, xr.DataArray, dict[str, Any], list[str]] | None = None
@@ -69,6 +71,8 @@ class ForecastControls:
             self._console.say("Stopped." if job.result is None else "The forecast is below.")
             if job.result is not None:
                 self._made = fit, job.result, options, typed
+                if job.result.attrs["from"] != moment_label(fit.train_until):
+                    self._on_seeing_every_wave()
 
         self._console.start(lambda job: fit.predict(**options), finish)
 
@@ -79,12 +83,11 @@ class ForecastControls:
             self._until, self._population, self._noise, self._button
         )
         if self._made is None:
-            return form
+            return form + quiet("It uses every wave, and so reveals the held-out ones." if self._fit.holds_out else "")
         fit, predicted, options, typed = self._made
-        ignored = " To use every wave, train up to the last." if fit.holds_out else ""
         noise = f"survey noise {predicted.attrs['survey_noise']}"
         until = moment_label(options["until"])
-        about = f"From waves up to {predicted.attrs['from']}, until {until}, with {noise}.{ignored}"
+        about = f"From waves up to {predicted.attrs['from']}, until {until}, with {noise}."
         is_stale = typed != self._typed or not self.code
         stale = ["Out of date: the fit or this form has changed since. Press Forecast."] if is_stale else []
         return joined(form, cautions(stale), quiet(about), self._chart.of(plots.future, fit, predicted))

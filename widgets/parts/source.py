@@ -76,8 +76,17 @@ def source_of(given: Any, *, shown_as: str | None = None) -> Source:
     if given is None:
         raise wb.WorkbenchError("There is no result yet. Press Run first, or pass launcher.wait().")
     recipe = recipe_for(wb.study(next(iter(runs_in(given).values()))))
-    whole = isinstance(given, xr.Dataset) and "drawn" not in given
-    return Source(given, f"wb.simulate({recipe.code()})" if whole else None, recipe)
+    if not isinstance(given, xr.Dataset) or "drawn" in given:
+        return Source(given, None, recipe)
+    return Source(given, f"wb.simulate({recipe.code()}){_selection(given)}", recipe)
+
+
+def _selection(run: xr.Dataset) -> str:
+    """The code that takes this part of the whole run."""
+    simulator = wb.study(run).simulator
+    whole = {"replicate": list(range(simulator.replicates)), "step": list(range(simulator.steps + 1))}
+    chosen = {dim: run[dim].values.tolist() for dim in whole if run[dim].values.tolist() != whole[dim]}
+    return call(".sel", **chosen) if chosen else ""
 
 
 def recipe_for(study: Study) -> Recipe:
@@ -106,7 +115,8 @@ def _differences(study: Study, preset: str) -> dict[str, Any]:
     if "scenario.topic" in changes:
         changes["scenario.topic"] = topic_name(study) or changes["scenario.topic"]
         changes.pop("scenario.wave", None)
-        changes |= {} if study.scenario.wave is None else {"scenario.wave": study.scenario.wave}
+        if study.scenario.wave != wb.study(preset, changes).scenario.wave:
+            changes["scenario.wave"] = study.scenario.wave
     return changes
 
 

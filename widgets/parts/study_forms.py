@@ -109,6 +109,8 @@ def plan_fields(kind: str, study: Study) -> dict[str, Field]:
     schema, fields = Intervention.kinds[kind].model_fields, {}
     first = Intervention.kinds[kind].first_try(study)
     for name in [*(name for name in schema if name not in Intervention.model_fields), *world.targets]:
+        if name == "message" and name in Intervention.kinds[kind].worded and not study.model.uses_language:
+            continue  # Rule-based agents take in a position, and no words.
         value = first.get(name, None if schema[name].is_required() else schema[name].default)
         if field := field_from(schema[name], name, value, options.get(name)):
             if world.opinions and name in ("opinion", "above"):

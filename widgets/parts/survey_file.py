@@ -20,7 +20,7 @@ from widgets.parts.upload import Upload
 from workbench.files.markup import joined, tag
 from workbench.files.surveys.archives import is_workbook
 from workbench.files.surveys.grids import read_table
-from workbench.files.surveys.options import CHOICES
+from workbench.files.surveys.options import CHOICES, NO_WEIGHT
 
 _COLUMNS = {
     "time": ("Time column", "The year or date of each wave.", ("time", "year", "wave", "date")),
@@ -49,6 +49,7 @@ _HELP = {
     "period": "Pool dates into waves this long.",
 }
 _FIRST = ("sheet", "time", "group", "answer", "weight", "scale", "missing")
+_UNWEIGHTED = "(no weights)"
 _OPTION = r"--([a-z]+(?:-[a-z]+)?)"
 
 
@@ -58,7 +59,7 @@ def survey_fields(columns: Sequence[str], sheets: Sequence[str] = ()) -> dict[st
     fields = {"sheet": Field("Sheet", "The one with the data.", choices(sheets), sheets[0])} if sheets[1:] else {}
     for key, (label, help_text, usual) in _COLUMNS.items():
         guess = next((name for wanted in usual for name in names if name.casefold() == wanted), None)
-        fields[key] = Field(label, help_text, offered, guess)
+        fields[key] = Field(label, help_text, offered | ({_UNWEIGHTED: False} if key == "weight" else {}), guess)
     fields |= {key: Field(label, help_text, str, None, optional=True) for key, (label, help_text) in _TEXTS.items()}
     for key, help_text in _HELP.items():
         fields[key] = Field(key.capitalize(), help_text, choices([None, *CHOICES[key]], "work it out"), None)
@@ -78,6 +79,7 @@ def in_the_forms_words(message: str) -> str:
     def reworded(pattern: str, words: str, text: str) -> str:
         return re.sub(pattern, lambda found: words.format(labels.get(found[1], found[1]), *found.groups()[1:]), text)
 
+    message = message.replace(f"--weight {NO_WEIGHT}", f"--weight {_UNWEIGHTED}")
     message = reworded(rf"with {_OPTION} (\S+) or --\1 ", "by setting {} to {} or ", message)
     message = reworded(rf"(?:pass|say) {_OPTION}[= ]", "set {} to ", message)
     message = reworded(rf"{_OPTION}=", "{}: ", message)

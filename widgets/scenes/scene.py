@@ -17,7 +17,7 @@ from workbench.errors import counted
 from workbench.experiments.effect import Effect
 from workbench.files.markup import joined, quiet, tag
 from workbench.plots.units import capitalised, meaning_and_unit
-from workbench.reports import findings
+from workbench.reports.course import of_course
 from workbench.reports.pieces import Post, feed
 
 _AT_A_TIME, _MOST, _IN_A_STILL = 25, 500, 5
@@ -70,7 +70,7 @@ class Scene:
     def finding(self) -> str:
         if self.measure.value is None:
             return "This run kept too little to measure. For more, set simulator.record=everything."
-        return findings.of_course(self.reader.run, self.reader.course(self.measure.value), self.step)
+        return of_course(self.reader.run, self.reader.course(self.measure.value), self.step)
 
     def main(self) -> Any:
         return self.measure.value and self.course.of(plots.measure, self.reader.run, self.measure.value, rule=self.time)

@@ -14,7 +14,7 @@ from workbench import plots
 from workbench.files.markup import folded, joined
 from workbench.metrics.personal import is_of_story, stories_for
 from workbench.plots.units import Unit
-from workbench.reports import findings
+from workbench.reports.course import when
 
 
 class StoryScene(OpinionScene):
@@ -40,7 +40,7 @@ class StoryScene(OpinionScene):
             return super().finding()
         name, share = self._story.value, Unit(is_share=True)
         reach, belief = (self.reader.course(f"{kind}:{name}").values[0, self.step] for kind in ("reach", "belief"))
-        moment = findings.when(self.reader.run, self.step)
+        moment = when(self.reader.run, self.step)
         return (
             f"By {moment}, {share.level(reach)} have seen “{self._stories[name]}” and {share.level(belief)} believe it."
         )
