@@ -27,7 +27,7 @@ def skill():
     study, tables = wb.study("partisan-sorting"), {}
     for name in HISTORIES:
         history = wb.history(name).sel(time=slice(None, LAST_WAVE))
-        tables[name] = wb.backtest(study, history, origins=ORIGINS, candidates=["coded", "distilled"], by="origin")
+        tables[name] = wb.backtest(study, history, origins=ORIGINS, candidates=["coded"], by="origin")
     table = pd.concat(tables, names=["history"])
     print(table[["crps_ratio", "coverage_90"]].unstack("model").round(2).to_string())
     print(
@@ -41,7 +41,7 @@ def candidates():
 
 
 def live():
-    print(demo_fit().live_check(200).round(3))
+    print(demo_fit(**{"model.language": "smollm2-360m"}).live_check(200).round(3))
 
 
 def speed():

@@ -4,15 +4,18 @@
 With `--model=NAME` for another than smollm3-3b. The prompts were developed on other topics, rules, news and stakes.
 """
 
+import contextlib
+import re
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import workbench as wb
-from workbench.cli.packing import make_pack
-from workbench.files.course import labs
+from workbench.cli.packing import COURSE, make_pack
+from workbench.files.places import bundled_names
 from workbench.language import packs
 from workbench.language.sources import Sources
 from workbench.worlds.feed.language_minds import rescored
@@ -47,6 +50,7 @@ GERMAN = {
         ["Ein Tempolimit schützt das Klima", "Autobahnen sind auch ohne Tempolimit sicher"],
     ],
 }
+ROOT = Path(__file__).resolve().parents[1]
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GAMES = ("ultimatum", "dictator", "public-goods", "milgram", "naming-game", "partisan-crowds")
 
@@ -127,8 +131,9 @@ def games(model: str) -> None:
 
 
 def pack(model: str) -> None:
-    """Make the answers that come with the package. Beside the presets', they serve a first placebo and the examples."""
-    made = make_pack(packs.SHIPPED_PRESETS, {"model.language": model}, print)
+    """Make the answers that come with the package: for the presets, the labs, and the manual's examples."""
+    presets = [name for name in bundled_names("presets", ".yaml") if name != "town-two-days"]
+    made = make_pack(presets, {"model.language": model}, print)
     with Sources.now().recording(made).used():
         placebo = wb.interventions.Broadcast(PLACEBO, at=1)
         effect = wb.counterfactual(wb.study("echo-chamber", {"model.language": model}), placebo, replicates=2)
@@ -143,8 +148,17 @@ def pack(model: str) -> None:
         wb.measures.stance(posts, "Abortion should be legal")
         police = wb.Question("How much do you trust the police?", ["not at all", "a little", "a lot"])
         wb.ask(wb.respondents(), {"police": police})
-    made.answers |= make_pack(list(map(str, labs()[8:10])), {}, print).answers
-    packs.write_pack(made, Path(__file__).parents[1] / "datasets" / "packs" / f"{model}{packs.SUFFIX}")
+        for page in ("README.md", "docs/interventions.md", "docs/write-a-world.md"):
+            run_page(ROOT / page)
+    made.answers |= make_pack([COURSE], {}, print).answers
+    packs.write_pack(made, ROOT / "datasets" / "packs" / f"{model}{packs.SUFFIX}")
+
+
+def run_page(path: Path) -> None:
+    names: dict = {"__name__": "__main__"}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for code in re.findall(r"```python\n(.*?)```", path.read_text(encoding="utf-8"), re.DOTALL):
+            exec(code, names)
 
 
 def german(model: str) -> None:

@@ -147,23 +147,30 @@ def knowing(known):
 
 
 def catalogue():
-    tables = []
+    """Each question with its tables, and as most users' files are, without."""
+    scores_of = []
     for history, case in cases():
-        with knowing(learned(case["origin"], TABLES, case["domain"])):
-            fit = wb.calibrate(wb.study("opinion-change"), history, train_until=case["origin"])
-        tables.append(scored(fit, **case, all="all"))
-    table = pd.concat(tables)
+        bare = history[["share", "n", "n_eff"]]
+        for has_tables, given in ((True, history), (False, bare)):
+            known = learned(case["origin"], TABLES if has_tables else (), case["domain"])
+            with knowing(known):
+                fit = wb.calibrate(wb.study("opinion-change"), given, train_until=case["origin"])
+            scores_of.append(scored(fit, **case, tables=has_tables, all="any domain"))
+        print(case["name"], case["origin"], file=sys.stderr, flush=True)
+    table = pd.concat(scores_of)
     table["years ahead"] = np.select([table["horizon"] <= most for most in HORIZONS.values()], list(HORIZONS), "")
     for by in ("all", "origin", "domain", "years ahead"):
-        print(summary(table, [by]).to_string())
-    keep_record(summary(table, ["years ahead"]).loc[list(HORIZONS)].assign(**{"most years": HORIZONS.values()}))
+        print(summary(table, [by, "tables"]).to_string())
+    for by in ("all", "domain"):
+        keep_record(summary(table, [by, "tables"]))
 
 
 def keep_record(rows):
-    """What `fit.predict` quotes."""
+    """What `fit.predict` quotes, by case and by whether there were tables."""
     path = bundled("datasets", "catalogue", "backtests.csv")
-    kept = pd.read_csv(path, index_col="case")
-    pd.concat([kept.drop(rows.index, errors="ignore"), rows.filter(kept.columns)]).rename_axis("case").to_csv(path)
+    kept = pd.read_csv(path, index_col=["case", "tables"])
+    rows = rows.rename_axis(kept.index.names).filter(kept.columns)
+    pd.concat([kept.drop(rows.index, errors="ignore"), rows]).to_csv(path)
 
 
 def linear_fit(series, rest, responses, known, settings):
@@ -207,7 +214,9 @@ def countries(presets=("opinion-change", "partisan-sorting")):
                 tables.append(scored(fit, name=name, origin=share, country=country, preset=preset))
     for by in (["preset"], ["preset", "country"], ["preset", "name", "origin"]):
         print(summary(pd.concat(tables), by).to_string())
-    keep_record(summary(pd.concat(tables), ["preset"]).loc[["opinion-change"]].set_axis(["other countries"]))
+    table = pd.concat(tables).query("preset == 'opinion-change'").assign(all="other countries", tables=False)
+    for by in ("all", "country"):
+        keep_record(summary(table, [by, "tables"]))
 
 
 def sbc():

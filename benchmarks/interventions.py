@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import workbench as wb
-from workbench.experiments.effect import interval
+from workbench.experiments.intervals import interval
 
 RANKERS = ["chronological", "random", "similarity", "bridging", "out-group-boost", "downplay-dominant"]
 GAINS = {"weak": 0.3, "preset": 1.0, "strong": 3.0}

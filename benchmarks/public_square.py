@@ -13,6 +13,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench.calibration.left_out import scored
+from workbench.engine import dotted
 from workbench.interventions import Broadcast, Deactivate, HideReposts, Plant, Rerank, Rewire
 
 AGENTS, FEW = 2000, 0.1
@@ -63,6 +64,23 @@ def fit() -> None:
         found = wb.calibrate(study.replace({"simulator.workers": workers}), observed, experiments=experiments())
     wb.save(found, Path(__file__).parents[1] / "datasets" / "fits" / "public-square.nc")
     print(found, found.figures, found.posterior.median().to_pandas(), sep="\n")
+
+
+def draws(count: int = 20) -> None:
+    """Print the preset's `evaluation.posterior`: its medians, then draws in an order whose every start is typical."""
+    study, posterior = wb.study("public-square"), wb.load("public-square").posterior
+    table = posterior[list(study.evaluation.priors)].to_dataframe()[list(study.evaluation.priors)]
+    chosen = [np.array([dotted.get(study, key) for key in table])]
+    centre, scale, correlation = table.mean().to_numpy(), table.std().to_numpy(), table.corr().to_numpy()
+
+    def misfit(candidate: np.ndarray) -> float:
+        z = (np.array([*chosen, candidate]) - centre) / scale
+        return (z.mean(axis=0) ** 2).sum() + ((z.T @ z / len(z) - correlation) ** 2).sum() / 2
+
+    while len(chosen) < count:
+        chosen.append(min(table.to_numpy(), key=misfit))
+    for key, values in zip(table, np.transpose(chosen), strict=True):
+        print(f"    {key}: [{', '.join(np.format_float_positional(value, 3, fractional=False) for value in values)}]")
 
 
 def effects(experiment: wb.Experiment, study, replicates: int) -> np.ndarray:

@@ -11,6 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 import workbench as wb
 
+SMALL = {"model.language": "smollm2-360m"}
+
 GAMES = (
     "ultimatum",
     "dictator",
@@ -24,7 +26,7 @@ GAMES = (
 
 def preset(name: str) -> None:
     started = time.perf_counter()
-    run = wb.simulate(wb.study(name))
+    run = wb.simulate(wb.study(name, SMALL))
     ends = wb.measures.outcomes(run).isel(replicate=0, step=-1).to_pandas()
     print(f"\n{name}: {time.perf_counter() - started:.0f} s\n{ends.round(3).to_string()}")
     if name in GAMES:
@@ -36,7 +38,7 @@ def preset(name: str) -> None:
 def ablations() -> None:
     changes = {"no memory": {"memory": False}, "no reflection": {"reflection": False}}
     changes |= {"no planning": {"planning": False}, "script": {"mode": "script"}}
-    study = wb.study("town", {"environment.interviewed": 0})
+    study = wb.study("town", SMALL | {"environment.interviewed": 0})
     runs = {"whole": wb.simulate(study)}
     runs |= {
         arm: wb.simulate(study.replace({f"environment.{key}": value for key, value in change.items()}))
@@ -51,7 +53,7 @@ def ablations() -> None:
 
 def rules() -> None:
     rude = wb.interventions.Set({"environment.rules": ["Anything goes.", "Insult whoever disagrees with you."]})
-    print(wb.counterfactual(wb.study("forum", {"simulator.steps": 5}), rude, replicates=4))
+    print(wb.counterfactual(wb.study("forum", SMALL | {"simulator.steps": 5}), rude, replicates=4))
 
 
 def incivility(path: str) -> None:

@@ -1,7 +1,9 @@
+import os
+
 import nbclient
 import nbformat
 import pytest
-from helpers import SMALL_MODEL, command
+from helpers import command
 from jupyter_client import KernelManager
 from nbformat.v4 import new_code_cell
 
@@ -10,31 +12,6 @@ from widgets import self_check
 from widgets.course.exercises import EXERCISES
 from widgets.course.quizzes import QUIZZES
 from workbench.files.course import lab_with_solutions, labs
-
-# The labs as students get them, but with the small model and pool that other tests have measured, and smaller sizes.
-PREAMBLE = f"""
-from workbench.calibration import crowds
-from workbench.worlds import presets as studies
-from workbench.language.catalogue import MODELS
-MODELS["smollm2-360m"] = MODELS["smollm2-135m"]
-crowds._BANK = 32
-studies.usual = getattr(studies, "usual", studies._read)
-studies._read = lambda name, read=studies.usual, small={SMALL_MODEL}: (
-    read(name).replace(small if name in ("echo-chamber", "partisan-sorting") else {{}})
-)
-"""
-SMALLER = {
-    '"evaluation.bank": 128': '"evaluation.bank": 32',
-    '"scenario.agents": 20, "simulator.steps": 4': '"scenario.agents": 11, "simulator.steps": 1',
-    'wb.study("milgram", people)': 'wb.study("milgram", people | {"simulator.steps": 4})',
-    "a {sex}": "a person",
-    # Under a frame of its own, or its verdicts would make other tests' studies warn.
-    'audition("smollm2-360m")': (
-        'audition("smollm2-360m", study.replace({"model.frame.writer": "{claim}"}), against="smollm2-360m")'
-    ),
-    '"scenario.agents": 300})\nrun': '"scenario.agents": 60, "simulator.steps": 6})\nrun',
-    "predict_crowds()": "predict_crowds(draws=20)",
-}
 
 
 def results(cell):
@@ -46,26 +23,26 @@ def results(cell):
 
 
 @pytest.fixture(scope="module")
-def kernel():
-    """One for all the labs, so that the libraries load once. Each lab starts with no names defined."""
+def kernel(tmp_path_factory):
+    """With an empty cache and no way to download. One serves all the labs, so that the libraries load once."""
     manager = KernelManager()
-    manager.start_kernel()
+    manager.start_kernel(
+        env=os.environ | {"WORKBENCH_CACHE": str(tmp_path_factory.mktemp("empty")), "HF_HUB_OFFLINE": "1"}
+    )
     yield manager
     manager.shutdown_kernel(now=True)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("lab", labs(), ids=lambda path: path.stem)
-def test_a_lab_runs_unsolved_and_its_solutions_pass(lab, kernel, tmp_path):
+def test_a_lab_runs_offline_as_students_get_it_and_its_solutions_pass(lab, kernel, tmp_path):
     notebook = lab_with_solutions(lab)
     exercises = [name for name in EXERCISES if name.startswith(f"{int(lab.name[:2])}.")]
-    for cell in notebook.cells:
-        for usual, smaller in SMALLER.items():
-            cell.source = cell.source.replace(usual, smaller)
-    notebook.cells.insert(0, new_code_cell(f"%reset -f\nimport os\nos.chdir({str(tmp_path)!r})\n{PREAMBLE}"))
+    notebook.cells.insert(0, new_code_cell(f"%reset -f\nimport os\nos.chdir({str(tmp_path)!r})"))
     cells = nbclient.execute(notebook, km=kernel).cells
     said = [text.split(".")[0] for cell in cells for text in results(cell) if text.startswith(("Right.", "Not "))]
     assert said == ["Not answered yet"] * len(exercises) + ["Right"] * len(exercises)
+    assert "not checked" not in "".join(text for cell in cells for text in results(cell)).lower()
     assert len(nbformat.writes(notebook)) < 3e6
     assert not [o.text for cell in cells for o in cell.get("outputs", []) if "Traceback" in o.get("text", "")]
 

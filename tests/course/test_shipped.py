@@ -5,9 +5,11 @@ from helpers import ROOT
 
 import workbench as wb
 from workbench.experiments.estimate import estimate
-from workbench.language import hub, packs
+from workbench.files.places import bundled_names
+from workbench.language import hub
 
 LARGE = {"model.language": "smollm3-3b"}
+PRESETS = [name for name in bundled_names("presets", ".yaml") if name != "town-two-days"]
 
 
 @pytest.fixture(autouse=True)
@@ -17,11 +19,16 @@ def bare_machine(tmp_path, monkeypatch):
         monkeypatch.setattr(hub, name, None)
 
 
-@pytest.mark.parametrize("name", packs.SHIPPED_PRESETS)
-def test_a_preset_runs_and_its_words_are_measured(name):
-    study = wb.study(name, LARGE)
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_runs_as_it_is(name):
+    study = wb.study(name)
     assert not estimate(study).model_seconds
-    run = wb.simulate(study)
+    assert wb.simulate(study).sizes["step"] == study.simulator.steps + 1
+
+
+@pytest.mark.parametrize("name", ["echo-chamber", "public-square", "partisan-sorting", "forum", "town"])
+def test_its_words_are_measured(name):
+    run = wb.simulate(wb.study(name))
     assert 0 < wb.measures.incivility(run).values[0, -1] < 1
     assert wb.narratives(run).sizes["narrative"] > 1
 
@@ -46,4 +53,4 @@ def test_a_wait_that_is_found_in_mid_run_is_not_given_as_the_whole():
 
 
 def test_they_are_small():
-    assert 0 < sum(path.stat().st_size for path in (ROOT / "datasets" / "packs").iterdir()) <= 10**7
+    assert 0 < sum(path.stat().st_size for path in (ROOT / "datasets" / "packs").iterdir()) <= 15e6

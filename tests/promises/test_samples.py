@@ -1,0 +1,58 @@
+"""Whatever users stored with a release opens, whole. Add a sample for each new format, and never edit one."""
+
+import json
+import shutil
+import warnings
+
+import pytest
+from helpers import SAMPLES
+
+import workbench as wb
+from widgets.parts.keeper import Keeper
+from workbench.files.netcdf import read_groups
+from workbench.language.packs import read_pack
+from workbench.language.store import AnswerStore
+from workbench.people.accuracy import Accuracy
+
+
+def result(path, folder):
+    """Saved again, it has every value that the file had."""
+    wb.save(wb.load(path), folder / "again.nc")
+    again = read_groups(folder / "again.nc")
+    for name, group in read_groups(path).items():
+        for variable in set(group.variables) - {"id", "cell"}:  # Of respondents, only what is used is saved.
+            assert group[variable].equals(again[name][variable]), (name, variable)
+    return again
+
+
+def as_json(path, folder):
+    if path.name.startswith("launcher"):
+        keeper = Keeper(path)
+        keeper.load("")
+        return keeper.work.result.sizes
+    return wb.load(path) if path.name.startswith("lesson") else Accuracy(**json.loads(path.read_text("utf-8"))).sizes
+
+
+OPENERS = {
+    ".nc": result,
+    ".json": as_json,
+    ".yaml": lambda path, folder: wb.study(path),
+    ".pack": lambda path, folder: read_pack(path).answers,
+    ".sqlite": lambda path, folder: AnswerStore(shutil.copy(path, folder)).count(),
+}
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.*")), ids=lambda path: path.name)
+def test_every_sample_opens(path, tmp_path):
+    assert OPENERS[path.suffix](path, tmp_path)
+
+
+def test_stored_runs_and_studies_keep_the_model_that_they_name():
+    assert wb.study(SAMPLES / "study-v1.yaml").model.language == "smollm2-360m"
+    assert wb.study(wb.load(SAMPLES / "commons-v1.nc")).model.language == "smollm2-360m"
+
+
+def test_a_stored_study_of_a_world_without_personas_runs_as_it_is():
+    saved = wb.load(SAMPLES / "commons-v1.nc")
+    with warnings.catch_warnings(action="error"):
+        assert wb.simulate(wb.study(saved))["knowledge"].values == pytest.approx(saved["knowledge"].values)
