@@ -151,7 +151,9 @@ def pack(model: str) -> None:
         for page in ("README.md", "docs/interventions.md", "docs/write-a-world.md"):
             run_page(ROOT / page)
     made.answers |= make_pack([COURSE], {}, print).answers
-    packs.write_pack(made, ROOT / "datasets" / "packs" / f"{model}{packs.SUFFIX}")
+    shipped = ROOT / "datasets" / "packs" / f"{model}{packs.SUFFIX}"
+    shipped.unlink(missing_ok=True)  # The workbench writes only over what it wrote on this machine.
+    packs.write_pack(made, shipped)
 
 
 def run_page(path: Path) -> None:

@@ -113,7 +113,8 @@ def encoding_of(path: Path) -> str:
     import chardet
 
     content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) or 1, compat_names=False)["encoding"]
+    rare = ["mac-latin2"]  # It takes Windows' curly apostrophe for a letter.
+    found = chardet.detect(content, max_bytes=len(content) or 1, compat_names=False, exclude_encodings=rare)["encoding"]
     if found is None:
         raise WorkbenchError(
             f"{path.name} is damaged, or is not text in any usual encoding. Save it as UTF-8 (a table as CSV or xlsx), "

@@ -246,6 +246,7 @@ class Correct(_Response):
             claim = world.stories.by_name[self.story].wordings.story.text
             if claims.verdicts(reader(model.language), claim, [self.text]).argmax() != claims.REBUTS:
                 size = 0
+            if size < self.size and self.text != PLACEBO:
                 caution(
                     f"{model.language} does not read {self.text!r} as rebutting {claim!r}, so it does nothing. Say "
                     "outright that the story is false, or pass read=False."
