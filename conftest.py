@@ -20,6 +20,15 @@ settings.load_profile("quick")
 if IN_PARALLEL := "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(WORKBENCH_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+SLOW_EXAMPLES = ("benchmark.benchmark", "crowds.predict_crowds", "Fit.predict", "backtest.backtest")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "new_page" in item.fixturenames or item.name.endswith(SLOW_EXAMPLES):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):

@@ -15,15 +15,19 @@ from workbench.reports.demo_report import write_report
 SMALL = ["model.mind=coded", "scenario.agents=40", "simulator.steps=4"]
 
 
+@pytest.mark.slow
 def test_run_log_and_compare(tmp_path):
     assert command("run", "echo-chamber", *SMALL, "--out", tmp_path / "run.nc").returncode == 0
     assert wb.load(tmp_path / "run.nc")["opinion"].shape == (1, 5, 40)
     assert "posts #0" in command("log", tmp_path / "run.nc").stdout
     plan = "{kind: rerank, ranker: chronological, at: 1}"
-    compared = command("compare", "echo-chamber", *SMALL, "--intervention", plan, "--out", tmp_path / "effect.nc")
+    compared = command(
+        "counterfactual", "echo-chamber", *SMALL, "--intervention", plan, "--out", tmp_path / "effect.nc"
+    )
     assert "group_gap" in compared.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

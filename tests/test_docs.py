@@ -69,6 +69,7 @@ def pages(paths):
     return pytest.mark.parametrize("path", list(paths), ids=lambda path: path.name)
 
 
+@pytest.mark.slow
 @pages(path for path in PAGES if path.name not in RUN_ELSEWHERE and any(blocks(path)))
 def test_the_code_runs_from_top_to_bottom(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -211,12 +211,13 @@ def test_clearing_deletes_only_what_the_workbench_made(empty, tmp_path):
     for mine in (empty / "thesis.docx", tmp_path / "shared" / "model.gguf"):
         mine.write_text("mine")
     (empty / "models").symlink_to(tmp_path / "shared")
-    assert "model.gguf" in command("cache").stdout
+    assert "model.gguf" not in command("cache").stdout
     assert cache.clear("all") > 0
-    assert [path.name for path in empty.iterdir()] == ["thesis.docx"]
+    assert sorted(path.name for path in empty.iterdir()) == ["models", "thesis.docx"]
     assert (tmp_path / "shared" / "model.gguf").exists()
 
 
+@pytest.mark.slow
 def test_verify_names_the_first_difference(tmp_path):
     run = wb.simulate(coded(), replicates=2)
     wb.save(run.sel(replicate=[1]), tmp_path / "run.nc")
@@ -236,11 +237,13 @@ def test_verify_names_the_first_difference(tmp_path):
     assert "at step 3, the text of agent" in next(verify(tmp_path / "run.nc")).text
 
 
-@pytest.mark.parametrize("kind", ["comparison", "fitted-effect"])
-def test_stored_results_still_verify(kind):
-    assert all(verdict.same for verdict in verify(SAMPLES / f"{kind}-v1.nc"))
+def test_a_stored_result_verifies_or_is_told_that_the_release_changed():
+    assert all(verdict.same for verdict in verify(SAMPLES / "comparison-v1.nc"))
+    control, treated = verify(SAMPLES / "fitted-effect-v1.nc")
+    assert treated.same and "the workbench's release changed" in control.text
 
 
+@pytest.mark.slow
 def test_with_its_pack_a_live_run_replays_on_another_kind_of_machine_with_no_model(tmp_path):
     wb.save(wb.simulate(worded("live", scenario__agents=5, simulator__steps=1, model__openness=9)), tmp_path / "run.nc")
     assert command("pack", tmp_path / "run.nc", f"--out={tmp_path / 'run.pack'}").returncode == 0

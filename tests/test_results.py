@@ -73,6 +73,7 @@ def test_editing_anything_that_a_function_reads_earns_a_new_bank(edit, tmp_path,
     assert keys[0] == keys[1] != keys[2]
 
 
+@pytest.mark.slow
 def test_a_discrepancy_prior_is_honoured_wherever_it_lies(fit):
     for lower, upper, method in ((1, 2, "refitted"), (0.1, 0.101, "reweighted")):
         moved = fit.reweight({"discrepancy": {"family": "Uniform", "lower": lower, "upper": upper}})
@@ -80,6 +81,7 @@ def test_a_discrepancy_prior_is_honoured_wherever_it_lies(fit):
         assert lower <= moved.posterior["discrepancy"].min() <= moved.posterior["discrepancy"].max() <= upper
 
 
+@pytest.mark.slow
 def test_a_transfer_converts_rates_to_the_new_unit_of_time():
     yearly = wb.history("gss-ideology").isel(time=slice(3)).assign_coords(time=[2018, 2019, 2020])
     small = {"model.mind": "coded", "scenario.agents": 60, "evaluation.bank": 32, "evaluation.draws": 100}
@@ -175,10 +177,11 @@ def test_an_effect_says_how_many_read_a_message():
     assert bots.reach["targeted"] == 0.5 and 0 < bots.reach["read"] < 1
 
 
-def test_a_fit_that_saw_every_wave_says_so(small_study, early_ideology):
+@pytest.mark.slow
+def test_a_fit_that_saw_every_wave_says_so(small_study, early_ideology, capsys):
     study = small_study.replace({"evaluation.bank": 32, "evaluation.draws": 50, "scenario.agents": 60})
-    with pytest.warns(wb.WorkbenchWarning, match="Nothing comes after train_until=1976"):
-        fit = wb.calibrate(study, early_ideology.sel(time=slice(1976)), train_until=1976)
+    fit = wb.calibrate(study, early_ideology.sel(time=slice(1976)), train_until=1976)
+    assert "Nothing comes after train_until=1976" in capsys.readouterr().err
     with pytest.warns(wb.WorkbenchWarning, match="The forecast is empty"):
         assert not fit.forecast.size
     assert "saw every wave" in repr(fit) and not fit.holds_out
@@ -213,6 +216,7 @@ def test_a_stored_study_with_its_own_history_opens():
         wb.study("echo-chamber", {"scenario.topic.history": "none.csv"})
 
 
+@pytest.mark.slow
 def test_confounding_can_fail_for_a_ranker_and_is_no_pass_where_it_cannot():
     wb.register("ranker", "high first")(lambda posts: posts.position)
     wb.register("ranker", "shuffled")(lambda posts: -posts.gumbel)
@@ -235,7 +239,8 @@ def test_circular_evaluation_judges_a_run_as_it_does_its_study(wave, verdict, st
 def test_cherry_picking_judges_only_a_shown_run_and_seldom_fails_an_honest_one():
     assert verdict_of("cherry-picking", coded(simulator__steps=1))[0]["verdict"] == "cannot be checked"
     (check,) = (check for check in CHECKS if check.name == "cherry-picking")
-    for study, metric, most in ((coded(), "group_gap", 1), (preset("commons", simulator__steps=20), "ai_quality", 0)):
+    drifting = coded(model__persona_gain=0.5)
+    for study, metric, most in ((drifting, "group_gap", 1), (preset("commons", simulator__steps=20), "ai_quality", 0)):
         case = Case(study, metric)
         verdicts = [check.row(case)["verdict"] for case.shown in range(20)]
         assert verdicts.count("fail") == most and verdicts.count("pass") >= 18

@@ -91,6 +91,7 @@ def test_inequality_of_attention_is_the_gini_of_the_counts_at_each_step():
         assert [found[name][step].item() for name in ("attention_gini", "repost_gini")] == pytest.approx(by_hand)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")
 def test_ctrl_c_while_workers_start_prints_one_line(tmp_path):
     settings = ["model.mind=coded", "simulator.workers=2", "simulator.replicates=5000", "simulator.record=shares"]

@@ -48,6 +48,7 @@ def test_a_target_can_be_met_or_missed_and_a_missing_peer_is_neither():
     assert Ratio("", "", "", 4, None, at_least=2).met is None
 
 
+@pytest.mark.slow
 def test_the_command_prints_json():
     report = json.loads(command("speed", "--only=deffuant", "--json").stdout)
     assert report["hardware"]["threads"] >= 1

@@ -16,6 +16,7 @@ from workbench.calibration.survey import Series
 RUNS = 96
 
 
+@pytest.mark.slow
 def test_sbc_passes_the_real_fit(fit):
     result = fit.sbc(RUNS)
     assert result.passed, result
@@ -53,6 +54,7 @@ def test_the_rank_test_rejects_uniform_ranks_about_once_in_a_hundred(monkeypatch
     assert 1 <= sum(not result.passed for result in results) <= 10
 
 
+@pytest.mark.slow
 def test_reweighting_agrees_with_new_chains(fit):
     moved = fit.reweight({"model.drift": {"family": "Normal", "mu": -0.5, "sigma": 0.3}})
     chains = nuts.sample(fit._problem, moved.priors)
@@ -64,6 +66,7 @@ def test_reweighting_agrees_with_new_chains(fit):
     assert not moved.forecast.equals(fit.forecast)
 
 
+@pytest.mark.slow
 def test_reweighting_refits_when_the_weights_fail_and_refuses_what_the_bank_lacks(fit):
     pinned = fit.reweight({"model.drift": {"family": "Normal", "mu": -1.5, "sigma": 0.002}})
     assert pinned.posterior.attrs["method"] == "refitted"

@@ -7,6 +7,7 @@ from helpers import SMALL_MODEL
 import workbench as wb
 from workbench.calibration.scores import _persistence, _trend
 from workbench.engine.priors import Prior, as_prior
+from workbench.language.catalogue import model_file
 
 QUICK = {"model.mind": "coded", "scenario.agents": 300, "evaluation.bank": 64, "evaluation.draws": 300}
 PARTIES = ["CDU/CSU", "SPD", "Grüne", "FDP", "Die Linke", "AfD"]
@@ -74,6 +75,7 @@ def test_a_prior_that_cannot_work(priors, message, early_ideology):
         wb.calibrate(quick({}), early_ideology, priors=priors)
 
 
+@pytest.mark.slow
 def test_a_panel_informs_anchor_and_cross_sections_do_not():
     people = respondents(4, **{"model.anchor": 0.3, "model.openness": 0.5})
     study = quick({"model.anchor": uniform(0, 1)}, **{"model.openness": 0.5})
@@ -81,6 +83,7 @@ def test_a_panel_informs_anchor_and_cross_sections_do_not():
     assert any("did not inform model.anchor" in warning for warning in wb.calibrate(study, wb.history(people)).warnings)
 
 
+@pytest.mark.slow
 def test_an_experiment_identifies_peer_gain_and_survives_saving(tmp_path):
     message = wb.interventions.Broadcast("Vote right", opinion=7, at=1974)
     settings = {"model.openness": 0.5, "model.persona_gain": 0}
@@ -98,6 +101,7 @@ def test_an_experiment_identifies_peer_gain_and_survives_saving(tmp_path):
     assert within(wb.load(tmp_path / "fit.nc").reweight({"model.peer_gain": uniform(0.1, 2)}), "model.peer_gain", 1.2)
 
 
+@pytest.mark.slow
 def test_joint_histories_share_openness_but_not_drift_and_a_fit_transfers():
     up, down = (wb.history(respondents(6, **{"model.drift": drift, "model.openness": 0.4})) for drift in (1.5, -1.5))
     study = quick({"model.drift": uniform(-2.5, 2.5), "model.openness": uniform(0.05, 1)})
@@ -118,6 +122,7 @@ def test_joint_histories_share_openness_but_not_drift_and_a_fit_transfers():
     assert moved.scores.loc["society", "crps_ratio"] < 1
 
 
+@pytest.mark.slow
 def test_switching_is_recovered_with_group_sizes_and_a_cue_by_its_date():
     still = {"model.peer_gain": 0, "model.persona_gain": 0, "model.openness": 0.7, "scenario.cues.war": {"at": 1977}}
     history = wb.history(respondents(6, **still, **{"scenario.switching": 0.15, "scenario.cues.war.push": 1}))
@@ -127,6 +132,7 @@ def test_switching_is_recovered_with_group_sizes_and_a_cue_by_its_date():
     assert fit.forecasts["group sizes"]["answer"].values.tolist() == history["group"].values.tolist()
 
 
+@pytest.mark.slow
 def test_dates_with_uneven_gaps():
     history = wb.history("covid-approval").isel(time=[0, 1, 2, 4, 5, 9, 10, 12])
     fit = wb.calibrate(wb.study("partisan-sorting", QUICK), history, train_until="2020-04-06")
@@ -134,6 +140,7 @@ def test_dates_with_uneven_gaps():
     assert fit.scores_by_horizon.index.unique("horizon").tolist() == [1, 3]
 
 
+@pytest.mark.slow
 def test_backtest_is_calibrate_at_each_origin(fit, small_study, early_ideology):
     table = wb.backtest(
         small_study, early_ideology, origins=[1984, 1987], candidates=["coded", "discrepancy alone"], by="origin"
@@ -192,6 +199,7 @@ def german_survey(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_six_party_german_survey_with_the_coded_mind(german_survey, tmp_path):
     fit = wb.calibrate(wb.study("partisan-sorting", QUICK), german_survey, train_until=2013)
     assert set(fit.forecast["group"].values) == set(PARTIES)
@@ -221,8 +229,11 @@ def test_the_same_survey_with_the_real_model_in_german(german_survey):
         "model.mind": "distilled",
         "model.pool": 6,
     }
-    with pytest.warns(wb.WorkbenchWarning, match="trained on English"):
-        fit = wb.calibrate(wb.study("partisan-sorting", QUICK | SMALL_MODEL | german), german_survey, train_until=2013)
+    study = wb.study("partisan-sorting", QUICK | SMALL_MODEL | german)
+    with pytest.raises(wb.WorkbenchError, match="trained for English"):
+        wb.calibrate(study, german_survey, train_until=2013)
+    as_a_file = {"model.language": str(model_file("smollm2-135m"))}  # Nothing is known of a file's languages.
+    fit = wb.calibrate(study.replace(as_a_file), german_survey, train_until=2013)
     assert np.isfinite(fit.scores["crps"]).all()
     assert any("retrospective" in warning for warning in fit.warnings)
 

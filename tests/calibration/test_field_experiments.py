@@ -49,6 +49,7 @@ def test_the_effect_on_the_treated_is_not_diluted():
     assert read(intervention=Plant("rumour", "It happened.", share=0.1), metric="belief:rumour") == 1
 
 
+@pytest.mark.slow
 def test_a_bound_is_a_bound_and_not_an_estimate_of_zero():
     def density(x):
         return stats.norm.cdf(0.4, x, 0.05) - stats.norm.cdf(-0.4, x, 0.05)
@@ -61,6 +62,7 @@ def test_a_bound_is_a_bound_and_not_an_estimate_of_zero():
     assert fit.sbc(60).passed
 
 
+@pytest.mark.slow
 def test_a_study_is_predicted_without_any_of_its_own_figures(tmp_path):
     results = [experiment(name="first", estimate=0.3), experiment(2, name="second", estimate=0.6)]
     results += [experiment(name="odd", estimate=0.9, se=0.2), experiment(-1, name="odd", estimate=-0.9, se=0.2)]

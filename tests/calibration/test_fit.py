@@ -17,6 +17,7 @@ def test_shapes(fit):
     assert nuts.chain_health(fit.posterior)[0] < 1.05
 
 
+@pytest.mark.slow
 def test_nonsense_in_the_held_out_waves_changes_neither_posterior_nor_forecast(fit, small_study, early_ideology):
     nonsense = early_ideology.copy(deep=True)
     later = nonsense["time"].values > 1984
@@ -28,6 +29,7 @@ def test_nonsense_in_the_held_out_waves_changes_neither_posterior_nor_forecast(f
     assert other.scores.loc["society", "crps"] > 3 * fit.scores.loc["society", "crps"]
 
 
+@pytest.mark.slow
 def test_a_known_drift_is_recovered_and_forecast(small_study, early_ideology, fit):
     truth = {"model.drift": -1.0, "model.persona_gain": 0.0, "model.peer_gain": 0.3, "model.openness": 0.1}
     run = wb.simulate(fit.study.replace({**truth, "scenario.agents": 20_000, "simulator.record": "shares"}))

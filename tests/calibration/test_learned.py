@@ -138,6 +138,7 @@ def test_a_users_prior_or_fixed_value_is_kept():
     }
 
 
+@pytest.mark.slow
 def test_a_respondent_file_with_birth_years_gives_a_society_whose_cohorts_carry_its_trend():
     random = np.random.default_rng(0)
     people = pd.DataFrame({"year": np.repeat(np.arange(1990, 2011, 4), 3000)})
@@ -165,6 +166,7 @@ def test_a_history_on_another_time_scale_shows_its_own_pace():
     assert weekly_change(0.02) == pytest.approx(0.02, rel=0.5)
 
 
+@pytest.mark.slow
 def test_sbc_passes_and_fails_without_the_discrepancy(learned_fit, monkeypatch):
     assert learned_fit.sbc(64).passed
     sound = LearnedSeries.likelihood
@@ -177,6 +179,7 @@ def test_sbc_passes_and_fails_without_the_discrepancy(learned_fit, monkeypatch):
     assert not learned_fit.sbc(32).passed
 
 
+@pytest.mark.slow
 def test_the_weighted_posterior_is_that_of_pymcs_chains(learned_fit):
     chains = nuts.sample(learned_fit._problem, learned_fit.priors)
     for name, draws in learned_fit.posterior.data_vars.items():
@@ -196,6 +199,7 @@ def test_saved_fits_keep_their_own_constants(learned_fit, tmp_path, monkeypatch)
     ).mean() > (1.2 * sample.forecast.std("draw").mean())
 
 
+@pytest.mark.slow
 def test_the_real_model_reads_a_question_of_the_catalogue_and_drafts_for_ones_own():
     study = STUDY.replace(SMALL_MODEL | {"model.mind": "distilled", "model.pool": 4, "scenario.agents": 100})
     history = wb.history("gss-cappun").sel(time=slice(None, 1977))

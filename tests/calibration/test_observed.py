@@ -50,6 +50,7 @@ def test_sbc_passes_and_fails_on_a_planted_fault(fitted, monkeypatch):
     assert not fitted.sbc(64).passed
 
 
+@pytest.mark.slow
 def test_the_posterior_is_the_textbook_one_where_the_world_is_linear():
     class LineSettings(wb.extend.Settings):
         outcomes = {"height": "height"}
@@ -127,17 +128,13 @@ def test_the_calibrator_takes_it(fitted):
     assert "Revealed 1 time" in shown(calibrator)
 
 
+@pytest.mark.slow
 def test_figures_join_a_survey_and_inform_what_it_cannot(small_study, early_ideology, fit):
-    key = "environment.learning"
-    truth = fit.median_study.replace({key: 0.05, "simulator.seed": 5})
-    warmth = wb.measures.outcomes(wb.simulate(truth), ["affective_polarization"]).to_dataframe().iloc[[4, 8]]
-    table = {
-        "metric": "affective_polarization",
-        "time": warmth["time"],
-        "estimate": warmth["affective_polarization"],
-        "se": 0.3,
-    }
-    study = small_study.replace({"evaluation.bank": 64, "evaluation.draws": 300})
+    key, swayed = "environment.learning", {"scenario.interventions": [wb.interventions.Bots(60, opinion=7)]}
+    truth = fit.median_study.replace({key: 0.05, "simulator.seed": 5} | swayed)
+    gaps = wb.measures.outcomes(wb.simulate(truth), ["norm_gap"]).to_dataframe().iloc[[4, 8]]
+    table = {"metric": "norm_gap", "time": gaps["time"], "estimate": gaps["norm_gap"], "se": 0.03}
+    study = small_study.replace({"evaluation.bank": 64, "evaluation.draws": 300} | swayed)
     priors = {key: {"family": "Uniform", "lower": 0, "upper": 0.3}, "model.persona_gain": None, "model.peer_gain": None}
     joint = wb.calibrate(
         study, [wb.Observed(table), early_ideology.sel(time=slice(1985))], priors=priors, train_until=1984

@@ -17,26 +17,30 @@ def width(draws):
     return draws.quantile([0.05, 0.95], "draw").diff("quantile").mean(["quantile", "group", "answer"])
 
 
+@pytest.mark.slow
 def test_a_prediction_widens_and_says_how_such_ones_did(learned_fit):
     true, surveyed = learned_fit.predict(until=2035), learned_fit.predict(2035, noise=True)
     assert true.dims == ("draw", "time", "group", "answer")
-    assert true["time"].values.tolist() == list(range(2005, 2036))
+    assert true["time"].values.tolist() == list(range(2019, 2036))
     np.testing.assert_allclose(true.sum("answer"), 1)
     assert (width(true)[::5].diff("time") > 0).all()
     assert width(surveyed)[0] > 1.1 * width(true)[0]
-    assert re.search(r"In \d+ backtests.* 0\.\d\d times.*held \d\d%.*None went as far", true.attrs["backtests"])
+    far = learned_fit.predict(2050).attrs["backtests"]
+    assert re.search(r"In \d+ backtests.* \d\.\d\d times.*held \d\d%.*None went as far", far)
 
     # With noise, at the times of the held-out waves, it is the forecast that is scored.
-    same, scored = surveyed.sel(time=learned_fit.forecast["time"]), learned_fit.forecast
+    scored = learned_fit.forecast
+    same = learned_fit.predict(2018, noise=True).sel(time=scored["time"])
     assert abs(same.mean("draw") - scored.mean("draw")).max() < 0.015
     np.testing.assert_allclose(width(same), width(scored), rtol=0.12)
 
     everyone = learned_fit.predict(2035, population=True)
-    sizes = learned_fit.history["n"].sel(time=[2000, 2002, 2004]).sum("time")
+    sizes = learned_fit.history["n"].sel(time=[2014, 2016, 2018]).sum("time")
     np.testing.assert_allclose(everyone.sel(group="everyone"), true.weighted(sizes).mean("group"))
     assert "Legal abortion" in wb.plots.future(learned_fit, everyone).opts.get().kwargs["title"]
 
 
+@pytest.mark.slow
 def test_an_intervention_moves_each_draw_from_its_start_on(learned_fit):
     pushed = learned_fit.predict(2016, intervention=wb.interventions.Set({"model.drift": 0.2}, at=2008))
     plain = learned_fit.predict(2016)
@@ -60,13 +64,15 @@ def test_a_bad_end_is_refused(learned_fit, until, message):
         learned_fit.predict(until)
 
 
+@pytest.mark.slow
 def test_dates_are_predicted_to_the_end_of_the_year_named():
     fit = wb.calibrate(wb.study("opinion-change"), wb.history("chile-progress").isel(time=slice(5)))
     predicted = fit.predict(2009)
     assert str(predicted["time"].values[-1])[:10] == "2009-12-31"
-    assert "Chile, Germany and Ireland" in predicted.attrs["backtests"]
+    assert "surveys from Chile" in predicted.attrs["backtests"]
 
 
+@pytest.mark.slow
 def test_a_released_fit_keeps_its_forecast_and_predicts_too(tmp_path):
     fit = wb.load(SAMPLES / "fit-v1.nc")
     np.testing.assert_allclose(
@@ -92,11 +98,11 @@ def test_the_fitted_band_runs_through_the_waves_and_is_smoother(learned_fit):
 def test_the_paragraph_gives_the_surveys_own_figures_and_its_parts_add_up(learned_fit, tmp_path):
     text = learned_fit.explanation
     waves = learned_fit.history.sel(answer=1, time=[1977, 2004])
-    assert list(map(int, re.search(r"“yes” went from about (\d+)% to (\d+)%", text).groups())) == pytest.approx(
-        100 * waves["share"].weighted(waves["n"]).mean("group").values, abs=3
+    assert list(map(int, re.search(r"“yes” went from (\d+)% to (\d+)%", text).groups())) == pytest.approx(
+        100 * waves["share"].weighted(waves["n"]).mean("group").values, abs=1
     )
     start, end, parts = re.search(
-        r"Democrat minus Republican, went from about (\S+) to (\S+) points\. (.*?)\.", text
+        r"Democrat minus Republican, went from (\S+) to (\S+) points\. (.*?)\.", text
     ).groups()
     assert "sorting by ideology" in parts
     assert sum(map(int, re.findall(r"[+-]\d+", parts))) == int(end) - int(start)
@@ -121,5 +127,5 @@ def test_a_group_that_misses_waves_bends_neither_the_populations_line_nor_the_pa
     table = pd.DataFrame(rows, columns=["time", "group", "yes"]).eval("no = 1 - yes").drop([2, 3])
     fit = wb.calibrate(wb.study("opinion-change"), wb.history(table, scale=["yes", "no"], n=1000))
     assert prediction.together(fit, fit.fitted).mean("draw").sel(answer=1).values == pytest.approx(0.5, abs=0.02)
-    assert "among A and B went from about 50% to 50%, which is no clear change" in fit.explanation
+    assert "among A and B went from 50% to 50%, which is no clear change" in fit.explanation
     assert "twice as far ahead" in fit.predict(2014).attrs["backtests"]

@@ -64,6 +64,7 @@ def test_the_headline_gives_the_surveys_own_figures(learned_fit):
     assert np.abs(np.array(said.groups(), float)).tolist() == np.abs(gap).round().tolist()
 
 
+@pytest.mark.slow
 def test_a_forecast_of_the_future_uses_every_wave_and_quotes_its_own_domain(learned_fit):
     predicted = learned_fit.predict(2022)
     assert predicted.attrs["from"] == "2018" and learned_fit.predict(2010).attrs["from"] == "2004"

@@ -30,13 +30,14 @@ def taught(tmp_path_factory):
 
 
 @pytest.fixture
-def student(taught, tmp_path, monkeypatch):
+def student(tmp_path, monkeypatch):
     """An empty cache, and no way to download."""
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
     for function in ("fetch", "listing"):
         monkeypatch.setattr(hub, function, lambda *arguments: pytest.fail("It tried to download."))
 
 
+@pytest.mark.slow
 def test_a_student_gets_the_teachers_results_with_no_model(taught, student):
     pack, study, run, narratives = taught
     install_pack(pack)
@@ -46,6 +47,7 @@ def test_a_student_gets_the_teachers_results_with_no_model(taught, student):
     assert wb.counterfactual(study, wb.interventions.Broadcast("Hi"), replicates=2).summary()["mean"].any()
 
 
+@pytest.mark.slow
 def test_a_request_outside_the_pack_explains_itself(taught, student, monkeypatch):
     pack, study, run, _ = taught
     monkeypatch.setenv("WORKBENCH_PACKS", str(pack.parent))
@@ -55,12 +57,14 @@ def test_a_request_outside_the_pack_explains_itself(taught, student, monkeypatch
         wb.narratives(wb.export.table(run, "events").head(1).assign(time=1, text="Unheard of"))
 
 
+@pytest.mark.slow
 def test_a_pack_holds_only_its_own_studies(taught):
     wb.counterfactual(worded(), wb.interventions.Broadcast("A private message"), replicates=1)
     made = make_pack([str(taught[0].parent / "study.yaml")], {}, print)
     assert made.answers.keys() < packs.read_pack(taught[0]).answers.keys()
 
 
+@pytest.mark.slow
 def test_bad_packs_are_refused_and_unzipped_ones_read(taught, tmp_path):
     whole = taught[0].read_bytes()
     parts = json.loads(gzip.decompress(whole))
@@ -84,6 +88,7 @@ def test_a_version_1_pack_replays_its_run(student):
     assert wb.simulate(wb.study(run))["opinion"].equals(run["opinion"])
 
 
+@pytest.mark.slow
 def test_the_doctor_finds_a_damaged_store(tmp_path):
     (tmp_path / "answers.sqlite").write_bytes(b"not a database" * 100)
     result = command("doctor", env=os.environ | {"WORKBENCH_CACHE": str(tmp_path)})

@@ -42,6 +42,7 @@ def asked(model, study=None, **probe):
     return wb.simulate(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", SMALL)
 def test_probing_with_the_real_model_changes_no_trajectory(world, tmp_path):
     study = SMALL[world]()

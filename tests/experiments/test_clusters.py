@@ -35,6 +35,7 @@ def process(run):
     return run["opinion"].mean("agent").astype(float) * 0 + os.getpid()
 
 
+@pytest.mark.slow
 def test_replicates_banks_and_sweeps_equal_those_of_one_process(client, far_cache, tmp_path, monkeypatch):
     study, grid = worded(), {"model.peer_gain": [0, 2]}
     alone = wb.simulate(study, replicates=4), wb.sweep(study, grid, replicates=2)

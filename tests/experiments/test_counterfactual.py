@@ -51,6 +51,7 @@ def test_an_intervention_that_cannot_work_is_refused(make, message):
         wb.counterfactual(coded(), make(), replicates=2)
 
 
+@pytest.mark.slow
 def test_workers_do_not_change_a_run_and_receive_the_users_functions():
     @wb.register("ranker")
     def oldest(posts):

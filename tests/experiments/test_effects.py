@@ -62,6 +62,7 @@ def test_replicates_needed_match_cohens_tables_and_have_their_power():
     assert needed["paired"] < needed["unpaired"]
 
 
+@pytest.mark.slow
 def test_arms_are_ranked_doses_ordered_and_both_saved_and_drawn(tmp_path):
     arms = wb.compare(coded(), {"up": MESSAGE, "none/zero": [], "down": do.Broadcast("Bye", opinion=1)}, replicates=4)
     assert arms.table("mean")["clear"].to_dict() == {"down": True, "none/zero": False, "up": True}
@@ -81,7 +82,7 @@ def test_a_fork_leaves_parent_and_sibling_alone_and_refuses_a_parent_it_cannot_r
     second = wb.counterfactual(first.treated, do.Ban(share=0.5, at=6))
     second.control["opinion"][:] = 0
     xr.testing.assert_identical(first.treated, kept)
-    xr.testing.assert_identical(first.control, parent)
+    xr.testing.assert_identical(first.control, parent.assign_attrs(experiment_aims_at="mean"))
     assert (tmp_path / "parent.nc").read_bytes() == on_disk
     assert second.treated["opinion"][:, :7].equals(kept["opinion"][:, :7])
     parent["opinion"][0, 3, 0] += 1
@@ -137,6 +138,7 @@ def test_a_sweep_is_simulate_at_each_point(tmp_path):
     assert effects[0] == 0 < effects[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "column", "expected"), [("sobol", "ST", [0.8, 0.2, 0]), ("morris", "mu_star", [1.2, 0.6, 0])]
 )

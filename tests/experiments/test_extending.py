@@ -11,6 +11,7 @@ from workbench.calibration.bank import _key
 CELLS = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "extending.md").read_text(encoding="utf-8"), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_page_works_in_simulate_counterfactual_and_calibrate():
     names = {}
     for cell in CELLS:

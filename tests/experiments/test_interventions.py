@@ -79,7 +79,7 @@ def test_targets():
 
 
 def test_a_target_that_holds_no_one_is_reported():
-    with pytest.warns(wb.WorkbenchWarning, match="reaches no one"):
+    with pytest.raises(wb.WorkbenchError, match="reaches no one"):
         treated(do.Ban(share=0.001))
 
 
@@ -146,6 +146,7 @@ def test_set_lasts_until_its_end_and_can_rebuild_the_society():
             treated(plan)
 
 
+@pytest.mark.slow
 def test_the_real_model_reads_bots_contacts_and_placebos():
     message = do.Broadcast("Conservative ideas make this country better.", at=1)
     arms = {"message": message, "placebo": message.placebo(), "bots": do.Bots(5, message=message.message)}

@@ -58,8 +58,8 @@ def test_the_presets_draws_are_its_fits_and_a_setting_that_is_moved_stays_put():
     study, posterior = PRESETS["public-square"], wb.load("public-square").posterior
     assert set(study.drawn) == set(study.evaluation.priors)
     for key, values in study.drawn.items():
-        assert np.mean(values) == pytest.approx(posterior[key].mean(), abs=0.2 * posterior[key].std().item())
-        assert np.std(values) == pytest.approx(posterior[key].std(), rel=0.2)
+        assert np.mean(values) == pytest.approx(posterior[key].mean().item(), abs=0.2 * posterior[key].std().item())
+        assert np.std(values) == pytest.approx(posterior[key].std().item(), rel=0.2)
     moved = study.replace({"model.peer_gain": 0.5}).at_draw(2)
     assert moved.model.peer_gain == 0.5 and moved.model.out_group_gain != study.model.out_group_gain
 
@@ -85,7 +85,7 @@ def test_an_early_correction_beats_a_late_one_and_both_are_set_against_the_rumou
         coded(simulator__steps=30, simulator__time_unit="day"), {"alone": RUMOUR, **arms}, replicates=4
     )
     assert compared.table().index.tolist() == ["day 4", "day 26", "alone"]
-    assert "time spent believing “rumour” so far, per person, compared with the arm “alone”" in repr(compared)
+    assert "time spent believing “rumour”, compared with the arm “alone”" in repr(compared)
     assert contents_of(compared).finding.startswith("Compared with “alone”, of 2 arms, “day 4” has the largest")
 
 
@@ -157,7 +157,7 @@ def test_a_message_leads_with_support_and_an_effect_that_fades_is_said_to():
 @pytest.mark.parametrize(
     ("course", "words"),
     [
-        ([0, 0.3, 0.7, 0.88, 0.7, 0.5, 0.42], "rose from 0.00 to 0.88 at month 3, and by month 6 has fallen to 0.42"),
+        ([0, 0.3, 0.7, 0.88, 0.7, 0.5, 0.42], "rose from 0 to 0.88 at month 3, and by month 6 has fallen to 0.42"),
         ([45.6, 45.59, 45.58, 45.57, 45.56, 45.56, 45.55], "no change beyond chance"),
         ([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6], "has risen"),
     ],

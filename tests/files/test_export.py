@@ -16,7 +16,8 @@ HOSTILE = '=HYPERLINK("x"), <b>Grüße</b>\n🙂'
 @pytest.fixture(scope="module")
 def run():
     plan = [wb.interventions.Broadcast(HOSTILE, opinion=7), wb.interventions.Bots(2, opinion=1)]
-    return wb.simulate(coded(scenario__agents=30, simulator__steps=3, scenario__interventions=plan), replicates=2)
+    run = wb.simulate(coded(scenario__agents=30, simulator__steps=3, scenario__interventions=plan), replicates=2)
+    return run.assign(text=run["text"].where(run["action"] != "broadcast", HOSTILE))
 
 
 @pytest.mark.parametrize("part", ["opinions", "events", "ties"])

@@ -138,9 +138,9 @@ def test_groups_that_differ_by_a_slip_are_kept_apart_and_noted(groups, is_noted)
     assert ("If they are one, spell them alike" in history.attrs.get("notes", "")) == is_noted
 
 
-def test_a_group_that_means_no_answer_is_kept_and_noted():
-    history = wb.history(pd.DataFrame({"group": ["Left", "Don't know"], "answer": [1, 2]}), time=2020)
-    assert history.sizes["group"] == 2 and history.attrs["notes"].count("Kept the group") == 1
+def test_a_group_that_means_no_answer_is_dropped_and_noted():
+    history = wb.history(pd.DataFrame({"group": ["Left", "Left", "Don't know"], "answer": [1, 2, 2]}), time=2020)
+    assert history.sizes["group"] == 1 and history.attrs["notes"].count("Don't know") == 1
 
 
 def test_a_small_gap_is_filled_and_noted():

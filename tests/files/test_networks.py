@@ -77,7 +77,7 @@ def test_groups_match_the_studys_in_any_case():
     alike = wb.on_network(coded(), ring, pd.DataFrame({"node": [1, 2, 3, 4], "group": ["Democrat", "Republican"] * 2}))
     assert groups == alike.scenario.groups
     assert groups["Democrat"].start != groups["Republican"].start
-    with pytest.warns(wb.WorkbenchWarning, match="no group 'Democrats'.*Did you mean 'Democrat'"):
+    with pytest.raises(wb.WorkbenchError, match=r"no group 'Democrats'.*Did you mean 'Democrat'"):
         wb.on_network(coded(), ring, pd.DataFrame({"node": [1, 2, 3, 4], "group": "Democrats"}))
 
 

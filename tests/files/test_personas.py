@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 from helpers import SAMPLES
@@ -16,18 +18,18 @@ FILES = SAMPLES / "surveys"
         ("personas-from-pandas.csv", "{party}, {age}", {"Left, 34", "Left, 51"}),
     ],
 )
-def test_files_from_r_and_pandas(file, template, expected):
-    with pytest.warns(wb.WorkbenchWarning, match="Left out . respondents? of 3"):
-        found = wb.personas(FILES / file, template, group="party")
+def test_files_from_r_and_pandas(file, template, expected, capsys):
+    found = wb.personas(FILES / file, template, group="party")
+    assert re.search("Left out . respondents? of 3", capsys.readouterr().err)
     assert {persona["description"] for persona in found} == expected
     assert {persona["group"] for persona in found} == {"Left"}
 
 
-def test_a_refusal_is_no_trait():
+def test_a_refusal_is_no_trait(capsys):
     people = pd.DataFrame({"party": ["Left", "left", "Left"], "job": ["refuse collector", "Refused", "Don't know"]})
     people["state"] = "NC"
-    with pytest.warns(wb.WorkbenchWarning, match="Left out 2"):
-        found = wb.personas(people, "a {job} in {state}", group="party")
+    found = wb.personas(people, "a {job} in {state}", group="party")
+    assert "Left out 2" in capsys.readouterr().err
     assert [persona["description"] for persona in found] == ["a refuse collector in NC"]
     respondents = wb.respondents(people, "a {job}", group="party")
     assert set(respondents.descriptions) == {"a refuse collector"}

@@ -236,6 +236,7 @@ def test_personas_are_drawn_by_weight():
     assert {p["description"]: p["weight"] for p in drawn} == pytest.approx({"a nurse": 1800, "a farmer": 200}, abs=40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "dta"])
 def test_only_the_needed_columns_are_kept_in_memory(kind, tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).integers(1, 4, (2000, 1500)), columns=[f"v{i}" for i in range(1500)])

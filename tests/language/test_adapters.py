@@ -46,6 +46,7 @@ def save_peft(folder, tensors, **config):
     return folder
 
 
+@pytest.mark.slow
 def test_a_lora_does_what_adding_it_to_the_weights_does(tmp_path):
     random, merged, tensors = np.random.default_rng(0), tmp_path / "merged.gguf", {}
     merged.write_bytes(model_file(MODEL).read_bytes())

@@ -40,34 +40,34 @@ def test_a_repository_with_several_quantisations_a_split_one_and_a_projector(off
     names = ["README.md", "m-Q4_0.gguf", "m-BF16.gguf", "m-F16.gguf", "mmproj-m-F16.gguf"]
     names += [f"Q8_0/m-Q8_0-0000{n}-of-00002.gguf" for n in (1, 2)]
     offered.files = {name: name.encode() for name in names}
-    assert catalogue.model_file("owner/m").read_text() == "m-Q4_0.gguf"
-    assert catalogue.model_file("owner/m:f16").read_text() == "m-F16.gguf"
-    assert [part.read_text() for part in catalogue.files_of(catalogue.model_file("owner/m:q8_0"))] == names[-2:]
+    assert catalogue.fetch("owner/m").read_text() == "m-Q4_0.gguf"
+    assert catalogue.fetch("owner/m:f16").read_text() == "m-F16.gguf"
+    assert [part.read_text() for part in catalogue.files_of(catalogue.fetch("owner/m:q8_0"))] == names[-2:]
     with pytest.raises(WorkbenchError, match="no single q2_k file"):
-        catalogue.model_file("owner/m:q2_k")
+        catalogue.fetch("owner/m:q2_k")
 
 
 def test_a_download_says_its_size_and_goes_on_from_where_it_broke(offered, tmp_path, capsys):
     offered.files, offered.cut = {"m.gguf": bytes(range(250)) * 20_000}, True
     with pytest.raises(WorkbenchError, match="Could not download owner/m"):
-        catalogue.model_file("owner/m")
+        catalogue.fetch("owner/m")
     assert "owner/m: 5 MB" in capsys.readouterr().err
     assert not list((tmp_path / "models").iterdir())
-    assert catalogue.model_file("owner/m").read_bytes() == offered.files["m.gguf"]
+    assert catalogue.fetch("owner/m").read_bytes() == offered.files["m.gguf"]
     assert offered.ranges[0] == 0 and offered.ranges[1] >= 2_000_000
 
 
 def test_a_damaged_download_a_gated_one_and_a_full_disk_are_each_named(offered, monkeypatch):
     offered.files, offered.damaged = {"m.gguf": b"ab" * 10**6}, True
     with pytest.raises(WorkbenchError, match="arrived damaged"):
-        catalogue.model_file("owner/m")
+        catalogue.fetch("owner/m")
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=10**6))
     with pytest.raises(WorkbenchError, match=r"needs 2 MB of disk.*has 1 MB free"):
-        catalogue.model_file("owner/m")
+        catalogue.fetch("owner/m")
     assert len(offered.ranges) == 1
     offered.gated = True
     with pytest.raises(WorkbenchError, match=r"gated.*HF_TOKEN"):
-        catalogue.model_file("owner/m")
+        catalogue.fetch("owner/m")
 
 
 def test_an_embedders_separate_weights_and_pooling_are_fetched(offered):
@@ -98,7 +98,7 @@ def test_a_sharded_bfloat16_checkpoint_saved_by_transformers_5(offered):
         "model-00001-of-00002.safetensors": save({"model.embed_tokens.weight": table}),
         "model-00002-of-00002.safetensors": save({"model.norm.weight": table[1]}),
     }
-    made = gguf.GGUFReader(catalogue.model_file("owner/checkpoint:f16"))
+    made = gguf.GGUFReader(catalogue.fetch("owner/checkpoint:f16"))
     assert {tensor.name: tensor.data.tolist() for tensor in made.tensors} == {
         "token_embd.weight": table.astype(float).tolist(),
         "output_norm.weight": table[1].astype(float).tolist(),

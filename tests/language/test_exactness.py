@@ -90,7 +90,7 @@ def test_a_gpu_build_batches_and_records_its_device(monkeypatch):
     """With a pretended GPU: what llama.cpp does on a real one is not tested."""
     monkeypatch.setattr(library.llama(), "llama_supports_gpu_offload", lambda: True)
     monkeypatch.setattr(library.llama(), "llama_print_system_info", lambda: b"CUDA : ARCHS = 900 | CPU : AVX2 = 1 | ")
-    for chosen, expected in (("cpu", "CPU"), ("", "CUDA")):
+    for chosen, expected in (("", "CPU"), ("gpu", "CUDA")):
         monkeypatch.setenv("WORKBENCH_DEVICE", chosen)
         assert library.build_name().endswith(f" on {expected}")
     backend, batches, decode = LlamaBackend(model_file("smollm2-135m")), [], library.llama().llama_decode

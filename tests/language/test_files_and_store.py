@@ -74,13 +74,12 @@ def test_an_interrupted_conversion_leaves_no_model_and_a_retry_gives_the_same_fi
     reference = catalogue.model_file("smollm2-135m")
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
 
-    def interrupted(source, out, settings):
-        with open(out, "wb") as half:  # noqa: PTH123
-            half.write(b"GGUF")
+    def interrupted(command, cwd, **options):
+        (cwd / convert.quantise.RESULT).write_bytes(b"GGUF")
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(convert.llama(), "llama_model_quantize", interrupted)
+        patch.setattr(convert.subprocess, "run", interrupted)
         with pytest.raises(KeyboardInterrupt):
             catalogue.model_file("smollm2-135m")
     assert not list(tmp_path.rglob("*.gguf"))

@@ -100,7 +100,7 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(ollama, monke
     )
     assert len(ask(ollama)) == 1 and waits == [40]
     ollama.answer = lambda message: (429, b"slow down", {"Retry-After": 86400})
-    with pytest.raises(wb.WorkbenchError, match="a wait of 86400 seconds"):
+    with pytest.raises(wb.WorkbenchError, match="a wait of over 300 seconds"):
         ask(ollama, "Another?")
 
 
@@ -120,6 +120,7 @@ def test_a_reply_has_a_limit_of_length(ollama):
         ask(ollama)
 
 
+@pytest.mark.slow
 def test_and_of_time_though_it_never_falls_silent(ollama, monkeypatch):
     class Drip:
         def __len__(self):

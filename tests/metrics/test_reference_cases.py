@@ -244,7 +244,11 @@ def test_the_political_blogs():
     graph = nx.from_pandas_edgelist(pd.read_csv(shared("records", "polblogs-edges.csv")))
     nodes = pd.read_csv(shared("records", "polblogs-nodes.csv"), index_col="node")
     nx.set_node_attributes(graph, nodes["leaning"].to_dict(), "group")
-    study = wb.on_network(coded(simulator__steps=1), graph.subgraph(max(nx.connected_components(graph), key=len)))
+    sides = coded(
+        simulator__steps=1,
+        scenario__groups={"liberal": {"start": [1] + [0] * 6}, "conservative": {"start": [0] * 6 + [1]}},
+    )
+    study = wb.on_network(sides, graph.subgraph(max(nx.connected_components(graph), key=len)))
     assert (study.scenario.agents, len(study.environment.graph.ties)) == (1222, 2 * 16_714)
     start = wb.measures.network(wb.simulate(study).sel(replicate=0, step=0))
     assert (round(start["assortativity"].item(), 4), round(start["modularity"].item(), 4)) == (0.8113, 0.4052)

@@ -85,6 +85,7 @@ def test_personas_beat_each_persons_own_mean(scripted):
     assert better.people.descriptions["cats"] == "someone who says: I like cats."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["readout", "prompts", "personas", "steering", "lora"])
 def test_each_method_on_the_real_model_gives_a_name_that_works_elsewhere(method):
     if method == "lora":
@@ -143,10 +144,10 @@ def test_bad_examples_say_what_to_do(examples, options, message):
         wb.learn(SMALL, examples, **options)
 
 
-def test_outcomes_are_read_as_spreadsheets_write_them(tmp_path):
+def test_outcomes_are_read_as_spreadsheets_write_them(tmp_path, capsys):
     (tmp_path / "de.csv").write_text("text;outcome;group\na;\u22120,25;1\nb;1.200,5;1\nc;NA;1\nd;Yes;2\n", "utf-8")
-    with pytest.warns(wb.WorkbenchWarning, match="Dropped 1 row"):
-        assert read_examples(tmp_path / "de.csv")["outcome"].tolist() == [-0.25, 1200.5, 1]
+    assert read_examples(tmp_path / "de.csv")["outcome"].tolist() == [-0.25, 1200.5, 1]
+    assert "Dropped 1 row" in capsys.readouterr().err
 
 
 def test_the_shipped_read_out_and_the_stored_sample_open(tmp_path):

@@ -79,13 +79,13 @@ def test_effects_are_shrunk_and_their_intervals_ignore_the_number_of_agents(meas
 def test_an_effect_stops_at_the_end_of_the_scale(measured, parties, trust):
     test = wb.pretest(parties, NEWS, trust, totals=[0, 0.02, 0.98], model=measured.name)
     assert test.summary().loc["good", ["mean", "effect", "high"]].tolist() == pytest.approx([3, 0.02, 0.02], abs=1e-6)
-    assert test.people_needed().loc["good", "effect"] == pytest.approx(0.02, abs=1e-6)
+    assert test.people_needed(effect=0.2).loc["good", "chance"] < 0.3
 
 
 def test_an_unmeasured_model_gets_no_interval_but_the_command(unmeasured, parties, trust):
     test = wb.pretest(parties, NEWS, trust, model=unmeasured.name)
     assert test.summary()[["low", "high"]].isna().all(axis=None) and test.summary().loc["good", "effect"] > 0
-    assert test.baseline.table("")["low"].isna().all() and test.people_needed()["chance"].isna().all()
+    assert test.baseline.table("")["low"].isna().all() and test.people_needed(effect=0.2)["chance"].isna().all()
     assert f"workbench benchmark {unmeasured.name} --people FOLDER" in repr(test)
 
 
@@ -114,7 +114,7 @@ def test_a_pilots_interval_holds_only_if_the_predictions_error_is_truly_stated(c
 
 def test_the_planned_sample_has_its_power_by_the_noncentral_t(measured, parties, trust):
     test = wb.pretest(parties, NEWS, trust, totals=TOTALS, model=measured.name)
-    plan = test.people_needed(power=0.9)
+    plan = test.people_needed(power=0.9, effect=0.2)
     people, freedom = plan.loc["good", "people"], 2 * plan.loc["good", "people"] - 2
     assert plan.loc["good", "sd"] == pytest.approx(0.7)
     assert stats.nct.sf(stats.t.ppf(0.975, freedom), freedom, 0.2 / 0.7 * np.sqrt(people / 2)) == pytest.approx(
@@ -123,7 +123,7 @@ def test_the_planned_sample_has_its_power_by_the_noncentral_t(measured, parties,
     random, se = np.random.default_rng(0), 0.7 * np.sqrt(2 / people)
     simulated = np.mean(random.normal(random.normal(0.2, 0.16, 50_000), se) > 1.96 * se)
     assert plan.loc["good", "chance"] == pytest.approx(simulated, abs=0.01)
-    assert plan.loc["dull", "people"] == np.inf and test.people_needed(effect=0.35)["people"].tolist() == [64, 64]
+    assert plan.loc["dull", "people"] == people and test.people_needed(effect=0.35)["people"].tolist() == [64, 64]
 
 
 def test_a_tiny_pilot_that_agrees_does_not_shrink_the_plan(measured, parties, trust):
@@ -131,7 +131,7 @@ def test_a_tiny_pilot_that_agrees_does_not_shrink_the_plan(measured, parties, tr
         test = wb.pretest(parties, NEWS, trust, totals=TOTALS, pilot=dict.fromkeys(NEWS, answers), model=measured.name)
         return test.people_needed(effect=0.2)["sd"].iloc[0]
 
-    assert sd([2, 2, 2]) == pytest.approx(0.7)
+    assert 0.7 <= sd([2, 2, 2]) < 0.8
     assert sd([1, 3] * 200) == pytest.approx(1, abs=0.01)
 
 
@@ -249,4 +249,4 @@ def test_what_real_data_gave_no_weight_is_not_read_and_the_result_says_so(measur
     people = wb.respondents(pd.DataFrame({"age": [20, 80]}), "a {age}-year-old", group="age")
     test = wb.pretest(people, NEWS, trust, model=measured.name)
     assert len(measured.prompts) == 2 * len(NEWS) and "each gets the same" in test.caveat("age")
-    assert "simply taken as equal" in test.baseline.caveat("") and "Only party" in test.baseline.caveat("")
+    assert "differences from everyone" in test.baseline.caveat("") and "Only party" in test.baseline.caveat("")

@@ -55,10 +55,10 @@ def test_model_time_grows_with_traits_and_not_with_rows(measured, trust):
     assert len(by_age) == 4 and by_age.is_monotonic_increasing and by_age.index[0].startswith("18 to ")
 
 
-def test_rs_missing_values_and_a_last_row_of_totals_are_no_ones_answers(tmp_path, trust):
+def test_rs_missing_values_and_a_last_row_of_totals_are_no_ones_answers(tmp_path, trust, capsys):
     (tmp_path / "r.csv").write_text("id,age,trust\n1,30,NA\n2,NA,2\n3,30,3\nTotal,60,5\n")
-    with pytest.warns(wb.WorkbenchWarning, match="a total"):
-        people = wb.respondents(tmp_path / "r.csv", "aged {age}")
+    people = wb.respondents(tmp_path / "r.csv", "aged {age}")
+    assert "a total" in capsys.readouterr().err
     assert people.answers("trust", trust).tolist() == [-1, 1, 2] and set(people.descriptions) == {"aged 30"}
 
 
@@ -114,10 +114,11 @@ def test_they_populate_the_other_worlds(world, voters, scripted):
     assert set(run["persona"].values) == set(voters.descriptions)
 
 
-def test_a_shorter_scale_than_the_topics_is_noticed():
+def test_a_shorter_scale_than_the_topics_is_refused():
     people = wb.respondents(pd.DataFrame({"age": ["30.0", "40.0"], "view": [1, 5]}), "aged {age}")
-    with pytest.warns(wb.WorkbenchWarning, match="If your scale is shorter"):
-        study = wb.study(coded(), people=people, opinion="view")
+    with pytest.raises(wb.WorkbenchError, match="may be different scales"):
+        wb.study(coded(), people=people, opinion="view")
+    study = wb.study(coded(), people=people)
     assert {persona.description for persona in study.scenario.personas} == {"aged 30", "aged 40"}
 
 

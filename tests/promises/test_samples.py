@@ -48,8 +48,8 @@ def test_every_sample_opens(path, tmp_path):
 
 
 def test_stored_runs_and_studies_keep_the_model_that_they_name():
-    assert wb.study(SAMPLES / "study-v1.yaml").model.language == "smollm2-360m"
-    assert wb.study(wb.load(SAMPLES / "commons-v1.nc")).model.language == "smollm2-360m"
+    assert wb.study(SAMPLES / "study-v1.yaml").model.language == "smollm2-135m"
+    assert wb.study(wb.load(SAMPLES / "commons-v1.nc")).model.language == "smollm2-135m"
 
 
 def test_a_stored_study_of_a_world_without_personas_runs_as_it_is():

@@ -46,31 +46,34 @@ def test_an_effect_below_level_two_says_that_it_is_no_prediction(audit):
     assert "what if" not in repr(wb.counterfactual(coded(evaluation__claim__target="A gap", **TINY), ban, replicates=2))
 
 
+@pytest.mark.slow
 def test_a_planted_story_is_audited_on_belief_and_on_the_settings_that_spread_it(tmp_path):
     study = preset("public-square", model__mind="coded", scenario__agents=60, simulator__steps=4)
     rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.2)
     audit = wb.audit(study, intervention=rumour)
-    believed = wb.counterfactual(study, rumour, replicates=20).summary(["belief:rumour"])["mean"].item()
-    assert f"share who believe “rumour” is {believed:+.3f}" in audit.conclusion and believed > 0
+    believed = wb.counterfactual(study, rumour, replicates=20).summary()["mean"].iloc[0]
+    assert f"believing “rumour” is {believed:+.3f}" in audit.conclusion and believed > 0
     assert "The control has no such story" in audit.conclusion and "reach as a forecast" in audit.conclusion
     wb.save(audit, tmp_path / "audit.nc")
-    assert "The ballots were burned." in appendix(wb.load(tmp_path / "audit.nc"), ".md").splitlines()[0]
+    assert "How a story spreads: “rumour”" in appendix(wb.load(tmp_path / "audit.nc"), ".md").splitlines()[0]
     checks = audit.table.set_index("check")
     assert "stories.sharing" in checks.loc["untested choices", "detail"]
     assert checks.loc["confounding", "figure"] < 0.9  # With no sharing, only those who were first told can believe it.
 
 
+@pytest.mark.slow
 def test_a_response_is_audited_against_the_story_alone_and_its_size_is_called_an_input(tmp_path):
     study = preset("public-square", model__mind="coded", scenario__agents=60, simulator__steps=3)
     rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.5)
     check = wb.interventions.Correct("rumour", "Officials counted every ballot.", size=0.8)
     arms = wb.compare(study, {"spread": rumour, "corrected": [rumour, check]}, replicates=2)
     audit = Auditor(arms).wait()
-    assert "believe “rumour” is -0." in audit.conclusion and "no such story" not in audit.conclusion
+    assert "believing “rumour” is -0." in audit.conclusion and "no such story" not in audit.conclusion
     assert audit.table.set_index("check").loc["confounding", "verdict"] == "cannot be checked"
     wb.export.replication(arms.contrast("corrected", "spread"), tmp_path / "package", audit=audit)
     methods = (tmp_path / "package/methods.md").read_text(encoding="utf-8")
-    for said in ("The ballots were burned", "an input", "lowers belief by 0.8 SD", "Walter", "automated checks"):
+    assert "The ballots were burned" not in methods  # Rule-based agents never read it.
+    for said in ("rumour", "an input", "lowers belief by 0.8 SD", "Walter", "automated checks"):
         assert said in methods
 
 
@@ -159,11 +162,12 @@ def test_the_real_model_is_audited():
     assert audit.model_sha256 in appendix(audit, ".md") and "Apache 2.0" in appendix(audit, ".md")
 
 
+@pytest.mark.slow
 def test_a_correction_that_the_real_model_reads_is_audited(monkeypatch):
     monkeypatch.setattr("workbench.validation.audit.CHECKS", [c for c in CHECKS if c.name == "reproducibility"])
     study = preset("public-square", **SMALL_MODEL, **TINY)
     rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.5)
     check = wb.interventions.Correct("rumour", "Officials counted every ballot.", size=0.8)
     audit = wb.audit(wb.compare(study, {"spread": rumour, "corrected": [rumour, check]}, replicates=2))
-    assert audit.model_sha256 and "believe “rumour” is -0." in audit.conclusion
+    assert audit.model_sha256 and "believing “rumour” is -0." in audit.conclusion
     assert audit.table["verdict"].tolist() == ["pass"]

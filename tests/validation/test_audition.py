@@ -45,7 +45,7 @@ def test_what_cannot_be_checked_is_no_pass(scripted):
 
 def test_a_study_warns_when_its_model_fails_on_its_topic(scripted):
     def run(model):
-        wb.simulate(worded(model__language=model.name, simulator__steps=1))
+        wb.simulate(worded(model__language=model.name, model__persona_gain=0.5, simulator__steps=1))
 
     good, wobbly, backward = (scripted(score, writes) for score in (sound, FAULTS["paraphrase"], FAULTS["personas"]))
     with warnings.catch_warnings(action="error"):
@@ -59,10 +59,11 @@ def test_a_study_warns_when_its_model_fails_on_its_topic(scripted):
         run(backward)
 
 
+@pytest.mark.slow
 def test_the_command_auditions_the_real_model(tmp_path):
     (tmp_path / "t.yaml").write_text("question: Trams?\npairs: [[I hate trams, I love trams]]\n")
     bad = command("audition", tmp_path / "t.yaml")
     assert bad.returncode == 2 and "not a complete GGUF" in bad.stderr
     study = worded().replace({"scenario.topic": str(tmp_path / "t.yaml"), "scenario.wave": None})
-    text = repr(wb.audition("smollm2-135m", study))
+    text = repr(wb.audition("smollm2-135m", study, against="smollm2-135m:q4_0"))
     assert re.search(r"PASS +peers \(1.00\)", text) and re.search(r"quantisation \(0.\d\d\)\n.*135m:q4_0", text)

@@ -59,6 +59,7 @@ def blind(number):
     return np.random.default_rng(int(abs(number) * 1000 + (number > 0))).normal()
 
 
+@pytest.mark.slow
 def test_a_good_reader_gets_the_true_sizes_and_honest_intervals_and_a_blind_one_fails(scripted, tmp_path):
     folder = write_records(tmp_path, 60)
     good, bad = (wb.benchmark(scripted(*reader(skill)).name, people=folder) for skill in (float, blind))

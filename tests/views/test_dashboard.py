@@ -66,7 +66,7 @@ def test_a_story_crosses_the_network_and_a_visitor_corrects_it(tmp_path, page):
         page.get_by_label("Intervention", exact=True).select_option("Correct a story")
         expect(page.get_by_label("Text", exact=True)).to_have_value("Officials counted every ballot.")
         press(page, "Run both")
-        finding = page.get_by_role("heading", name=re.compile("share who believe “rumour”.*percentage points"))
+        finding = page.get_by_role("heading", name=re.compile("time spent believing “rumour”.*weeks"))
         expect(finding).to_contain_text(re.compile(r"lowers|: -\d"))
         words = finding.inner_text()
         page.reload()
@@ -219,6 +219,7 @@ def test_a_password_keeps_others_out(page, tmp_path):
         expect(page.get_by_text("Where do you stand")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_opening_wider_needs_the_address_that_visitors_type():
     result = command("serve", "echo-chamber", "--address=0.0.0.0")
     assert result.returncode == 2
@@ -235,6 +236,7 @@ def settled(board):
     return board
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_each_question_is_answered_in_one_click_with_no_model(name, monkeypatch):
     monkeypatch.setattr(Sources, "default", Sources(may_ask=False))
@@ -346,7 +348,7 @@ def test_a_visitor_asks_and_pretests(address, page, tmp_path):
     unfold(page, "How far to trust it")
     expect(page.get_by_text("This is a prediction about people")).to_be_visible()
     police = wb.Question("How much do you trust the police?", ["not at all", "a little", "a lot"])
-    poll = wb.ask(wb.respondents(), {"q": police}, totals={"q": [0.2, 0.5, 0.3]})
+    poll = wb.ask(wb.respondents(), {"q": police})
     assert drawn(page, "Predicted: How much", "dots")[0][:, 0] == pytest.approx(
         100 * poll.crosstab("q").iloc[0].to_numpy(), abs=0.05
     )

@@ -37,6 +37,7 @@ class Provider(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(content).encode())
 
 
+@pytest.mark.slow
 def test_only_listed_accounts_enter(tmp_path):
     with HTTPServer(("127.0.0.1", 0), Provider) as provider:
         threading.Thread(target=provider.serve_forever, daemon=True).start()

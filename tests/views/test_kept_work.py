@@ -28,9 +28,11 @@ def test_start_afresh_can_be_undone_even_after_a_restart_and_is_not_the_top_butt
     again = Launcher(small())
     assert shown(again).index("Start afresh") > shown(again).index("Show code")
     enter(again, "Start afresh")
+    again._refresh()
     assert again.run is None
     restarted = Launcher(small())
     enter(restarted, "Undo Start afresh")
+    restarted._refresh()
     assert restarted.run.equals(run) and Launcher(small()).run.equals(run)
 
 
@@ -39,7 +41,8 @@ def test_the_folder_does_not_grow_with_each_input_nor_keep_an_orphan(tmp_path):
         Launcher(small(**{"simulator.seed": seed})).wait()
     latest = max((tmp_path / ".workbench").glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
     latest.with_name(f"{latest.stem}-interrupted.nc").write_text("")
-    enter(Launcher(small(**{"simulator.seed": 4})), "Steps", "2")
+    enter(resumed := Launcher(small(**{"simulator.seed": 4})), "Steps", "2")
+    resumed._refresh()
     assert sorted(path.suffix for path in (tmp_path / ".workbench").iterdir()) == [""] + [".json"] * 3 + [".nc"] * 3
 
 

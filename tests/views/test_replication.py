@@ -29,6 +29,7 @@ def everything_in(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(tmp_path):
     effect = wb.counterfactual(worded(), wb.interventions.Broadcast("Both sides have a point.", at=2), replicates=2)
     wb.export.replication(effect, folder := tmp_path / "package", audit=wb.audit(effect, budget=1e-6))
@@ -61,6 +62,7 @@ def test_the_command_writes_one_for_a_fit_with_its_own_audit(tmp_path):
     assert ran.returncode == 0 and "runs are the same" in ran.stdout, ran.stderr
 
 
+@pytest.mark.slow
 def test_respondents_stay_out_and_the_script_asks_for_them(tmp_path):
     survey = pd.DataFrame({"party": ["Democrat", "Independent", "Republican"] * 9, "email": "someone@private.example"})
     survey.to_csv(tmp_path / "survey.csv", index=False)
@@ -79,13 +81,15 @@ def test_respondents_stay_out_and_the_script_asks_for_them(tmp_path):
     assert ran.returncode == 0, ran.stderr
 
 
-def test_ones_own_personas_are_warned_of(tmp_path):
+def test_ones_own_personas_are_left_out_unless_asked_for(tmp_path):
     run = wb.simulate(coded(scenario__personas=[{"group": "Democrat", "description": "a widowed vet"}]))
-    with pytest.warns(wb.WorkbenchWarning, match="built from respondents"):
+    with pytest.warns(wb.WorkbenchWarning, match="own descriptions of people, so it is left out"):
         wb.export.replication(run, tmp_path / "package", audit=wb.audit(run, budget=1e-6))
     assert "Before you share this" in (tmp_path / "package/README.md").read_text(encoding="utf-8")
+    assert b"widowed vet" not in everything_in(tmp_path / "package")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "plan", "named"),
     [({"scenario__agents": 30}, wb.interventions.Ban(share=0.5), "scenario.agents"), ({}, None, "its interventions")],

@@ -86,6 +86,7 @@ def test_a_fits_page_leaves_out_waves_of_a_few_respondents(page, tmp_path):
     assert last[1] == pytest.approx(fit.history["share"][-1, 1].values, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_long_run_and_every_stored_kind_fit_in_ten_megabytes(tmp_path):
     long = wb.simulate(coded(simulator__steps=2500, scenario__agents=40, simulator__record="opinions"))
     for result in (long, *(wb.load(SAMPLES / f"{kind}-v1.nc") for kind in ("run", "effect", "fitted-effect"))):
@@ -121,9 +122,10 @@ def test_any_figure_is_a_pdf_and_any_table_latex(arms, tmp_path):
 
 
 def test_axes_name_their_outcome_and_unit_lines_their_groups_and_steps_are_whole(arms):
-    for figure in (wb.plots.effect(arms["plain"]), wb.plots.arms(arms)):
+    figures = {"gap between groups": wb.plots.effect(arms["plain"]), "mean opinion": wb.plots.arms(arms)}
+    for outcome, figure in figures.items():
         drawing = Drawing.of(figure)
-        assert "Change in the gap between groups (points of 3)" in (drawing.x.label, drawing.y.label)
+        assert f"Change in the {outcome} (points of 3)" in (drawing.x.label, drawing.y.label)
     drawing = Drawing.of(wb.plots.opinions(wb.simulate(coded(simulator__steps=2))))
     assert [text for _, text in drawing.x.ticks] == ["0", "1", "2"]
     assert [mark.label for _, mark in drawing.direct_labels] == ["Democrat", "Independent", "Republican"]
@@ -142,7 +144,7 @@ def test_a_finding_does_not_call_noise_a_change():
     run = wb.simulate(coded())
     gap, noise = wb.measures.outcomes(run)["group_gap"], np.tile([0, 0.2], 6)[None, 1:] * 1.0
     noise[0, -1] += 0.1
-    assert "no change beyond its usual ups and downs" in of_course(run, gap.copy(data=1 + noise))
+    assert "no change beyond chance" in of_course(run, gap.copy(data=1 + noise))
     assert "has risen from 1.20 to 3.30" in of_course(run, gap.copy(data=1 + noise + np.linspace(0, 2, 11)))
 
 
@@ -163,9 +165,9 @@ def test_a_storys_page_leads_with_what_the_response_added_and_says_what_is_assum
     rumour = wb.interventions.Plant("rumour", "The ballots were burned.", share=0.3)
     check = wb.interventions.Correct("rumour", "They were counted.", at=2)
     arms = wb.compare(coded(), {"corrected": [rumour, check], "spread": rumour}, replicates=3)
-    added = arms.contrast("corrected", "spread").summary().loc["belief:rumour", "mean"]
+    added = arms.contrast("corrected", "spread").summary().loc["belief_time:rumour", "mean"]
     finding = findings.of_comparison(arms)
-    assert finding.startswith("Compared with “spread”, “corrected”") and f"{100 * abs(added):.1f} percentage" in finding
+    assert finding.startswith("Compared with “spread”, “corrected”") and f"{abs(added):.3f} weeks" in finding
     wb.export.write(arms, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "<h1>How a story spreads: “The ballots were burned.”" in page and "story spreads is assumed" in page
+    assert "<h1>How a story spreads: “rumour”" in page and "story spreads is assumed" in page

@@ -147,6 +147,7 @@ def kept_at(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_each_widget_picks_up_where_it_was(kept_at, fit):
     small = wb.study("commons", {"scenario.agents": 30, "simulator.steps": 4})
     for make, label, typed in [
@@ -231,6 +232,7 @@ def test_uploads_keep_their_names_their_mapping_and_the_last_good_file(kept_at, 
     assert "The columns of second.csv" in calibrator._html()
 
 
+@pytest.mark.slow
 def test_auditing_again_keeps_the_intervention_and_a_bad_budget_spoils_nothing(tmp_path):
     study = wb.study("commons", {"scenario.agents": 30, "simulator.steps": 4})
     first = wb.audit(wb.counterfactual(study, wb.interventions.Payment(0.2, at=1), replicates=2))
@@ -311,6 +313,10 @@ def test_every_intervention_forks_from_its_first_values_and_its_code_agrees():
     lab = InterventionLab(run)
     for kind in kinds(coded(), for_visitor=True).values():
         lab._main.fill({"kind": kind, "pairs": 2})
+        if kind == "broadcast":  # Nobody here reads, so the form asks where the message stands.
+            with pytest.raises(wb.WorkbenchError, match="Give the Broadcast an Opinion"):
+                lab.start()
+            enter(lab, "Opinion", "7")
         lab.start()
         effect = lab.wait()
         assert "story" in effect.control or effect.control["opinion"][0].equals(run["opinion"][0])
@@ -333,12 +339,13 @@ def test_the_explorer_follows_a_story_from_the_arm_that_has_it():
 
 
 def test_a_caution_shows_in_the_widget():
-    lab = InterventionLab(coded())
-    lab._go_to({"fork": '{"pairs": 2}', "plan": '{"share": 0.001}'})
+    lab = InterventionLab(coded(scenario__topic={"question": "Trams?", "labels": ["no", "yes"]}))
+    lab._go_to({"fork": '{"pairs": 2}'})
     lab.wait()
-    assert "reaches no one" in shown(lab)
+    assert "Nothing says what people think" in shown(lab)
 
 
+@pytest.mark.slow
 def test_held_out_waves_stay_hidden_and_every_look_is_counted(fit, tmp_path):
     calibrator = Calibrator(fit)
     last_wave = float((fit.history["share"][-1, 0] * fit.history["answer"]).sum() / fit.history["share"][-1, 0].sum())

@@ -20,6 +20,7 @@ SMALL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_the_views_and_exports_work_in_every_world(name, scripted, tmp_path):
     model = scripted(write=lambda request: f"<b>Quoth</b> {request.seed % 7}.")

@@ -61,7 +61,8 @@ def test_drift_relaxes_as_theory_says_whatever_the_step(step_length):
 
 def test_halving_the_step_leaves_a_society_with_peers_the_same_within_noise():
     def gap(step_length, steps):
-        study = coded(scenario__agents=1500, simulator__step_length=step_length, simulator__steps=steps)
+        pace = {"simulator.step_length": step_length, "simulator.steps": steps}
+        study = coded(scenario__agents=1500, model__persona_gain=0.3, **pace)
         return wb.polarization(wb.simulate(study, replicates=4), measures=["group_gap"])["group_gap"].mean("replicate")
 
     coarse, fine = gap(1, 8), gap(0.5, 16)

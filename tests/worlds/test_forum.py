@@ -102,6 +102,7 @@ def test_incivility_ranks_comments_as_people_labelled_them():
     assert roc_auc_score(table["toxic"], np.roll(scores, 1)) < 0.6
 
 
+@pytest.mark.slow
 def test_the_real_model_peoples_a_forum_and_writes_threads():
     run = wb.simulate(preset("forum", scenario__agents=14, simulator__steps=3, environment__threads=2))
     posts = wb.measures.threads(run)

@@ -103,6 +103,7 @@ def test_a_crowd_that_only_averages_keeps_its_mean_and_loses_its_spread():
     assert run["diversity"].values[0, 1] / run["diversity"].values[0, 0] == pytest.approx(0.5, abs=0.04)
 
 
+@pytest.mark.slow
 def test_the_crowd_fit_recovers_known_parameters_and_not_others():
     truth = pd.DataFrame([{"deference": 0.25, "insight": 0.3, "second_thoughts": 0.4}] * 8).add_prefix("environment.")
     trials = crowds.changes_at(truth, experiment=1, seed=99)
@@ -112,6 +113,7 @@ def test_the_crowd_fit_recovers_known_parameters_and_not_others():
     assert (high - low < [0.25, 0.8, 0.3]).all()
 
 
+@pytest.mark.slow
 def test_the_prediction_never_sees_the_later_rounds_of_experiment_two(monkeypatch):
     monkeypatch.setattr(crowds, "_BANK", 32)
     honest, table = wb.predict_crowds(draws=20), experiment_table("partisan-crowds")
@@ -124,6 +126,7 @@ def test_the_prediction_never_sees_the_later_rounds_of_experiment_two(monkeypatc
     assert not changed.table["true"].equals(honest.table["true"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_the_real_model_plays(game):
     one_persona = {} if game in GAMES[-2:] else {"scenario__persona": "a person"}
@@ -136,7 +139,7 @@ def test_the_real_model_plays(game):
 
 
 def test_settings_and_interventions_of_other_worlds_are_pointed_out():
-    with pytest.warns(wb.WorkbenchWarning, match=r"no use of model\.peer_gain, environment\.prods"):
+    with pytest.raises(wb.WorkbenchError, match=r"no use of model\.peer_gain, environment\.prods"):
         wb.simulate(preset("dictator", model__mind="coded", model__peer_gain=2, environment__prods=1))
     with pytest.raises(wb.WorkbenchError, match=r"Rerank does not apply in the games world\. Use one of: Set"):
         wb.counterfactual(preset("dictator"), wb.interventions.Rerank("chronological"))
@@ -167,6 +170,7 @@ def test_a_wording_shifts_their_log_odds_by_the_models_times_the_gain(scripted):
     assert np.log(watched / (1 - watched) * (1 - plain) / plain) == pytest.approx(0.5 * 4 / 2, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["dictator-people", "partisan-crowds-people"])
 def test_the_real_model_shifts_fitted_players(name):
     study = wb.study(name, {"model.language": "smollm2-135m", "scenario.agents": 70, "simulator.steps": 1})

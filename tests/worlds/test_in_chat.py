@@ -7,7 +7,6 @@ import pytest
 from helpers import SMALL_MODEL, events, preset
 
 import workbench as wb
-from workbench.errors import WorkbenchWarning
 from workbench.experiments.simulate import checked
 from workbench.worlds.feed.world import FeedWorld
 
@@ -58,12 +57,12 @@ def test_a_plain_pool_drops_echoes_only_when_told_to(scripted):
 
 
 @pytest.mark.parametrize(("chats", "idle"), [(True, "model.frame.writer"), (False, "model.chat.writer")])
-def test_a_prompt_that_goes_unused_is_warned_of(scripted, chats, idle):
+def test_a_prompt_that_goes_unused_is_refused(scripted, chats, idle):
     model = scripted(
         judge if chats else lambda context, text: ("love" in text) * ("love" in context), writer, chats=chats
     )
     prompts = {"model.frame.writer": "Argue: {claim}", "model.chat.writer": "Argue: {claim}"}
-    with pytest.warns(WorkbenchWarning, match=rf"no use of {idle}\. Change"):
+    with pytest.raises(wb.WorkbenchError, match=rf"no use of {idle}\. Change"):
         FeedWorld(wb.study("echo-chamber", SMALL_FEED | prompts | {"model.language": model.name}), 0)
 
 
@@ -75,10 +74,10 @@ def test_posts_are_asked_for_in_the_topics_language(scripted, code, asked):
     assert {prompt.endswith(asked) for prompt in model.prompts if "social media post" in prompt[:30]} == {True}
 
 
-def test_the_warning_about_a_topics_language_comes_every_time():
+def test_a_topic_in_a_language_that_the_model_lacks_is_refused_every_time():
     study = wb.study("echo-chamber", SMALL_FEED | {"scenario.topic": TRAMS | {"language": "de"}})
     for _ in range(2):
-        with pytest.warns(wb.WorkbenchWarning, match="trained on English"):
+        with pytest.raises(wb.WorkbenchError, match="trained for English"):
             checked(study)
 
 
@@ -103,6 +102,7 @@ def test_a_games_habit_of_saying_yes_cancels_and_its_spread_is_binomial(scripted
     assert (given.mean(), given.var()) == pytest.approx((25, 100 * 10 * 0.25 * 0.75), rel=0.07)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
@@ -130,6 +130,6 @@ def test_a_users_world_and_the_audition_need_no_change_for_chat(monkeypatch):
     assert chances[0, 0] != chances[1, 0]  # The 135M model reads the question, but cannot pick a letter.
     assert world.write([0], ["A nurse says why she likes her job:"])[0]
     study = wb.study("echo-chamber", SMALL_FEED | {"model.prompting": "chat"})
-    table = wb.audition("smollm2-135m", study).table.set_index("check")
+    table = wb.audition("smollm2-135m", study, against="smollm2-135m:q4_0").table.set_index("check")
     assert "135m:q4_0" in table.loc["quantisation", "detail"] and table.loc["quantisation", "figure"] < 0.9999
     assert table["figure"].drop("variation").notna().all()

@@ -46,6 +46,7 @@ def test_a_distilled_run_carries_its_fidelity_and_the_models_posts(instrument):
     assert len(run.attrs["model_sha256"]) == 64
 
 
+@pytest.mark.slow
 def test_a_live_run_writes_new_posts_and_replays_without_the_model(instrument, monkeypatch):
     study = worded("live", scenario__agents=8, simulator__steps=2, environment__posting=0.6, model__openness=1)
     run = wb.simulate(study)

@@ -176,6 +176,7 @@ def test_a_world_without_the_model_never_fetches_one_and_works_in_the_views():
     assert InterventionLab(study).wait().summary().loc["mean", "high"] < 0
 
 
+@pytest.mark.slow
 def test_its_own_intervention_class_is_saved_hashed_and_sent_to_workers(tmp_path):
     class Recruit(wb.extend.Intervention):
         world = "club"
@@ -204,7 +205,7 @@ def test_mistakes_in_an_authors_classes_are_explained():
         class Listed(wb.extend.Settings):
             outcomes = ["members"]
 
-    with pytest.warns(wb.WorkbenchWarning, match="Did you mean 'founders'"):
+    with pytest.raises(wb.WorkbenchError, match="Did you mean 'founders'"):
 
         class Misspelt(wb.extend.Settings):
             at_the_outset = {"founder"}
@@ -252,7 +253,7 @@ def test_a_world_that_ignores_the_coded_mind_says_so(scripted):
     study = club(
         lambda world: world.ask(["It is"], ["so", "not"]), model__mind="coded", model__language=scripted().name
     )
-    with pytest.warns(wb.WorkbenchWarning, match="even with model.mind=coded"):
+    with pytest.raises(wb.WorkbenchError, match=r"even with model\.mind=coded"):
         wb.simulate(study)
 
 
@@ -288,6 +289,7 @@ def test_an_own_interventions_results_read_without_its_class(tmp_path):
         wb.simulate(wb.study(again.treated))
 
 
+@pytest.mark.slow
 def test_a_world_on_a_calendar_is_logged_fitted_and_drawn(tmp_path):
     calendar = {"simulator__start": "2024-03-01", "simulator__time_unit": "day", "evaluation__bank": 32}
     study = club(lambda world: world.log("meet", 0), **calendar)

@@ -1,14 +1,12 @@
 """`public-square`, against the surveys and experiments that it stands for."""
 
 import runpy
-from unittest import mock
 
 import numpy as np
 import pytest
 from helpers import ROOT, coded, events, worded
 
 import workbench as wb
-from workbench.engine import registry
 from workbench.interventions import Broadcast, Commit, Custom, Deactivate, HideReposts, Rerank, Set
 from workbench.worlds.feed import world
 
@@ -81,7 +79,7 @@ def test_hostile_posts_draw_likes_and_demoting_them_warms_people():
     effect = wb.counterfactual(square(), Rerank("demote-hostile"), replicates=2)
     assert course(effect.treated, "hostility_seen")[-1] < course(effect.control, "hostility_seen")[-1] / 5
     assert effect.summary(["other_group_warmth"])["mean"].item() > 0.2
-    with pytest.warns(wb.WorkbenchWarning, match="No post in this study is hostile"):
+    with pytest.raises(wb.WorkbenchError, match="No post in this study is hostile"):
         wb.counterfactual(coded(), Rerank("demote-hostile"), replicates=1)
 
 
@@ -106,20 +104,14 @@ def test_people_who_are_away_or_spared_reposts_see_none():
     assert reposts["Republican"] == 0 < reposts["Democrat"]
 
 
-def test_a_change_that_would_be_taken_for_the_usual_is_warned_of():
-    with pytest.warns(wb.WorkbenchWarning, match="give it at=0"):
-        wb.counterfactual(square(scenario__agents=20), Set({"environment.feed_size": 2}), replicates=1)
+def test_how_effects_last_cannot_change_in_the_middle_of_a_run():
     with pytest.raises(wb.WorkbenchError, match="as it is built"):
         wb.counterfactual(coded(), Set({"environment.lasting.cooling": 1}, at=2))
 
 
-def test_an_older_programs_own_ranker_and_metric_keep_their_names():
-    with mock.patch.dict(registry.entries):
-        wb.register("ranker", "personalised")(lambda posts: np.full(posts.age.shape, -np.inf))
-        wb.register("metric", "issue_polarization")(lambda run: run["perceived"].mean("agent") * 0 + 9)
-        study = coded(environment__ranker="personalised")
-        assert events(wb.simulate(study), "like").empty
-        assert (wb.sweep(study, {"model.anchor": [1]}, metrics=["issue_polarization"])["issue_polarization"] == 9).all()
+def test_a_built_in_name_cannot_be_taken():
+    with pytest.raises(wb.WorkbenchError, match="is a built-in ranker"):
+        wb.register("ranker", "personalised")(lambda posts: posts.age)
 
 
 def test_the_parts_of_a_decision_add_up():

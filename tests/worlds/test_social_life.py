@@ -41,7 +41,8 @@ def test_following_and_unfollowing_sort_the_network_by_opinion():
 
 
 def test_warmth_toward_others_follows_agreement_and_feeds_back_into_likes():
-    camps = {"scenario.groups": {"a": {"start": [1, 0, 0, 0, 0, 0, 0]}, "b": {"start": [0, 0, 0, 0, 0, 0, 1]}}}
+    camps = {"scenario.groups": {name: {"start": [1, 0, 0, 0, 0, 0, 0]} for name in "ab"}}
+    camps["scenario.interventions"] = [wb.interventions.Commit(7, group="b")]
     warmth = wb.simulate(coded(**camps, environment__homophily=0))["other_group_warmth"].mean("agent")[0]
     assert warmth[0] == 50 > 40 > warmth[-1]
 
@@ -72,7 +73,8 @@ def test_memory_keeps_a_message_in_mind_after_it_has_gone():
             wb.simulate(coded(environment__memory=memory, environment__reposting=0, scenario__interventions=plan)),
             "event",
         )
-        return len(events.query("action == 'read' and text == 'Hello' and step > 2"))
+        sent = events.query("action == 'broadcast'")["post"]
+        return events.query("action == 'read' and step > 2")["post"].isin(sent).sum()
 
     assert later_reads(0) == 0 < later_reads(2)
 

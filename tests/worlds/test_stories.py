@@ -14,6 +14,7 @@ import workbench as wb
 from workbench.experiments.estimate import estimate
 from workbench.experiments.replay import first_difference
 from workbench.interventions import Correct, Friction, HideReposts, Label, Plant, Prebunk, TakeDown
+from workbench.people import claims
 from workbench.worlds.base import described
 
 TEXT = "The ballots were burned."
@@ -139,6 +140,7 @@ def test_without_reposts_a_story_stops_at_its_sources_followers():
     assert set(wb.measures.tellings(run)["teller"]) <= set(events(run, "post").query("story == 'rumour'")["agent"])
 
 
+@pytest.mark.slow
 def test_its_measures_serve_effects_sweeps_fits_plots_and_files(tmp_path):
     compared = wb.compare(
         square(), {"spread": RUMOUR, "corrected": [RUMOUR, Correct("rumour", "No.", size=2)]}, replicates=3
@@ -204,8 +206,7 @@ def test_the_3b_model_retells_and_tells_a_correction_from_a_placebo():
         square(RUMOUR, model__mind="distilled", simulator__steps=25),
         Correct("rumour", "Officials counted every ballot."),
     )
-    with pytest.warns(wb.WorkbenchWarning, match="does not read 'The library"):
-        compared = wb.compare(study, {"check": check, "placebo": check.placebo()}, replicates=2)
+    compared = wb.compare(study, {"check": check, "placebo": check.placebo()}, replicates=2)
     effects = compared.table("belief:rumour")["mean"]
     assert effects["check"] < 0 == effects["placebo"]
     assert abs(compared["check"].summary(["issue_polarization"])["mean"].item()) < 0.005
@@ -240,6 +241,7 @@ def test_a_new_story_is_counted_in_the_estimate():
     ).model_seconds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mind", ["distilled", "live"])
 def test_the_small_model_retells(mind):
     rules = {"sharing": 1, "doubters_sharing": 1, "retelling": 1, "wordings": 4}
@@ -259,3 +261,10 @@ def test_a_stored_run_with_a_story_opens_and_replays():
         pd.DataFrame({"story": ["rumour"], "text": TEXT}),
         check_dtype=False,
     )
+
+
+def test_a_correction_that_is_not_read_as_one_is_pointed_out(monkeypatch):
+    monkeypatch.setattr(claims, "verdicts", lambda model, claim, texts: np.eye(3)[[(claims.REBUTS + 1) % 3]])
+    study = square(RUMOUR, model__mind="distilled", simulator__steps=4)
+    with pytest.warns(wb.WorkbenchWarning, match="does not read 'Officials counted"):
+        wb.counterfactual(study, Correct("rumour", "Officials counted every ballot."), replicates=1)

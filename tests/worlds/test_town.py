@@ -111,6 +111,7 @@ def test_telling_someone_makes_them_a_source(model):
     assert (effect.differences(["traced"]).values.ravel() * 12).round().tolist() in ([0, 0, 5, 5], [0, 0, 6, 6])
 
 
+@pytest.mark.slow
 def test_the_real_model_lives_an_evening():
     settings = {"places": ["the cafe"], "talking": 1, "reflect_after": 20, "drafts": 2, "interviewed": 1}
     study = preset("town", scenario__agents=4, simulator__start=20, simulator__steps=1)

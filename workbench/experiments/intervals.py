@@ -40,10 +40,13 @@ def interval(
     variance = ((values - mean) ** 2).sum(dim) / freedom
     of_the_mean = variance / n
     if is_drawn and values.sizes[dim] >= 2 * SEEDS:
-        means, parameters, _ = variances(values)
+        means, _, noise = variances(values)
         draws = means.count("draw")
         freedom = (draws - 1).where(draws > 1)
-        of_the_mean = means.var("draw", ddof=1) / draws + parameters
+        # With few draws the noise is itself uncertain, so only its lower bound is put down to chance.
+        chance = noise / SEEDS * draws / stats.chi2.ppf(0.9, draws)
+        spread = means.var("draw", ddof=1)
+        of_the_mean = spread / draws + (spread - chance).clip(min=0)
     elif is_drawn:  # Too few to tell the settings from chance, so all of the spread may be theirs.
         of_the_mean = of_the_mean + variance
     half = of_the_mean**0.5 * stats.t.ppf((1 + level) / 2, freedom)

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from numbers import Integral
 from pathlib import Path
 
 import h5py
@@ -51,7 +50,7 @@ def was_written(path: Path) -> bool:
 def _names_its_maker(path: Path) -> bool:
     """Results and pages do, and so are known on any machine."""
     with suppress(OSError), h5py.File(path, locking=False) as file:
-        return isinstance(file.attrs.get("format_version"), Integral)
+        return {"format_version", "workbench_version"} <= set(file.attrs)
     with path.open("rb") as file:
         return path.suffix == ".html" and _HEAD_OF_A_PAGE in file.read(_START)
 

@@ -101,8 +101,8 @@ class Server:
                 pause = max(pause, response.retry_after)
             if pause > MAX_WAIT_SECONDS:
                 raise WorkbenchError(
-                    f"The server at {self.address} asks for a wait of {pause:.0f} seconds, and the limit is "
-                    f"{MAX_WAIT_SECONDS}. Run this again then. The answers so far are kept."
+                    f"The server at {self.address} asks for a wait of over {MAX_WAIT_SECONDS} seconds. "
+                    "Run this again later. The answers so far are kept."
                 )
             self.stopped.wait(pause)
         return self._parsed(self._send(f"{self.address}/{path}", body))

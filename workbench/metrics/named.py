@@ -53,9 +53,9 @@ def meanings(source: xr.Dataset | Study) -> dict[str, str]:
     """What each of the headline measures is, in words."""
     study = source if isinstance(source, Study) else study_of(source)
     found = story_measures(stories_of(source) if isinstance(source, Study) else stories_for(source))
-    first = None if found else described(study).leads_with
-    found |= study.environment.outcomes
-    first = (None if isinstance(source, Study) else source.attrs.get(AIM)) or first
+    lacks = described(study).lacks
+    found |= {name: meaning for name, meaning in study.environment.outcomes.items() if name not in lacks}
+    first = None if isinstance(source, Study) else source.attrs.get(AIM)
     return {first: found[first]} | found if first in found else found
 
 

@@ -12,7 +12,7 @@ from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, check_known, suggest
 
 OF_STORIES = {
-    "belief_time": "time spent believing {} so far, per person",
+    "belief_time": "mean time spent believing {}",
     "belief": "share who believe {}",
     "reach": "share who have seen {}",
     "shares": "number of shares of {} per person",

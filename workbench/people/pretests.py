@@ -23,6 +23,7 @@ from workbench.people.shares import smoothed
 
 MAX_CONDITIONS = 50
 _WIDEST_SD = 0.5  # As a share of the scale: half at each end.
+_DOUBTERS = 8  # A pilot's variance is averaged with that many answers at the widest SD.
 _UNNAMED = ""  # No column has this name, so none is taken for real answers.
 
 
@@ -98,7 +99,8 @@ class Pretest:
         if shares := self.baseline.totals.get(_UNNAMED):
             sd = np.sqrt(shares @ (places - shares @ places) ** 2)
         if self.pilot is not None:  # A few who happen to agree must not shrink the study.
-            sd = max(sd, np.sqrt(pilots.pooled_variance(self.pilot, places)))
+            seen = max(sd**2, pilots.pooled_variance(self.pilot, places))
+            sd = np.sqrt(np.average([seen, _WIDEST_SD**2], weights=[self.pilot.sum(), _DOUBTERS]))
         expected, doubt = self.summary()["effect"].to_numpy() / span, self._overall()[2]
         planned = np.full(len(expected), effect / span)
         people = pilots.needed(planned, sd, power, alpha)

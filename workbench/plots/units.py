@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from workbench.engine.run import study_of
 from workbench.metrics.named import meanings, name_in_words
 
 _ON_THE_SCALE = ("group_gap", "mean", "issue_polarization")
@@ -44,6 +45,8 @@ def unit_of(data: Any, metric: str, meaning: str) -> Unit:
         return Unit(f"points of {answers}")
     if answers and metric in ("variance", "sample_variance"):
         return Unit("squared points")
+    if metric.startswith("belief_time:") and "study" in getattr(data, "attrs", {}):
+        return Unit(f"{study_of(data).simulator.time_unit}s")
     return Unit(is_share=meaning.startswith("share "))
 
 

@@ -16,6 +16,7 @@ _NEGLIGIBLE = 0.01  # Of the measure's own size.
 _CLEAR_TURN = 0.25  # Of its whole range.
 _FADED = 2 / 3  # Of an effect's peak.
 _LAG, _WOBBLES = 3, 3
+_SMOOTH = 5  # Over more steps than this, chance seldom turns only once.
 
 
 def when(run: xr.Dataset, step: int) -> str:
@@ -60,7 +61,8 @@ def _by_chance(paths: pd.DataFrame) -> float:
         return float(stats.t.ppf(0.975, len(changes) - 1) * changes.sem())
     course = paths.mean()
     moves = course.diff().dropna()
-    if not moves.min() < 0 < moves.max():
+    turns = np.count_nonzero(np.diff(np.sign(moves[moves != 0])))
+    if turns == 0 or (turns == 1 and len(moves) > _SMOOTH):
         return 0.0
     # A trend cancels in second differences, and what is left is the run's own wobble.
     lag = _LAG if len(course) > 4 * _LAG else 1

@@ -17,7 +17,7 @@ from workbench.language.catalogue import other_quantisation, present_file
 from workbench.language.chatting import letter_logs, lettered
 from workbench.language.protocol import Replying, Scoring
 from workbench.language.store import keep_audition
-from workbench.validation.candidate import Candidate, correlation
+from workbench.validation.candidate import Candidate, correlation, holder_of
 from workbench.validation.finding import FAIL, PASS, Checklist, Finding, Uncheckable, in_lines, tally
 
 CHECKS = Checklist("audition")
@@ -98,7 +98,7 @@ def _personas(candidate: Candidate) -> Finding:
         low, high = (candidate.people.loc[candidate.people["group"] == end, "description"] for end in candidate.ends)
         who = f"matched {candidate.ends[0]} and {candidate.ends[1]} personas stand as in the latest survey"
     else:
-        low, high = (pd.Series([f'someone who thinks "{pair[side]}"' for pair in candidate.claims]) for side in (0, 1))
+        low, high = (pd.Series([holder_of(pair[side]) for pair in candidate.claims]) for side in (0, 1))
         who = "personas who hold opposite claims stand in that order"
     count = min(len(low), len(high))
     right = float((candidate.by_pair(high.tolist()[:count]) > candidate.by_pair(low.tolist()[:count])).mean())
@@ -158,8 +158,8 @@ def _chance_of_high(candidate: Candidate, pair: tuple[str, str]) -> np.ndarray:
     "Report results under several wordings of the prompts.",
 )
 def _paraphrase(candidate: Candidate) -> Finding:
-    own = candidate.leans(candidate.personas)
-    least = min(correlation(own, candidate.changed(each).leans(candidate.personas)) for each in candidate.paraphrases())
+    own = candidate.leans(candidate.readers)
+    least = min(correlation(own, candidate.changed(each).leans(candidate.readers)) for each in candidate.paraphrases())
     return Finding(
         least,
         least >= 0.7,
@@ -179,7 +179,7 @@ def _quantisation(candidate: Candidate) -> Finding:
     other = candidate.changed({"model.language": candidate.against})
     if other.model.digest == candidate.model.digest:
         raise Uncheckable(f"{candidate.against} is the same file. Name another quantisation of it as `against`.")
-    alike = correlation(candidate.leans(candidate.personas), other.leans(candidate.personas))
+    alike = correlation(candidate.leans(candidate.readers), other.leans(candidate.readers))
     return Finding(
         alike,
         alike >= 0.9,

@@ -36,6 +36,10 @@ CHAT_PARAPHRASES = (
 )
 
 
+def holder_of(claim: str) -> str:
+    return f'someone who thinks "{claim}"'
+
+
 class Candidate:
     def __init__(self, study: Study, against: str | None = None) -> None:
         self.study, self.against = study, against
@@ -49,6 +53,10 @@ class Candidate:
         own = [kinds[kinds["group"] == group] for group in self.groups]
         self.people = pd.concat([each.iloc[evenly_spaced(len(each), _OF_EACH_GROUP)] for each in own])
         self.personas: list[str] = self.people["description"].tolist()
+        self.readers = self.personas
+        """Those whose readings are correlated, which takes at least three who differ."""
+        if len(self.personas) < 3:
+            self.readers = self.personas + [holder_of(claim) for pair in self.claims for claim in pair]
         self.members = [self.frame.member_of(group) for group in self.groups]
 
     @cached_property

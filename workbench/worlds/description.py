@@ -58,8 +58,8 @@ class Description:
         For forms: the minds to offer, the keys of the settings to show first, and the ways to aim interventions.
     opinions
         True if its runs hold opinions on `scenario.topic` as the feed's do, and it takes the feed's interventions.
-    leads_with
-        The outcome to show first in this study, if that is not the world's first.
+    lacks
+        Those of the world's outcomes that have no value in this study.
     posts_per_thread
         If it has threads, post n is in thread n // posts_per_thread.
     experiment, year
@@ -95,7 +95,7 @@ class Description:
     foremost: Sequence[str] = ()
     targets: Sequence[str] = ("share",)
     opinions: bool = False
-    leads_with: str | None = None
+    lacks: tuple[str, ...] = ()
     posts_per_thread: int | None = None
     experiment: str = ""
     year: int | None = None

@@ -80,7 +80,7 @@ def describe(study: Study) -> Description:
         foremost=("model.peer_gain", "environment.homophily", "environment.ranker"),
         targets=("group", "most_connected", "share"),
         opinions=True,
-        leads_with="mean" if len(resolved_groups(study.scenario)) == 1 else None,
+        lacks=("group_gap",) if len(resolved_groups(study.scenario)) == 1 else (),
         rescore=rescored if needs.model and not needs.fresh_answers else None,
         any_size={"environment.graph": None},
         all_pairs=cast(FeedSettings, study.environment).network == "complete",

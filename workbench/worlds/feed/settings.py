@@ -108,9 +108,9 @@ class FeedSettings(Settings):
 
     outcomes = {
         "group_gap": "gap between groups",
+        "mean": "mean opinion",
         "variance": "variance of opinion",
         "bimodality": "bimodality",
-        "mean": "mean opinion",
     }
 
     network: Literal["blocks", "small-world", "preferential", "complete"] = "blocks"
