@@ -11,8 +11,9 @@ chronological-feed:
 echo-chambers:
   question: How far apart do parties drift in an echo chamber?
   job: Explore a society
-  about: 300 people who mostly follow their own side. Watch the gap, read the feed, and look into one person.
+  about: 1,000 people who mostly follow their own side. Watch the gap, read the feed, and look into one person.
   study: echo-chamber
+  overrides: {scenario.agents: 1000}  # With fewer, chance hides the drift in one run.
   view: explore
   icon: [M28 8A24 24 0 1 0 28.1 8M28 20A12 12 0 1 0 28.1 20, M92 8A24 24 0 1 0 92.1 8M92 20A12 12 0 1 0 92.1 20]
 rumour:

@@ -7,7 +7,6 @@ from helpers import SMALL_MODEL
 import workbench as wb
 from workbench.calibration.scores import _persistence, _trend
 from workbench.engine.priors import Prior, as_prior
-from workbench.language.catalogue import model_file
 
 QUICK = {"model.mind": "coded", "scenario.agents": 300, "evaluation.bank": 64, "evaluation.draws": 300}
 PARTIES = ["CDU/CSU", "SPD", "Grüne", "FDP", "Die Linke", "AfD"]
@@ -232,8 +231,7 @@ def test_the_same_survey_with_the_real_model_in_german(german_survey):
     study = wb.study("partisan-sorting", QUICK | SMALL_MODEL | german)
     with pytest.raises(wb.WorkbenchError, match="trained for English"):
         wb.calibrate(study, german_survey, train_until=2013)
-    as_a_file = {"model.language": str(model_file("smollm2-135m"))}  # Nothing is known of a file's languages.
-    fit = wb.calibrate(study.replace(as_a_file), german_survey, train_until=2013)
+    fit = wb.calibrate(study.replace({"scenario.topic.language": "en"}), german_survey, train_until=2013)
     assert np.isfinite(fit.scores["crps"]).all()
     assert any("retrospective" in warning for warning in fit.warnings)
 

@@ -130,10 +130,12 @@ def test_the_calibrator_takes_it(fitted):
 
 @pytest.mark.slow
 def test_figures_join_a_survey_and_inform_what_it_cannot(small_study, early_ideology, fit):
-    key, swayed = "environment.learning", {"scenario.interventions": [wb.interventions.Bots(60, opinion=7)]}
+    key = "environment.learning"
+    swayed = {"model.peer_gain": 1, "scenario.interventions": [wb.interventions.Commit(7, group="Independent")]}
     truth = fit.median_study.replace({key: 0.05, "simulator.seed": 5} | swayed)
-    gaps = wb.measures.outcomes(wb.simulate(truth), ["norm_gap"]).to_dataframe().iloc[[4, 8]]
-    table = {"metric": "norm_gap", "time": gaps["time"], "estimate": gaps["norm_gap"], "se": 0.03}
+    metric = "affective_polarization"
+    warmth = wb.measures.outcomes(wb.simulate(truth), [metric]).to_dataframe().iloc[[4, 8]]
+    table = {"metric": metric, "time": warmth["time"], "estimate": warmth[metric], "se": 0.1}
     study = small_study.replace({"evaluation.bank": 64, "evaluation.draws": 300} | swayed)
     priors = {key: {"family": "Uniform", "lower": 0, "upper": 0.3}, "model.persona_gain": None, "model.peer_gain": None}
     joint = wb.calibrate(

@@ -56,6 +56,10 @@ def test_its_own_files_are_replaced_until_someone_edits_them(run, tmp_path):
     table.write_bytes(table.read_bytes() + b"my note\n")
     with pytest.raises(wb.WorkbenchError, match="no record of writing it as it now is"):
         wb.export.write(run, table)
+    wb.export.write(run, page := tmp_path / "run.html")
+    page.write_bytes(page.read_bytes().replace(b"</body>", b"my note</body>"))
+    with pytest.raises(wb.WorkbenchError, match="no record of writing it as it now is"):
+        wb.export.write(run, page)
     wb.save(run, shutil.copy(SAMPLES / "run-v1.nc", tmp_path))  # A result from anywhere is known by what it holds.
     xr.Dataset({"rain": ("day", [1.0])}).to_netcdf(tmp_path / "weather.nc", engine="h5netcdf")
     with pytest.raises(wb.WorkbenchError, match="is there already"):

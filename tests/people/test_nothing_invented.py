@@ -29,7 +29,9 @@ def test_a_pilots_control_sets_the_level():
     with_totals, alone = (
         wb.pretest(wb.respondents(), NEWS, POLICE, pilot=pilot, totals=each) for each in ([0.2, 0.5, 0.3], None)
     )
-    assert with_totals.summary().equals(alone.summary()) and alone.summary().loc["control", "mean"] > 2.9
+    assert with_totals.summary().equals(alone.summary()) and alone.summary().loc["control", "mean"] == pytest.approx(
+        2.95, abs=0.001
+    )
 
 
 def test_a_study_is_planned_only_for_an_effect_that_the_user_names():

@@ -144,7 +144,7 @@ def test_a_finding_does_not_call_noise_a_change():
     run = wb.simulate(coded())
     gap, noise = wb.measures.outcomes(run)["group_gap"], np.tile([0, 0.2], 6)[None, 1:] * 1.0
     noise[0, -1] += 0.1
-    assert "no change beyond chance" in of_course(run, gap.copy(data=1 + noise))
+    assert "takes more runs to rule out chance" in of_course(run, gap.copy(data=1 + noise))
     assert "has risen from 1.20 to 3.30" in of_course(run, gap.copy(data=1 + noise + np.linspace(0, 2, 11)))
 
 

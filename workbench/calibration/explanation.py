@@ -71,9 +71,10 @@ def _of_a_survey(fit: Posterior, series: Series) -> list[str]:
     whole, *without = series.shares(typical_end - np.array([0 * typical_end, *parts.values()]))
     moved = {name: (whole[0] - shares[0]) @ scale.values for name, shares in zip(parts, without, strict=True)}
 
-    def course(weights: np.ndarray, level_unit: str, last_unit: str) -> str:
+    def course(of_ends: np.ndarray, level_unit: str, last_unit: str) -> str:
         """Of a weighted sum of the groups, in the survey's own figures. The fit says whether the change is clear."""
-        start, end = (round(float(wave @ weights), scale.digits) for wave in surveyed)
+        start, end = (round(float(figure), scale.digits) for figure in (surveyed * of_ends).sum(axis=1))
+        weights = np.atleast_2d(of_ends)[-1]
         went = f"went from {scale.number(start)}{level_unit} to {scale.number(end)}{last_unit}"
         low, high = np.quantile((last - first) @ weights, [0.05, 0.95])
         if low < 0 < high:
@@ -81,10 +82,12 @@ def _of_a_survey(fit: Posterior, series: Series) -> list[str]:
         return f"{went}. {_causes(end - start, {name: each @ weights for name, each in moved.items()}, scale)}"
 
     groups, names = np.eye(n.shape[1]), series.history["group"].values
-    sizes = series.group_weights.values * groups[large].sum(axis=0)
+    people = series.history.get("weighted_n", series.history["n"]).fillna(0).values[[0, series.waves - 1]]
+    sizes = people * groups[large].sum(axis=0)
+    sizes /= sizes.sum(axis=1, keepdims=True)
     among = "" if len(large) == len(names) else f" among {listed(list(map(str, names[large])), 'and')}"
     period = f"From {moment_label(series.history['time'].values[0])} to {moment_label(fit.train_until)}"
-    sentences = [f"{period}, {scale.name}{among} {course(sizes / sizes.sum(), scale.level_unit, scale.level_unit)}"]
+    sentences = [f"{period}, {scale.name}{among} {course(sizes, scale.level_unit, scale.level_unit)}"]
     if len(large) > 1:
         now, change = last.mean(axis=0), (last - first).mean(axis=0)
         pairs = itertools.combinations(large[np.argsort(now[large])], 2)

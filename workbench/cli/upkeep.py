@@ -20,7 +20,9 @@ def verify(
 def cache(
     clear: Annotated[
         list[str] | None,
-        typer.Option(help="Delete answers, banks (calibration runs), models, packs or all. No saved result is lost."),
+        typer.Option(
+            help="Delete answers, accuracy, banks (calibration runs), models, packs or all. Results are safe."
+        ),
     ] = None,
 ) -> None:
     """Show what is stored, or clear some of it."""

@@ -12,9 +12,6 @@ from workbench.errors import WorkbenchError
 from workbench.files.atomic import replacing
 from workbench.files.places import cache_folder
 
-_HEAD_OF_A_PAGE = b'<main class="wb page">'
-_START = 2**16
-
 
 @contextmanager
 def exporting(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -48,11 +45,10 @@ def was_written(path: Path) -> bool:
 
 
 def _names_its_maker(path: Path) -> bool:
-    """Results and pages do, and so are known on any machine."""
+    """Results do, and so are known on any machine."""
     with suppress(OSError), h5py.File(path, locking=False) as file:
         return {"format_version", "workbench_version"} <= set(file.attrs)
-    with path.open("rb") as file:
-        return path.suffix == ".html" and _HEAD_OF_A_PAGE in file.read(_START)
+    return False
 
 
 def _contents_of(path: Path) -> str:

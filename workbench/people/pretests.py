@@ -215,7 +215,7 @@ def pretest(
     texts = _checked_conditions(conditions)
     counts = None if pilot is None else pilots.read_pilot(pilot, list(texts), question, people.missing)
     if counts is not None:
-        totals = smoothed(counts[0]).tolist()
+        totals = smoothed(100 * counts[0]).tolist()  # The pilot's own shares, but for keeping them off zero.
     known = {} if totals is None else {_UNNAMED: checked_totals(totals, question, "the first condition").tolist()}
     if (taught := _taught(model, question)) is None:
         return _pretested(people, texts, question, known, counts, accuracy_of(reading.untaught_reader(model)))

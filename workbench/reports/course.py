@@ -14,8 +14,9 @@ from workbench.worlds.base import described
 
 _NEGLIGIBLE = 0.01  # Of the measure's own size.
 _CLEAR_TURN = 0.25  # Of its whole range.
+_FEWEST_RUNS = 3  # To measure chance by their spread.
 _FADED = 2 / 3  # Of an effect's peak.
-_LAG, _WOBBLES = 3, 3
+_LONG = 12  # Steps.
 _SMOOTH = 5  # Over more steps than this, chance seldom turns only once.
 
 
@@ -49,6 +50,8 @@ def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
             return f"The {meaning} {moved} from {start} to {peak}, and by {moment} has {back} to {end}."
     if start == unit.level(last):
         return f"At {moment}, the {meaning} is {end}{', as at first' if known.size > 1 else ''}."
+    if len(paths) < _FEWEST_RUNS and _NEGLIGIBLE * known.abs().max() < abs(last - first) <= chance:
+        return f"By {moment}, the {meaning} has gone from {start} to {end}, and it takes more runs to rule out chance."
     if abs(last - first) <= chance:
         return f"By {moment}, the {meaning} shows no change beyond chance: it has gone from {start} to {end}."
     return f"By {moment}, the {meaning} has {'risen' if last > first else 'fallen'} from {start} to {end}."
@@ -57,7 +60,7 @@ def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
 def _by_chance(paths: pd.DataFrame) -> float:
     """About the most by which the mean's ends differ in 19 of 20 societies in which nothing is going on."""
     changes = (paths.iloc[:, -1] - paths.iloc[:, 0]).dropna() if paths.size else pd.Series()
-    if len(changes) > 2:
+    if len(changes) >= _FEWEST_RUNS:
         return float(stats.t.ppf(0.975, len(changes) - 1) * changes.sem())
     course = paths.mean()
     moves = course.diff().dropna()
@@ -65,8 +68,8 @@ def _by_chance(paths: pd.DataFrame) -> float:
     if turns == 0 or (turns == 1 and len(moves) > _SMOOTH):
         return 0.0
     # A trend cancels in second differences, and what is left is the run's own wobble.
-    lag = _LAG if len(course) > 4 * _LAG else 1
-    return float(_WOBBLES * course.diff(lag).diff(lag).abs().median())
+    lag, wobbles = (3, 2) if len(course) > _LONG else (1, 3)
+    return float(wobbles * course.diff(lag).diff(lag).abs().median())
 
 
 def of_effect(effect: Effect, metric: str | None = None, subject: str = "The intervention") -> str:

@@ -79,7 +79,7 @@ def of_poll(poll: Poll, question: str, by: str | None) -> str:
     answer = (shares.max() - shares.min()).idxmax()
     own = shares[answer]
     if own.max() - own.min() < _ALIKE:
-        return f"The groups are predicted to answer alike, within {100 * _ALIKE:.0f} percentage points."
+        return "The model predicts no difference between these groups, though it can miss a real one."
     if not poll.has_level(question):
         gap = f"{100 * (own.max() - own.min()):.0f} percentage points"
         return f"Groups are predicted to differ most on “{answer}”: {own.idxmax()} above {own.idxmin()}, by {gap}."

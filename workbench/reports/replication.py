@@ -140,7 +140,7 @@ def _fill(folder: Path, result: Any, audit: Audit | None, with_people: bool) -> 
     shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
     _write(folder / "versions.txt", _versions(pack))
     warnings = [*_warnings(result, studies, private, is_withheld), *filter(None, [mismatch])]
-    _write(folder / "README.md", _readme(folder, contents, warnings))
+    _write(folder / "README.md", _readme(folder, contents, warnings, can_run=not is_withheld))
     return warnings
 
 
@@ -300,13 +300,16 @@ def _warnings(result: Any, studies: list[Study], private: list[str], is_withheld
     return warnings
 
 
-def _readme(folder: Path, contents: Contents, warnings: list[str]) -> str:
+def _readme(folder: Path, contents: Contents, warnings: list[str], *, can_run: bool) -> str:
     files = "\n".join(f"- `{name}`: {what}" for name, what in _FILES.items() if (folder / name).exists())
+    how = (
+        "To make this result again, install Society Workbench and run `python replicate.py`. It needs no language "
+        "model and no connection. If the result differs, try the same libraries: `pip install -r versions.txt`."
+    )
     parts = [
         f"# {escaped(contents.title)}",
         escaped(f"{contents.finding} {contents.trust}"),
-        "To make this result again, install Society Workbench and run `python replicate.py`. It needs no language "
-        "model and no connection. If the result differs, try the same libraries: `pip install -r versions.txt`.",
+        how if can_run else "This package describes the result. To make it again, ask its author for the study.",
         files,
         *(["## Before you share this", *map(escaped, warnings)] if warnings else []),
     ]
