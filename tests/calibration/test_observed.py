@@ -131,11 +131,11 @@ def test_the_calibrator_takes_it(fitted):
 @pytest.mark.slow
 def test_figures_join_a_survey_and_inform_what_it_cannot(small_study, early_ideology, fit):
     key = "environment.learning"
-    swayed = {"model.peer_gain": 1, "scenario.interventions": [wb.interventions.Commit(7, group="Independent")]}
+    swayed = {"model.peer_gain": 1, "scenario.interventions": [wb.interventions.Commit(7)]}
     truth = fit.median_study.replace({key: 0.05, "simulator.seed": 5} | swayed)
-    metric = "affective_polarization"
+    metric = "other_group_warmth"
     warmth = wb.measures.outcomes(wb.simulate(truth), [metric]).to_dataframe().iloc[[4, 8]]
-    table = {"metric": metric, "time": warmth["time"], "estimate": warmth[metric], "se": 0.1}
+    table = {"metric": metric, "time": warmth["time"], "estimate": warmth[metric], "se": 0.3}
     study = small_study.replace({"evaluation.bank": 64, "evaluation.draws": 300} | swayed)
     priors = {key: {"family": "Uniform", "lower": 0, "upper": 0.3}, "model.persona_gain": None, "model.peer_gain": None}
     joint = wb.calibrate(
