@@ -91,11 +91,13 @@ def unseen() -> None:
     """Only attitudes are scored. Errors are in standard deviations."""
     rows = wb.load("public-square").leave_one_out().reset_index()
     print(rows.round(3).to_string())
-    rival = wb.study("echo-chamber", {"model.language": "smollm3-3b", "scenario.agents": AGENTS})
+    rival = wb.study("echo-chamber", {"scenario.agents": AGENTS})
     of_rival = {}
     for row, experiment in enumerate(experiments(days_in_a_step=7)):
         if experiment.metric != "like_minded_seen":
-            found = effects(experiment.model_copy(update={"overrides": {}}), rival, 8)
+            is_about_hostility = rows.loc[row, "study"] == "Piccardi"  # Of which echo-chamber has none.
+            unfitted = experiment.model_copy(update={"overrides": {}})
+            found = np.zeros(8) if is_about_hostility else effects(unfitted, rival, 8)
             half = 1.645 * np.hypot(experiment.se, found.std(ddof=1))
             of_rival[row] = scored(experiment, found.mean(), found.mean() - half, found.mean() + half)
     rival = pd.DataFrame(of_rival).T.infer_objects()

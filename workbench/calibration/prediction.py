@@ -110,7 +110,7 @@ def _record(series: Series) -> str:
     if not isinstance(series, LearnedSeries):
         return (
             "On five questions, partisan-sorting had 0.94 times the error of assuming no change, and its 90% "
-            "intervals held 83% of later shares. The preset opinion-change has been tested more widely."
+            "intervals held 82% of later shares. The preset opinion-change has been tested more widely."
         )
     record = pd.read_csv(bundled("datasets", "catalogue", "backtests.csv")).set_index(["case", "tables"])
     attrs, scenario = series.history.attrs, series.study.scenario
