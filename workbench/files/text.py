@@ -15,7 +15,8 @@ from ruamel.yaml.representer import SafeRepresenter
 from workbench.errors import WorkbenchError
 
 MAX_YAML_BYTES = 5_000_000
-_MAX_DIGITS, _MAX_DEPTH, _SAMPLE_LINES = 100, 100, 500
+_MAX_DIGITS, _MAX_DEPTH = 100, 100
+_FIRST_LINES, _SAMPLE_LINES = 10, 500
 _TEXT, _DATE, _INTEGER, _FLOAT = (f"tag:yaml.org,2002:{name}" for name in ("str", "timestamp", "int", "float"))
 # Such as 08, 0o17, -.5, 1e3 and 1.0e3: numbers in YAML 1.2, and text in 1.1.
 _NEW_NUMBER = re.compile(r"[-+]?(0o.*|0[\d_]*[89][\d_]*|[\d_]+[eE].*|[\d_.]+[eE]\d+)|([-+]?_|[-+]\.[\d_]|\._).*")
@@ -113,10 +114,14 @@ def encoding_of(path: Path) -> str:
     import chardet
 
     with path.open("rb") as file:  # A survey can be gigabytes of plain digits, which say nothing of its encoding.
-        telling = (line for line in file if not line.isascii() or 0 in line)
+        telling = (line for number, line in enumerate(file) if number < _FIRST_LINES or not line.isascii() or 0 in line)
         sample = b"".join(itertools.islice(telling, _SAMPLE_LINES))
-    rare = ["mac-latin2"]  # It takes Windows' curly apostrophe for a letter.
-    found = chardet.detect(sample, compat_names=False, exclude_encodings=rare)["encoding"]
+    found = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
+        exclude_encodings=["mac-latin2"],  # It takes Windows' curly apostrophe for a letter.
+        compat_names=False,
+    )["encoding"]
     if found is None:
         raise WorkbenchError(
             f"{path.name} is damaged, or is not text in any usual encoding. Save it as UTF-8 (a table as CSV or xlsx), "
