@@ -63,6 +63,7 @@ def test_the_demo_on_the_small_model_and_its_report_offline(tmp_path, page):
     assert f"{saved['fit'].scores.loc['society', 'crps_ratio']:.2f} times" in page.inner_text("body")
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_module_and_data_file(tmp_path):
     ignored = shutil.ignore_patterns(".*", "build", "results", "__pycache__", "*.egg-info")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)

@@ -91,6 +91,7 @@ def test_kills_lose_no_answer_and_two_kernels_share_a_store(model, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_kill_while_saving_leaves_the_earlier_file_whole(tmp_path):
     program = "import sys, workbench as wb\nwhile True: wb.save(wb.load(sys.argv[1]), sys.argv[1]); print(flush=True)"
     wb.save(run := wb.simulate(coded()), tmp_path / "run.nc")

@@ -77,6 +77,7 @@ def each_setting_changed(study):
             yield key, study.replace({key: NOT_NUMBERS[key]})
 
 
+@pytest.mark.slow
 def test_every_setting_changes_a_studys_key_and_all_that_shape_a_run_change_its_banks():
     study = coded()
     changed = dict(each_setting_changed(study))

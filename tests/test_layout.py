@@ -77,6 +77,7 @@ def trespasses(source):
     return {path: found for path, names in used.items() if (found := names - own[path.rpartition("/")[0]])}
 
 
+@pytest.mark.slow
 def test_nothing_outside_a_worlds_folder_imports_it_or_tests_for_it():
     assert WORLDS == ["commons", "feed", "forum", "games", "town"]
     assert {path: found for path, text in SOURCE.items() if (found := worlds_known_to(path, text))} == {}
@@ -114,6 +115,7 @@ def test_every_world_has_the_one_base_class():
     assert all(issubclass(lookup("world", world).target, wb.extend.World) for world in WORLDS)
 
 
+@pytest.mark.slow
 def test_no_package_reads_anothers_private_members():
     assert trespasses(SOURCE) == {}
     assert trespasses(SOURCE | {"widgets/new.py": "fit._problem"}) == {"widgets/new.py": {"_problem"}}

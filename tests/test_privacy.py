@@ -53,6 +53,7 @@ def test_a_saved_poll_holds_only_the_columns_that_it_used(scripted, tmp_path):
         assert saved.table("trust", "party").equals(poll.table("trust", "party"))
 
 
+@pytest.mark.slow
 def test_a_package_leaves_out_descriptions_and_small_groups_unless_asked(tmp_path):
     audit, people = wb.load(SAMPLES / "audit-v1.nc"), [{"group": "Democrat", "description": "the only vet in Alder"}]
     few = wb.history(pd.DataFrame({"time": 2020, "group": ["many"] * 20 + ["few"] * 2, "answer": [1, 2] * 11}))

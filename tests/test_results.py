@@ -136,6 +136,7 @@ def test_a_backtests_null_candidates_have_no_peer_influence(candidate, mind):
     assert "model.out_group_gain" not in null.evaluation.priors
 
 
+@pytest.mark.slow
 def test_a_contrast_is_audited_and_spills_over_as_one_arm_against_the_other():
     arms = wb.compare(coded(), {"up": do.Commit(7, share=0.3), "down": do.Commit(1, share=0.3, draw=1)})
     contrast = arms.contrast("up", "down")

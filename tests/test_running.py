@@ -41,6 +41,7 @@ def test_the_estimate_of_memory_is_near_what_is_allocated(overrides):
     assert 1 / 1.5 < bytes_needed(study) / peak < 1.5
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps memory as Linux does")
 def test_past_each_limit_the_refusal_comes_within_a_cap_on_memory_and_time():
     program = """

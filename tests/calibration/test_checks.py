@@ -24,6 +24,7 @@ def test_sbc_passes_the_real_fit(fit):
     assert (abs(result.ecdf["difference"]) <= np.maximum(-result.ecdf["low"], result.ecdf["high"])).all()
 
 
+@pytest.mark.slow
 def test_sbc_fails_a_fit_that_returns_the_prior_and_only_the_likelihood_shows_it(fit):
     def the_prior(problem, priors, likelihoods, random):
         return {name: problem.space.quantiles(name, prior, random.random(sbc.DRAWS)) for name, prior in priors.items()}
@@ -44,6 +45,7 @@ def test_sbc_fails_a_fit_that_ignores_the_noise_in_realised_shares(fit, monkeypa
     assert not fit.sbc(32).passed
 
 
+@pytest.mark.slow
 def test_the_rank_test_rejects_uniform_ranks_about_once_in_a_hundred(monkeypatch):
     random = np.random.default_rng(1)
     results = [

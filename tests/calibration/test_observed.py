@@ -44,6 +44,7 @@ def test_motive_is_recovered_and_the_forecast_beats_no_change(fitted):
     assert fitted.abc()["environment.motive"].mean().item() == pytest.approx(0.7, abs=0.1)
 
 
+@pytest.mark.slow
 def test_sbc_passes_and_fails_on_a_planted_fault(fitted, monkeypatch):
     assert fitted.sbc(64).passed
     monkeypatch.setattr(Figures, "likelihood", BENCHMARK["overconfident"])
@@ -76,6 +77,7 @@ def test_the_posterior_is_the_textbook_one_where_the_world_is_linear():
         assert fit.forecast.std().item() == pytest.approx((16 * slope.var() + variance) ** 0.5, rel=0.1)
 
 
+@pytest.mark.slow
 def test_held_out_figures_cannot_reach_the_posterior_and_impossible_ones_warn(fitted, observed):
     table = observed.table.copy()
     table.loc[table["time"] > 20, ["estimate", "se"]] *= 3
@@ -94,6 +96,7 @@ def test_an_emulator_that_misses_a_cliff_is_called_poor(fitted):
     assert target.emulator_error(piece.emulator, standard) < 1 < target.emulator_error(cliff, standard)
 
 
+@pytest.mark.slow
 def test_it_is_saved_reweighted_verified_exported_and_gives_effects(fitted, tmp_path):
     wb.save(fitted, tmp_path / "fit.nc")
     fit = wb.load(tmp_path / "fit.nc")
@@ -195,6 +198,7 @@ def test_other_mistakes_are_explained(call, message):
         call()
 
 
+@pytest.mark.slow
 @given(st.permutations(range(6)), st.booleans())
 def test_the_order_of_rows_and_the_kind_of_clock_do_not_matter(order, dated):
     days = np.array([1, 2.0, 5, 2, 3, 9])

@@ -44,6 +44,7 @@ def replicated(folder, own_code=""):
     return subprocess.run([sys.executable, folder / "replicate.py"], capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_the_prior_predictive_check_fails_on_a_survey_that_swings_wildly():
     rows = [
         (year, 1, share, 2000) for year, share in zip(range(2000, 2020, 2), [0.5] * 7 + [0.99, 0.01, 0.99], strict=True)
@@ -76,6 +77,7 @@ def test_a_forecast_of_the_future_uses_every_wave_and_quotes_its_own_domain(lear
     )
 
 
+@pytest.mark.slow
 def test_a_users_own_file_gets_the_record_without_tables():
     table = wb.export.table(wb.history("gss-god"))
     said = wb.calibrate(wb.study("opinion-change", SMALL), wb.history(table)).predict(2020).attrs["backtests"]

@@ -54,6 +54,7 @@ def test_replicates_banks_and_sweeps_equal_those_of_one_process(client, far_cach
     assert banks[0].identical(banks[1])
 
 
+@pytest.mark.slow
 def test_a_worker_without_the_model_hands_back_what_needs_it(client):
     study = worded("live", scenario__agents=4, simulator__steps=1, simulator__seed=77, model__openness=9)
     with wb.on_cluster(client), pytest.warns(wb.WorkbenchWarning, match="ran here instead"):

@@ -105,6 +105,7 @@ def test_parameter_uncertainty_is_told_from_luck():
         assert unnarrowed.summary(["y"])["verdict"].item() == "assumed, not estimated"
 
 
+@pytest.mark.slow
 def test_an_effect_from_a_fit(fit, tmp_path):
     effect = wb.counterfactual(fit, do.Rerank("chronological", at=1984), replicates=8)
     drawn = effect.control["drawn"].sel(parameter="model.drift").values

@@ -79,6 +79,7 @@ def test_its_intervals_hold_the_true_effect_and_those_for_chance_alone_do_not(re
     assert held[0].mean() > (0.92 if replicates > 3 else 0.8) and held[1].mean() < held[0].mean() - 0.1
 
 
+@pytest.mark.slow
 def test_an_early_correction_beats_a_late_one_and_both_are_set_against_the_rumour():
     arms = {f"day {day}": [RUMOUR, Correct("rumour", "It is false.", at=day, size=1)] for day in (4, 26)}
     compared = wb.compare(

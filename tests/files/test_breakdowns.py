@@ -104,6 +104,7 @@ def test_ideology_in_words_or_with_declared_codes(survey, tmp_path):
     xr.testing.assert_allclose(wb.history(tmp_path / "a.sav", **BOTH), expected)
 
 
+@pytest.mark.slow
 def test_breakdowns_over_dates_survive_saving(survey, tmp_path):
     survey.assign(time=survey["time"].astype(str) + "-03-01").to_csv(tmp_path / "survey.csv")
     history = wb.history(tmp_path / "survey.csv", **BOTH)

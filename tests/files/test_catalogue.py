@@ -7,6 +7,7 @@ import workbench as wb
 from workbench.files import catalogue
 
 
+@pytest.mark.slow
 def test_every_history_opens_with_its_credit_and_two_statements():
     listed = wb.histories()
     assert listed["tables"].sum() == 125

@@ -325,6 +325,7 @@ def test_binary_files_are_not_taken_for_text(tmp_path):
         wb.history(tmp_path / "old.xls")
 
 
+@pytest.mark.slow
 def test_too_many_rows_are_refused_before_they_are_kept(saved, monkeypatch):
     path = saved("time,answer\n" + "2020,1\n" * (grids.MAX_ROWS + 1))
     start = time.process_time()

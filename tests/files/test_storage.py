@@ -19,6 +19,7 @@ def test_a_run_round_trips(tmp_path):
         assert plain["opinion"].dims == ("replicate", "step", "agent")
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(), max_size=6))
 @example(["\0", "", "🙂\n", "NA"])
 def test_any_text_round_trips(tmp_path_factory, texts):

@@ -269,6 +269,7 @@ def test_bundled_histories_have_their_topic_and_credit_and_read_like_a_users_fil
     )
 
 
+@pytest.mark.slow
 def test_the_command_prints_inert_csv_and_saves(tmp_path):
     (tmp_path / "in.csv").write_text("time,group,answer\n2020,=1+1,no\n2020,=1+1,yes\n2020,=1+1,\n")
     result = command("history", tmp_path / "in.csv", "--scale", "no,yes", "--out", tmp_path / "out.nc")

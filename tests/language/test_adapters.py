@@ -18,6 +18,7 @@ def scores(name, request=MOOD):
     return language_model(name).score([request])[0]
 
 
+@pytest.mark.slow
 def test_a_steering_vector_moves_the_model_its_way_and_back(tmp_path):
     glad = ["What a wonderful, joyful day.", "I love this, it is great."]
     glum = ["What a miserable, gloomy day.", "I hate this, it is awful."]

@@ -56,6 +56,7 @@ def test_without_the_precautions_batch_mates_do_change_the_bits():
     assert dict(loose.score(LONG_AND_SHORT))[1] != dict(loose.score(LONG_AND_SHORT[1:]))[0]
 
 
+@pytest.mark.slow
 def test_a_choice_is_the_same_alone_as_among_more_than_one_tree_holds():
     backend = LlamaBackend(model_file("smollm2-135m"))
     requests = [
@@ -77,6 +78,7 @@ def test_the_trial_sees_a_difference_that_never_reaches_the_logits(monkeypatch):
     assert not LlamaBackend(model_file("smollm2-135m")).shares_work
 
 
+@pytest.mark.slow
 def test_a_build_that_fails_the_trial_takes_requests_one_at_a_time_and_is_still_exact(monkeypatch):
     assert LlamaBackend(model_file("smollm2-135m")).shares_work
     for module in (native, runtime):

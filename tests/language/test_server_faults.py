@@ -56,6 +56,7 @@ def test_another_model_under_the_same_name_is_asked_afresh(ollama, monkeypatch):
     assert ask(ollama) == pytest.approx([0])  # With the server gone, the latest replays.
 
 
+@pytest.mark.slow
 def test_a_package_gives_the_servers_own_digest_and_does_not_credit_llama_cpp(ollama, tmp_path):
     run = wb.simulate(
         wb.study("dictator", {"model.language": ollama.model, "scenario.agents": 8, "simulator.steps": 1})

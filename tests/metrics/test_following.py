@@ -49,6 +49,7 @@ def test_a_found_narrative_is_named_by_one_sentence_of_a_long_text():
     }
 
 
+@pytest.mark.slow
 def test_any_narrative_can_be_an_outcome():
     study = wb.study(
         "public-square", {"simulator.steps": 12, "evaluation.follow": {"fire": "The ballots were burned."}}

@@ -75,6 +75,7 @@ def test_cascades_count_every_distinct_reposter(run):
     assert table["virality"].isna().equals(table["size"] == 1)
 
 
+@pytest.mark.slow
 def test_every_measure_of_a_worded_run_is_defined_somewhere_and_can_be_drawn():
     run = wb.simulate(worded(simulator__steps=7, environment__replying=0.5))
     values = named.measure(run, named.BUILT_IN)

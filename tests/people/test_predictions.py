@@ -210,6 +210,7 @@ def test_the_stored_samples_open():
     assert accuracy._read(SAMPLES / "accuracy-v1.json").size("party").slope > 0
 
 
+@pytest.mark.slow
 def test_on_the_real_model_they_save_load_and_replay_from_a_pack(parties, trust, tmp_path, monkeypatch, capsys):
     model = {"model": "smollm2-135m"}
     results = {

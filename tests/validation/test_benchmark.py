@@ -134,6 +134,7 @@ def test_a_table_is_read_as_people_save_it(tmp_path):
             wb.benchmark("smollm2-135m", log=log)
 
 
+@pytest.mark.slow
 def test_the_real_model_is_scored_on_a_task_and_a_log():
     model = language_model("smollm2-135m")
     gain, table = _scored(model, [item for item in ITEMS if item.family == "ultimatum"], 1)

@@ -262,6 +262,7 @@ def test_a_run_that_ends_behind_another_tab_takes_it_over_and_back_returns():
     assert board._view._result is served_run
 
 
+@pytest.mark.slow
 def test_a_what_if_stays_with_its_society_while_a_visitor_runs_another():
     board = settled(Dashboard(source_of(coded()), "view=explore"))
     for label in ("What if?", "Run both"):

@@ -272,6 +272,7 @@ def test_any_study_survives_as_code(fit):
         assert eval(recipe_for(study).code()) == study
 
 
+@pytest.mark.slow
 def test_the_explorer_shows_the_chosen_arm_step_and_agent(tmp_path):
     arms = wb.compare(worded(), {"bots": wb.interventions.Bots(3, opinion=7, at=2)}, replicates=2)
     wb.save(arms, tmp_path / "arms.nc")

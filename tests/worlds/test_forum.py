@@ -95,6 +95,7 @@ def test_rules_that_bring_insults_raise_incivility(scripted):
     assert effect.summary().loc["posts", "mean"] == 0
 
 
+@pytest.mark.slow
 def test_incivility_ranks_comments_as_people_labelled_them():
     table = pd.read_csv(shared("records", "toxicity.csv")).sample(200, random_state=0)
     scores = wb.measures.incivility(table["text"])

@@ -23,6 +23,7 @@ def responder(chance):
     return score
 
 
+@pytest.mark.slow
 def test_a_model_that_answers_like_people_is_at_no_distance_and_a_deaf_one_is_called_out(scripted, tmp_path):
     people = experiment_table("ultimatum-acceptance").set_index("offer")["acceptance_rate"].loc[:50]
     chances = {

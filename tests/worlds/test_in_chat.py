@@ -121,6 +121,7 @@ def test_on_the_real_model(name, settings, monkeypatch):
     assert name == "ultimatum" or len(set(run["text"].values)) >= 3
 
 
+@pytest.mark.slow
 def test_a_users_world_and_the_audition_need_no_change_for_chat(monkeypatch):
     for method in ("score", "write"):
         monkeypatch.setattr(wb.extend.LanguageModel, method, None)

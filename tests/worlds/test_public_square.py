@@ -31,6 +31,7 @@ def test_it_starts_from_the_real_gap_and_warmth():
     assert seen == pytest.approx([0.537, 0.28, 0.03], abs=0.02)
 
 
+@pytest.mark.slow
 def test_it_stays_there_only_because_the_usual_feed_is_allowed_for(monkeypatch):
     study = square(simulator__steps=180, scenario__agents=1000, model__peer_gain=0.02, model__out_group_gain=0)
     assert abs(np.diff(course(wb.simulate(study), "issue_polarization")[[0, -1]])) < 0.04
@@ -72,6 +73,7 @@ def test_an_opinion_that_is_set_outright_lasts():
         assert run["lasting_opinion"].where(run["targeted"])[0, -1].mean() == pytest.approx(5.5, abs=0.05)
 
 
+@pytest.mark.slow
 def test_hostile_posts_draw_likes_and_demoting_them_warms_people():
     run = wb.simulate(square(simulator__record="everything", environment__words={"hostile": 0.3, "outrage": 0}))
     outraged = wb.simulate(wb.study(run, {"environment.words.outrage": 1}))
