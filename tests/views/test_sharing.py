@@ -145,6 +145,9 @@ def test_a_finding_does_not_call_noise_a_change():
     gap, noise = wb.measures.outcomes(run)["group_gap"], np.tile([0, 0.2], 6)[None, 1:] * 1.0
     noise[0, -1] += 0.1
     assert "takes more runs to rule out chance" in of_course(run, gap.copy(data=1 + noise))
+    few = wb.measures.outcomes(wb.simulate(coded(), replicates=4))["group_gap"]
+    rises = 1.7 + np.outer([0.41, 0.16, 0.01, 0.12], np.linspace(0, 1, 11))
+    assert "takes more runs to rule out chance" in of_course(run, few.copy(data=rises))
     assert "has risen from 1.20 to 3.30" in of_course(run, gap.copy(data=1 + noise + np.linspace(0, 2, 11)))
 
 

@@ -50,7 +50,7 @@ def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
             return f"The {meaning} {moved} from {start} to {peak}, and by {moment} has {back} to {end}."
     if start == unit.level(last):
         return f"At {moment}, the {meaning} is {end}{', as at first' if known.size > 1 else ''}."
-    if len(paths) < _FEWEST_RUNS and _NEGLIGIBLE * known.abs().max() < abs(last - first) <= chance:
+    if _NEGLIGIBLE * known.abs().max() < abs(last - first) <= chance:
         return f"By {moment}, the {meaning} has gone from {start} to {end}, and it takes more runs to rule out chance."
     if abs(last - first) <= chance:
         return f"By {moment}, the {meaning} shows no change beyond chance: it has gone from {start} to {end}."

@@ -301,7 +301,8 @@ def _warnings(result: Any, studies: list[Study], private: list[str], is_withheld
 
 
 def _readme(folder: Path, contents: Contents, warnings: list[str], *, can_run: bool) -> str:
-    files = "\n".join(f"- `{name}`: {what}" for name, what in _FILES.items() if (folder / name).exists())
+    known = _FILES if can_run else _FILES | {"replicate.py": "the steps that made the result, which need the study"}
+    files = "\n".join(f"- `{name}`: {what}" for name, what in known.items() if (folder / name).exists())
     how = (
         "To make this result again, install Society Workbench and run `python replicate.py`. It needs no language "
         "model and no connection. If the result differs, try the same libraries: `pip install -r versions.txt`."
