@@ -26,7 +26,7 @@ sys.meta_path.insert(0, Watch())
 
 import workbench as wb
 run = wb.simulate(wb.study("echo-chamber", {"simulator.steps": 2}))
-wb.narratives(run, follow={"new": "A sentence that no pack holds."}, sides=False)
+wb.narratives(run, follow={"new": f"No pack or store holds sentence {os.getpid()}."}, sides=False)
 wb.export.write(run, "run.html")
 print("contacts:", contacts)
 """
