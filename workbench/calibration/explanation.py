@@ -11,6 +11,7 @@ from workbench.calibration.diagnosis import from_the_catalogue, unsettled
 from workbench.calibration.posterior import Posterior
 from workbench.calibration.survey import Series
 from workbench.engine.clock import moment_label
+from workbench.files.histories import group_counts
 from workbench.language.asking import listed
 
 # Each does nothing at 0, so that its part in a change can be found by taking it out.
@@ -82,7 +83,7 @@ def _of_a_survey(fit: Posterior, series: Series) -> list[str]:
         return f"{went}. {_causes(end - start, {name: each @ weights for name, each in moved.items()}, scale)}"
 
     groups, names = np.eye(n.shape[1]), series.history["group"].values
-    people = series.history.get("weighted_n", series.history["n"]).fillna(0).values[[0, series.waves - 1]]
+    people = group_counts(series.history).fillna(0).values[[0, series.waves - 1]]
     sizes = people * groups[large].sum(axis=0)
     sizes /= sizes.sum(axis=1, keepdims=True)
     among = "" if len(large) == len(names) else f" among {listed(list(map(str, names[large])), 'and')}"

@@ -61,8 +61,9 @@ def clear(part: str) -> int:
         return sum(map(clear, PARTS))
     if part not in PARTS:
         raise WorkbenchError(f"The cache has no part {part!r}. {suggest(part, [*PARTS, 'all'])}")
-    freed = size_of(part)
+    freed = 0
     for file in files_of(part):
+        freed += file.stat().st_size
         file.unlink()
         with suppress(OSError):  # A folder that still holds anything stays.
             for folder in file.relative_to(cache_folder()).parents[:-1]:

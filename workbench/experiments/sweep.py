@@ -183,8 +183,8 @@ def _measured(
     """An array over (metric, step) for each point and replicate."""
     check_names(metrics, with_plan(study, plan or []))
     arms = []
+    recorded = study.replace({"simulator.record": record_for(metrics, study)})
     for point in points:
-        recorded = study.replace({"simulator.record": record_for(metrics, study)})
         # Beside an intervention a point is another assumption. Alone, it is itself the change to be measured.
         control = recorded.changed_by(point) if plan is None else recorded.replace(point)
         if lacking := set(metrics) & set(study.environment.outcomes) - set(control.environment.outcomes):

@@ -42,7 +42,8 @@ def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
         return f"At {moment}, the {meaning} has no value yet."
     first, last = known.iloc[0], known.iloc[-1]
     start, end = unit.level(first), f"{unit.level(last)} {unit.name}".strip()
-    chance = max(_by_chance(paths), _NEGLIGIBLE * known.abs().max())
+    negligible = _NEGLIGIBLE * known.abs().max()
+    chance = max(_by_chance(paths), negligible)
     for turn, sign, moved, back in ((known.idxmax(), 1, "rose", "fallen"), (known.idxmin(), -1, "fell", "risen")):
         beyond_both_ends = min(sign * (known[turn] - first), sign * (known[turn] - last))
         if beyond_both_ends > max(1.5 * chance, _CLEAR_TURN * np.ptp(known)):
@@ -50,10 +51,10 @@ def of_course(run: xr.Dataset, values: xr.DataArray, step: int = -1) -> str:
             return f"The {meaning} {moved} from {start} to {peak}, and by {moment} has {back} to {end}."
     if start == unit.level(last):
         return f"At {moment}, the {meaning} is {end}{', as at first' if known.size > 1 else ''}."
-    if _NEGLIGIBLE * known.abs().max() < abs(last - first) <= chance:
-        return f"By {moment}, the {meaning} has gone from {start} to {end}, and it takes more runs to rule out chance."
-    if abs(last - first) <= chance:
+    if abs(last - first) <= negligible:
         return f"By {moment}, the {meaning} shows no change beyond chance: it has gone from {start} to {end}."
+    if abs(last - first) <= chance:
+        return f"By {moment}, the {meaning} has gone from {start} to {end}, and it takes more runs to rule out chance."
     return f"By {moment}, the {meaning} has {'risen' if last > first else 'fallen'} from {start} to {end}."
 
 
