@@ -18,8 +18,8 @@ from workbench.cli.packing import COURSE, make_pack
 from workbench.files.places import bundled_names
 from workbench.language import packs
 from workbench.language.sources import Sources
-from workbench.worlds.feed.language_minds import rescored
-from workbench.worlds.feed.on_feeds import PLACEBO
+from workbench.worlds.feed.interventions.feeds import PLACEBO
+from workbench.worlds.feed.language_readings import rescored
 from workbench.worlds.feed.world import FeedWorld
 
 # Written apart from the topic's claims and pairs, and from the model's own pool.
@@ -56,7 +56,7 @@ GAMES = ("ultimatum", "dictator", "public-goods", "milgram", "naming-game", "par
 
 
 def show_pool(study: wb.extend.Study):
-    instrument = FeedWorld(study, 0).mind.instrument
+    instrument = FeedWorld(study, 0).readings.instrument
     pool = instrument.pool
     for side, lean, text in zip(pool.sides, instrument.pool_leans[:, 0], pool.texts, strict=True):
         print(f"{side:+d} {lean:+.2f} {text}")

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.special import softmax
 
 import workbench as wb
-from workbench.calibration import nuts, survey
 from workbench.calibration.calibrate import sources_for, with_priors
-from workbench.calibration.fit import Fit
-from workbench.calibration.problem import Problem
-from workbench.calibration.reweight import Points
+from workbench.calibration.evidence import survey
+from workbench.calibration.fit.fit import Fit
+from workbench.calibration.inference import nuts
+from workbench.calibration.inference.problem import Problem
+from workbench.calibration.inference.weights import Points
 
 HISTORIES = ["gss-ideology", "gss-abortion", "gss-guns", "gss-marijuana", "gss-gender-roles"]
 LAST_WAVE = 1994

@@ -19,24 +19,27 @@ from unittest import mock
 import joblib
 import numpy as np
 import pandas as pd
+import pooling
 import xarray as xr
 from scipy.special import softmax
 
 import workbench as wb
-from workbench.calibration import constants, nuts, pooling, scores
-from workbench.calibration.align import series_for
-from workbench.calibration.constants import ALIGNMENT, COHORT_WEIGHT, PERSONA_GROWTH
-from workbench.calibration.emulator import Emulator
-from workbench.calibration.fit import Fit
-from workbench.calibration.problem import Problem, Source
-from workbench.calibration.reweight import Points
-from workbench.calibration.space import Space
-from workbench.calibration.target import FORECAST_DRAWS
-from workbench.engine.topic import ChatFrame
+from workbench.calibration.checks import scores
+from workbench.calibration.discrepancy import constants
+from workbench.calibration.emulator.regression import Emulator
+from workbench.calibration.emulator.space import Space
+from workbench.calibration.evidence.alignment import survey_for
+from workbench.calibration.evidence.protocol import FORECAST_DRAWS
+from workbench.calibration.fit.fit import Fit
+from workbench.calibration.inference import nuts
+from workbench.calibration.inference.problem import Problem, Source
+from workbench.calibration.inference.weights import Points
 from workbench.files.catalogue import gss_questions
 from workbench.files.places import bundled, cache_folder
+from workbench.language.frames import ChatFrame
+from workbench.language.judge import Judge
 from workbench.language.model import language_model
-from workbench.people.judging import Judge
+from workbench.worlds.feed.opinions import ALIGNMENT, COHORT_WEIGHT, PERSONA_GROWTH
 
 ORIGINS = (1988, 1996, 2004)
 LEARNED_IN = (1982, 1988, 1996, 2004, 2012, 2018)
@@ -110,7 +113,7 @@ def local_level(times, values, noise, future, random):
 
 def scored(fit, **labels):
     """Sums over the fit's held-out shares, by model and horizon."""
-    target = fit._problem.target
+    target = fit._problem.series
     level = fit.forecast.copy(data=target.baseline(local_level, np.random.default_rng(0)))
     cells = scores.score_cells(target, {"society": fit.forecast, "local level": level, **fit.baselines})
     sums = cells.assign(cells=1).groupby(["model", "horizon"])[["crps", "coverage_90", "cells"]].sum()
@@ -191,7 +194,7 @@ def linear_fit(series, rest, responses, known, settings):
 def parts(variants=VARIANTS, **which):
     tables = []
     for history, case in cases(**which):
-        series = series_for(as_read(case["name"]), history, case["origin"])
+        series = survey_for(as_read(case["name"]), history, case["origin"])
         rest, responses = pooling.responses_of(series)
         for variant, settings in variants.items():
             fit = linear_fit(series, rest, responses, learned(case["origin"], settings, case["domain"]), settings)

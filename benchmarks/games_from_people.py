@@ -18,10 +18,10 @@ import workbench as wb
 from workbench.files.experiments import experiment_table
 from workbench.people import reading
 from workbench.worlds.games import bargaining
-from workbench.worlds.games.game import ANYONE, Story
+from workbench.worlds.games.game import ANYONE, Vignette
 
 MEASURES = ["error", "crowd_error", "diversity"]
-DILEMMA = Story(
+DILEMMA = Vignette(
     "In a game, Sam and Mr. Lee each choose to cooperate or defect. If both cooperate, each gets 400 dollars. If both "
     "defect, each gets 300. If only one defects, they get 700 and the other nothing.\nSam is {persona}.{before}",
     "Does Sam defect now?",
@@ -30,25 +30,25 @@ DILEMMA = Story(
 ONE_SHOT = {
     ("dictator", "dictator"): bargaining._GIVE.story,
     ("ultimatum", "proposer"): bargaining._PROPOSE.story,
-    ("trust", "investor"): Story(
+    ("trust", "investor"): Vignette(
         "In a game, Sam has 100 dollars and may send a part to another player. It is tripled, and they may return "
         "any of it.\nSam is {persona}.",
         "Does Sam send little?",
         "Does Sam send a lot?",
     ),
-    ("trust", "banker"): Story(
+    ("trust", "banker"): Vignette(
         "In a game, another player sent Sam 50 dollars, which were tripled to 150. Sam may return any of it.\n"
         "Sam is {persona}.",
         "Does Sam return little?",
         "Does Sam return a lot?",
     ),
-    ("public_goods", "contributor"): Story(
+    ("public_goods", "contributor"): Vignette(
         "In a game, four players each get 20 tokens and may put some into a pot, which is doubled and shared "
         "equally.\nSam is {persona}.",
         "Does Sam put in little?",
         "Does Sam put in a lot?",
     ),
-    ("bomb_risk", "player"): Story(
+    ("bomb_risk", "player"): Vignette(
         "In a game, Sam earns a dollar for each of 100 boxes opened, but one holds a bomb that takes it all away.\n"
         "Sam is {persona}.",
         "Does Sam open few boxes?",
@@ -57,11 +57,13 @@ ONE_SHOT = {
 }
 
 
-def lean(model: str, story: Story, **blanks) -> float:
+def lean(model: str, story: Vignette, **blanks) -> float:
     """As the games read it: the log-odds of the mean choice."""
     text = story.text.format(persona=ANYONE, **blanks)
     return (
-        np.diff(reading.odds(reading.reader(model), [f"{text} {asked} Answer yes or no." for asked in story[1:]]))[0]
+        np.diff(reading.odds(reading.chat_model(model), [f"{text} {asked} Answer yes or no." for asked in story[1:]]))[
+            0
+        ]
         / 2
     )
 

@@ -13,7 +13,7 @@ RIGHT = ["Small business is drowning in regulation.", "Faith, family and a stron
 
 def figures(model: str) -> dict[str, float]:
     world = FeedWorld(wb.study("echo-chamber", {"model.language": model}), 0)
-    instrument, party = world.mind.instrument, world.population.persona_group
+    instrument, party = world.readings.instrument, world.population.persona_group
     democrats, republicans = instrument.persona_nats[party == 0], instrument.persona_nats[party == 2]
     readers = np.arange(0, len(party), 4)
     left, right = (
@@ -22,7 +22,7 @@ def figures(model: str) -> dict[str, float]:
         for feed in (LEFT, RIGHT)
     )
     pulls = [instrument.feed_leans(readers, [feed] * len(readers), len(feed)).mean() for feed in (LEFT, RIGHT)]
-    pool, size, random = instrument.pool, world.mind.reading_size, np.random.default_rng(0)
+    pool, size, random = instrument.pool, world.readings.reading_size, np.random.default_rng(0)
     sides = [np.array(pool.texts)[pool.sides == side] for side in (-1, 1)]
     feeds = [[random.choice(posts, size, replace=False).tolist() for _ in readers] for posts in sides]
     own = [instrument.feed_leans(readers, side, size).mean() for side in feeds]
@@ -37,7 +37,7 @@ def figures(model: str) -> dict[str, float]:
         "lean of a right feed from the pool": own[1],
         "readers in the right order, of 12": (right > left).sum(),
         "drafts that pulled their own way": instrument.pool.kept_share,
-        **instrument.fidelity(world.mind.reading_size),
+        **instrument.fidelity(world.readings.reading_size),
     }
 
 

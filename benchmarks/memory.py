@@ -8,7 +8,7 @@ import sys
 import psutil
 
 import workbench as wb
-from workbench.worlds.feed.memory import bytes_needed
+from workbench.worlds.feed.footprint import bytes_needed
 
 BUSY = {"model.openness": 1, "environment.visiting": 1, "environment.posting": 1, "environment.feed_size": 10}
 SHARES = {"simulator.record": "shares", "simulator.steps": 5, "scenario.agents": 300_000}

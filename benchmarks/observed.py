@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 
 import workbench as wb
-from workbench.calibration.observed import Figures
+from workbench.calibration.evidence.figures import Figures
 
 TUTORIAL = Path(__file__).parents[1] / "docs" / "write-a-world.md"
 CASES = {

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import workbench as wb
-from workbench.calibration.left_out import scored
+from workbench.calibration.checks.left_out import scored
 from workbench.engine import dotted
 from workbench.interventions import Broadcast, Deactivate, HideReposts, Plant, Rerank, Rewire
 

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import workbench as wb
 from workbench.people import claims
-from workbench.people.reading import reader
+from workbench.people.reading import chat_model
 
 HELD_OUT = {
     "Feminist Movement": "The feminist movement is a force for good",
@@ -69,21 +69,21 @@ def stance(records: Path) -> None:
 
 
 def rumours(records: Path) -> None:
-    read = np.array([claims.verdicts(reader("smollm3-3b"), *each).argmax(axis=1) for each in RUMOURS.items()])
+    read = np.array([claims.verdicts(chat_model("smollm3-3b"), *each).argmax(axis=1) for each in RUMOURS.items()])
     print(read, f"{(read == np.repeat(range(3), 2)).sum()} of {read.size} right")
 
 
 def suits(records: Path) -> None:
     posts = pd.read_csv(records / "people" / "posts_congress.csv.gz")
     posts = posts[posts["party"].str[0].isin(["D", "R"])].groupby("party").sample(40, random_state=0)
-    read = claims.suits(reader("smollm3-3b"), list(posts["text"]), "a Democrat voter", "a Republican voter")
+    read = claims.suits(chat_model("smollm3-3b"), list(posts["text"]), "a Democrat voter", "a Republican voter")
     print(f"Party of {len(posts)} legislators' posts: AUC {roc_auc_score(posts['party'].str[0] == 'R', read):.2f}")
 
 
 def hostility(records: Path) -> None:
     posts = pd.read_csv(records / "toxicity.csv")
     posts = posts[posts["text"].str.len() < 250].groupby("toxic").sample(40, random_state=0)
-    read = claims.hostility(reader("smollm3-3b"), list(posts["text"]))
+    read = claims.hostility(chat_model("smollm3-3b"), list(posts["text"]))
     print(f"Toxicity of {len(posts)} comments: AUC {roc_auc_score(posts['toxic'], read):.2f}")
 
 

@@ -9,8 +9,9 @@ from workbench.engine.evaluation import Claim
 from workbench.engine.intervention import Intervention
 from workbench.engine.probe import Probe
 from workbench.engine.registry import lookup
-from workbench.engine.scenario import Cue, Group, Persona
+from workbench.engine.scenario import Group, Persona
 from workbench.engine.study import Study
+from workbench.worlds.feed.sections import Cue
 from workbench.worlds.feed.settings import Lasting, StoryRules, Words
 from workbench.worlds.forum.settings import Member
 from workbench.worlds.town.settings import News, Resident
@@ -47,7 +48,7 @@ def page() -> str:
     heading = (
         "# Settings\n\nPresets change some of these defaults. `python docs/make_settings.py` writes this page.\n\n"
         "The first five tables are the feed world's. Of `model` and `scenario`, other worlds read `mind`, `language`,\n"
-        "`agents` and `interventions`, and most games also the personas. Changing any other gives a warning."
+        "`agents` and `interventions`, and most games also the personas. Changing any other is refused."
     )
     return "\n\n".join([heading, *parts]) + "\n"
 

@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 
 import workbench as wb
 from workbench.cli import app
-from workbench.reports.demo_report import write_report
 
 SMALL = ["model.mind=coded", "scenario.agents=40", "simulator.steps=4"]
 
@@ -52,15 +51,17 @@ def test_the_demo_on_the_small_model_and_its_report_offline(tmp_path, page):
     saved = {name: wb.load(tmp_path / f"{name}.nc") for name in ("story", "live", "run", "effect", "fit")}
     assert wb.study(saved["live"]).model.mind == "live"
 
-    saved["live"]["text"][:] = hostile
-    write_report(tmp_path / "report.html", **saved)
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.get_by_role("figure").count() == 7
+    assert page.get_by_role("figure").count() == 5
+    assert all(result.report().finding in page.inner_text("body") for result in saved.values())
+    page.get_by_role("link", name="Fit:").click()
+    assert f"{saved['fit'].scores.loc['society', 'crps_ratio']:.2f}" in page.inner_text("body")
+
+    saved["live"]["text"][:] = hostile
+    wb.export.write(saved["live"], tmp_path / "live.html")
+    page.goto((tmp_path / "live.html").as_uri())
     assert page.get_by_text(hostile).count() > 0
     assert page.locator("img").count() == 0
-    assert page.locator(".limit").count() == 7
-    assert "public square" in page.locator("h1").first.inner_text()
-    assert f"{saved['fit'].scores.loc['society', 'crps_ratio']:.2f} times" in page.inner_text("body")
 
 
 @pytest.mark.slow

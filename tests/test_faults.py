@@ -17,7 +17,7 @@ from helpers import SAMPLES, coded, command, worded
 import workbench as wb
 from workbench import machine
 from workbench.cli import cache
-from workbench.files.netcdf import FORMAT_VERSION
+from workbench.files import migrations
 from workbench.language.catalogue import model_file
 from workbench.language.model import language_model
 from workbench.language.protocol import Scoring
@@ -184,7 +184,7 @@ def test_an_overlong_prompt_is_refused_in_a_study():
 def test_files_from_a_newer_version_are_refused_and_left_as_they_are(empty, tmp_path):
     run, study = shutil.copy(SAMPLES / "run-v1.nc", tmp_path / "run.nc"), tmp_path / "study.yaml"
     with h5py.File(run, "r+") as file:
-        file.attrs["format_version"] = FORMAT_VERSION + 1
+        file.attrs["format_version"] = migrations.RESULTS + 1
     study.write_text("format_version: 99\n")
     with closing(sqlite3.connect(AnswerStore().path)) as database:
         database.execute("PRAGMA user_version = 99")

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
-from workbench.calibration import bank
+from workbench.calibration.emulator import bank
 from workbench.engine.dotted import flatten
 from workbench.language import catalogue, embeddings
 

@@ -12,7 +12,7 @@ from helpers import SAMPLES, coded, preset
 
 import workbench as wb
 from workbench.calibration.backtest import _resolved
-from workbench.calibration.bank import _key
+from workbench.calibration.emulator.bank import _key
 from workbench.engine.loop import Replicate
 from workbench.engine.priors import FAMILIES, Prior
 from workbench.engine.run import assemble

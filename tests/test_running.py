@@ -20,11 +20,11 @@ from helpers import coded, events
 
 import workbench as wb
 from workbench import progress
-from workbench.calibration import nuts
+from workbench.calibration.inference import nuts
 from workbench.files.atomic import write_text
 from workbench.language.store import AnswerStore
 from workbench.metrics.ties import gini
-from workbench.worlds.feed.memory import bytes_needed
+from workbench.worlds.feed.footprint import bytes_needed
 
 BUSY = {"model.openness": 1, "environment.visiting": 1, "environment.posting": 1, "environment.feed_size": 10}
 BOTS = {"scenario.agents": 100, "scenario.interventions": [wb.interventions.Bots(5000, opinion=7)]}

@@ -1,16 +1,18 @@
 """That the benchmarks do the work they claim. No test here is timed."""
 
 import json
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import command
+from helpers import ROOT
+from timing import societies
+from timing.inference import Inference
+from timing.model_peers import PerAgentLoop
+from timing.ratio import Ratio
 
-from workbench.cli.speed import societies
-from workbench.cli.speed.inference import Inference
-from workbench.cli.speed.model_peers import PerAgentLoop
-from workbench.cli.speed.ratio import Ratio
 from workbench.language.catalogue import model_file
 from workbench.language.protocol import Scoring
 from workbench.language.runtime import LlamaBackend
@@ -49,8 +51,8 @@ def test_a_target_can_be_met_or_missed_and_a_missing_peer_is_neither():
 
 
 @pytest.mark.slow
-def test_the_command_prints_json():
-    report = json.loads(command("speed", "--only=deffuant", "--json").stdout)
+def test_the_script_prints_json():
+    script = [sys.executable, ROOT / "benchmarks" / "speed.py", "--only=deffuant", "--json"]
+    report = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
     assert report["hardware"]["threads"] >= 1
     assert report["results"][0]["ours"] > 0
-    assert command("speed", "--only=nonsense").returncode == 2

@@ -1,42 +1,44 @@
 """Run the audit, read its verdicts, and download its appendix."""
 
+import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Table
-from widgets.parts.controls import Button, bar, choices
-from widgets.parts.form import Field, Form, from_json, to_json
-from widgets.parts.job import Job
-from widgets.parts.source import call, literal, script, source_of
-from widgets.parts.study_forms import plan_code
-from widgets.parts.visit import KEPT_AGENT_STEPS, MAX_SECONDS
+from widgets.forms.study_forms import plan_code
+from widgets.keeping.given import call, literal, script, source_of
+from widgets.toolkit.controls import Button, bar, choices
+from widgets.toolkit.form import FieldSpec, Form, from_json, to_json
+from widgets.toolkit.job import Job
+from widgets.toolkit.visit import KEPT_AGENT_STEPS, MAX_SECONDS
 from widgets.view import Observable, View
 from workbench.engine import registry
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of
-from workbench.experiments.simulate import with_plan
-from workbench.files.markup import folded, joined, quiet, tag
+from workbench.experiments.simulate import as_plans, with_plan
+from workbench.files.markup import as_text, finding, folded, joined, quiet, tag, with_format
 from workbench.language.sources import stored_only
-from workbench.reports.appendix import appendix
-from workbench.reports.pieces import finding, trust
+from workbench.reports.markdown import as_markdown
+from workbench.reports.pages import as_page
 from workbench.validation.audit import BUDGETS, Audit
-from workbench.validation.finding import CANNOT, FAIL, PASS, tally
+from workbench.validation.finding import CANNOT, FAIL, INCONCLUSIVE, NOT_CHECKED, PASS
 
 _VISITORS_MINUTES = (MAX_SECONDS - 30) / 60
+_ORDER = {FAIL: 0, INCONCLUSIVE: 1, NOT_CHECKED: 1, PASS: 2, CANNOT: 3}
 _FIELDS = {
-    "depth": Field(
+    "depth": FieldSpec(
         "Depth", "Thorough has more replicates, ablations and paraphrases.", choices(list(BUDGETS)), "quick"
     ),
-    "budget": Field(
+    "budget": FieldSpec(
         "Budget", "The project's minutes of computing. Blank is 40, or 480 if thorough.", float, None, True
     ),
-    "share": Field("Share", "The part of that which the audit may take, from 0 to 1.", float, 0.25),
+    "share": FieldSpec("Share", "The part of that which the audit may take, from 0 to 1.", float, 0.25),
 }
 
 
@@ -62,17 +64,22 @@ class Auditor(View):
 
     def __init__(self, source: Any = "partisan-sorting") -> None:
         super().__init__()
-        console, self._given = self._console, source if isinstance(source, Audit) else None
-        self._audit = self._given
-        self._subject = dict(self._given.subject or {}) if self._given else {}
-        subject = self._subject.pop("study", source.study) if self._given else source
+        console, loaded, self._loading = self._console, source, ""
+        if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".nc"):
+            loaded, self._loading = wb.load(source), call("wb.load", literal(os.fspath(source)))
+        self._audit = self._given = given_audit = loaded if isinstance(loaded, Audit) else None
+        subject, self._subject = source, dict[str, Any]()
+        if given_audit:
+            subject = given_audit.study if given_audit.source is None else given_audit.source
+            self._subject = {name: value for name, value in given_audit.options.items() if name != "depth"}
+            self._subject |= {} if given_audit.history is None else {"history": given_audit.history}
         if isinstance(subject, Effect) and not (arms := arms_of(subject))[2]:
             subject, self._subject = arms[0], {"intervention": arms[1]} | self._subject  # Show code can write these.
         self._source = source_of(subject)
         # Among unrelated arms, no one effect is the result.
         self._takes_the_control = isinstance(given := self._source.value, Comparison) and nested_arms(given) is None
         self._form, self._options = Form(console, {} if console.visit else _FIELDS), dict[str, Any]()
-        self._button, self._table = console.starter("Audit", self.start), Table(console)
+        self._button = console.starter("Audit", self.start)
         self._appendices = [
             Button(console, f"Appendix as {name}", partial(self._download, suffix))
             for name, suffix in (("HTML", ".html"), ("Markdown", ".md"))
@@ -88,6 +95,8 @@ class Auditor(View):
     @property
     def code(self) -> str:
         """For the audit, once there is one; until then, for the form."""
+        if self._loading and self._audit is self._given:
+            return script(f"audit = {self._loading}", "print(audit)")
         arm = ".control" if self._takes_the_control else ""
         options = self._options if self._made_from is not None else self._form.changes
         audit = call("wb.audit", f"source{arm}", *self._subject_code, **options)
@@ -95,11 +104,12 @@ class Auditor(View):
 
     def start(self) -> None:
         """Press Audit."""
-        given, options, inputs = self._source.value, self._form.changes, self._inputs
+        given, options = self._source.value, self._form.changes
         source = given.control if self._takes_the_control else given
-        if self._given and self._given.subject is None:
+        if self._given and self._given.source is None:
             raise WorkbenchError(
-                "A saved audit does not hold all that it checked, so it cannot be repeated from here. Give the Auditor "
+                "This saved audit does not hold all that it checked, so it cannot be repeated from here. Give the "
+                "Auditor "
                 "the study, effect or fit itself."
             )
         if self._console.visit:
@@ -113,23 +123,14 @@ class Auditor(View):
             with stored_only() if self._console.visit else nullcontext():
                 return wb.audit(source, **self._subject, **options)
 
-        def finish(job: Job) -> None:
-            if job.result is None:
-                self._console.say("Stopped. The model's answers so far are kept, so Audit carries on.")
-            else:
-                self._audit, self._options, self._made_from = job.result, options, inputs
+        def take(audit: Audit) -> None:
+            self._audit, self._options = audit, options
 
-        self._console.start(work, finish)
+        self._make(work, take)
 
     def wait(self) -> Audit:
         """The finished audit. If there is none and none was started, this presses Audit first."""
-        if self._console.job is None and self._audit is None:
-            self.start()
-        self._console.wait()
-        if self._audit is None:
-            raise WorkbenchError("The audit was stopped. Press Audit again.")
-        self._warn_if_out_of_date()
-        return self._audit
+        return self._wait(self.start)
 
     @property
     def _own_code(self) -> list[Any]:
@@ -143,8 +144,7 @@ class Auditor(View):
     def _subject_code(self) -> list[str]:
         def written(name: str, value: Any) -> str:
             if name == "intervention":
-                plans = with_plan(self._source.recipe.study().replace({"scenario.interventions": []}), value)
-                return f"[{', '.join(map(plan_code, plans.scenario.interventions))}]"
+                return f"[{', '.join(map(plan_code, as_plans(value)))}]"
             return name if name == "history" else literal(value)
 
         return [f"{name}={written(name, value)}" for name, value in self._subject.items()]
@@ -158,8 +158,8 @@ class Auditor(View):
         return self._form.settings
 
     def _download(self, suffix: str) -> None:
-        if self._audit is not None:
-            self._console.file = f"appendix{suffix}", self._console.safe(appendix(self._audit, suffix)).encode()
+        written = as_page(self._report) if suffix == ".html" else as_markdown(self._report)
+        self._console.file = f"appendix{suffix}", self._console.safe(written).encode()
 
     def _body(self) -> Markup:
         console, audit = self._console, self._audit
@@ -170,25 +170,18 @@ class Auditor(View):
             about = "Each check reruns the study or questions its model. What does not fit in the time is not checked."
             about += " Of these arms, it checks only the control." if self._takes_the_control else ""
             return self._laid_out(lead + quiet(about), controls)
-        lead = joined(
-            finding(f"Of {len(audit.table)} checks: {tally(audit.table)}."),
-            tag("p", audit.conclusion),
-            trust(
-                "Only checks that pass give support, and none shows that people behave so.",
-                [audit.standing, *audit.cautions, audit.spending],
-            ),
-        )
-        return self._laid_out(lead, controls, lambda: self._checks(audit))
+        return self._laid_out(self._report.lead() + self._report.caveats(), controls, self._checks)
 
-    def _checks(self, audit: Audit) -> Markup:
-        rows = audit.table.assign(detail=audit.table["detail"].map(self._console.safe))
-        worst_first = sorted(
-            rows.to_dict("records"), key=lambda row: (row["verdict"] == PASS) - (row["verdict"] == FAIL)
-        )
-        shown = joined(*(_check(row) for row in worst_first if row["verdict"] != CANNOT))
-        if others := [_check(row) for row in worst_first if row["verdict"] == CANNOT]:
+    def _checks(self) -> Markup:
+        """The report's tables as one, the worst first."""
+        rows = pd.concat(self._report.tables.values())
+        rows = with_format(rows.sort_values("Verdict", key=lambda each: each.map(_ORDER), kind="stable"), "{:z.2f}")
+        each = as_text(rows).itertuples(index=False)
+        checks = [(verdict == CANNOT, _check(name, verdict, figure, found)) for name, verdict, figure, found in each]
+        shown = joined(*(check for is_unknown, check in checks if not is_unknown))
+        if others := [check for is_unknown, check in checks if is_unknown]:
             shown += folded(f"{len(others)} cannot be checked in this study", joined(*others))
-        return self._table.of("The checks", rows[["check", "verdict", "figure", "detail"]], "{:z.2f}", shown=shown)
+        return self._tables["checks"].of("The checks", rows, shown=shown)
 
     def _address(self) -> dict[str, str]:
         return {"options": to_json(self._form.readable_changes)}
@@ -203,8 +196,7 @@ class Auditor(View):
         self._options, self._audit = notes["options"], result or self._given
 
 
-def _check(row: dict[Any, Any]) -> Markup:
-    remedy = row["remedy"] and row["verdict"] != CANNOT and tag("p", f"Remedy: {row['remedy']}")
-    summary = joined(tag("b", f"{row['check'].capitalize()}. "), row["question"])
-    verdict = tag("span", row["verdict"], f"verdict {row['verdict']}")
-    return tag("div", verdict + folded(summary, joined(tag("p", row["detail"]), remedy)), "check")
+def _check(name: str, verdict: str, figure: str, found: str) -> Markup:
+    question, mark, detail = found.partition("? ")
+    summary = joined(tag("b", f"{name.capitalize()}{f' ({figure})' if figure else ''}. "), question + mark)
+    return tag("div", tag("span", verdict, f"verdict {verdict}") + folded(summary, tag("p", detail)), "check")

@@ -7,27 +7,23 @@ from typing import Any
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Chart, Table
-from widgets.parts.controls import Button, Menu, bar, choices
-from widgets.parts.fit_form import FitForm
-from widgets.parts.forecast_controls import ForecastControls
-from widgets.parts.form import from_json, to_json
-from widgets.parts.job import Job
-from widgets.parts.looks import Looks
-from widgets.parts.prior_sliders import PriorSliders
-from widgets.parts.screen import page
-from widgets.parts.source import call, literal, script, source_of
+from widgets.forms.fit_form import FitForm
+from widgets.forms.forecast_controls import ForecastControls
+from widgets.forms.prior_sliders import PriorSliders
+from widgets.keeping.given import call, literal, script, source_of
+from widgets.keeping.looks import Looks
+from widgets.toolkit.controls import Button, Menu, bar, choices
+from widgets.toolkit.form import from_json, to_json
+from widgets.toolkit.screen import page
 from widgets.view import Observable, View
 from workbench import plots
-from workbench.calibration.explanation import explain
-from workbench.calibration.fit import Fit, observed_of, reweighted_at_once, sketched
+from workbench.calibration.fit.fit import Fit, observed_of, reweighted_at_once, sketched
+from workbench.calibration.fit.report import finding_of_fit, title_of_fit
 from workbench.engine.clock import moment_label
-from workbench.errors import WorkbenchError, counted
-from workbench.files.markup import joined, quiet, tag
-from workbench.reports import findings
-from workbench.reports.contents import SCORES, fit_title, scores_table
-from workbench.reports.pieces import cautions, finding, trust
-from workbench.reports.settings import parameter_table
+from workbench.engine.report import Report
+from workbench.errors import WorkbenchError
+from workbench.files.markup import cautions, finding, joined, quiet, tag
+from workbench.words import counted
 
 _SETTLING_MILLISECONDS = 400
 
@@ -71,6 +67,10 @@ class Calibrator(View):
         super().__init__()
         console, self._source = self._console, source_of(study)
         given = self._source.value if isinstance(self._source.value, Fit) else None
+        if given and given.train_until is None:
+            raise WorkbenchError(
+                "The Calibrator tests a fit against history, and this one has only experiments. Print it."
+            )
         if given:
             history, train_until = observed_of(given) or given.history, given.train_until
         self._form = FitForm(console, self._source, history, priors or {}, train_until)
@@ -81,19 +81,20 @@ class Calibrator(View):
         self._linked_priors: Any = {}
         self._sliders: PriorSliders | None = None
         self._looks, self._revealed = Looks(given), False
-        self._is_settled, self._words = True, (Markup(""), Markup(""))
+        self._is_settled, self._was_revealed = True, False
         """While a slider moves, a sketch of the figure follows at once, and all else when it rests."""
         self._metric = Menu(console, "Show", choices(self._form.metrics))
         self._button = console.starter("Fit", self.start)
         self._reveal = Button(console, "Reveal the held-out waves", self.reveal, kind="primary")
         self._future = ForecastControls(console, self._see_every_wave)
-        self._chart, self._scores, self._parameters = Chart(console), Table(console), Table(console)
         if given:
+            self._looks.train(given)
             self._take_fit(given, [self._source.defining("fit")])
             self._made_from = self._inputs
         rests_on = [self._source.recipe.study(), self._form.history, self._form.priors, given]
         self._begin(self._source.recipe.code(), self._inputs, priors, given and given.priors, given=rests_on)
-        console.do(self._form.preview if self._fit is None else self._settle, afresh=False)
+        if self._fit is None:
+            console.do(self._form.preview, afresh=False)
 
     @Observable
     def fit(self) -> Fit | None:
@@ -112,28 +113,20 @@ class Calibrator(View):
         """Press Fit."""
         form = self._form
         form.check()
-        study, history, cut, code, inputs = form.study, form.history, form.cut.value, form.code, self._inputs
+        study, history, cut, code = form.study, form.history, form.cut.value, form.code
 
-        def finish(job: Job) -> None:
-            if job.result is None:
-                self._console.say("Stopped. The runs made so far are kept, so Fit carries on from there.")
-                return
-            self._made_from = inputs
-            self._take_fit(job.result, code)
+        def take(fit: Fit) -> None:
+            self._looks.train(fit)
+            self._take_fit(fit, code)
             self._console.say("Fitted.")
             self._follow_link()
 
-        self._console.start(lambda job: wb.calibrate(study, history, train_until=cut), finish)
+        self._make(lambda job: wb.calibrate(study, history, train_until=cut), take)
 
     def wait(self) -> Fit:
         """The finished fit. If there is none and none was started, this presses Fit first."""
-        self._console.wait()
-        if self._fit is None:
-            self.start()
-            self._console.wait()
-        if self._fit is None:
-            raise WorkbenchError("The fit was stopped. Press Fit again.")
-        self._warn_if_out_of_date()
+        self._wait(self.start)
+        assert self._fit is not None
         return self._fit
 
     def reveal(self) -> None:
@@ -153,7 +146,20 @@ class Calibrator(View):
 
     @property
     def _result(self) -> Any:
-        return self._fit
+        """A forecast holds its fit."""
+        return self._fit if self._future.forecast is None else self._future.forecast
+
+    @property
+    def _saved(self) -> dict[str, Any]:
+        return {"fit": self._fit} | ({} if self._future.forecast is None else {"forecast": self._future.forecast})
+
+    @property
+    def _report_options(self) -> dict[str, Any]:
+        return {"reveal": self._revealed, "metric": self._metric.value}
+
+    @property
+    def _report(self) -> Report:
+        return self._future.report or self._report_of(self._fit)
 
     @property
     def _inputs(self) -> dict[str, Any]:
@@ -169,7 +175,6 @@ class Calibrator(View):
         super()._save()
 
     def _take_fit(self, fit: Fit, code: list[str]) -> None:
-        self._looks.train(fit)
         self._first_fit, self._fit_code, self._applied = fit, code, {}
         self._sliders = PriorSliders(self._console, fit, self._move_priors)
         self._show(fit)
@@ -190,6 +195,7 @@ class Calibrator(View):
                 self._applied = moved
                 self._show(result, is_settled=False)
                 self._console.say(how)
+                self._carry_on()
 
         if reweighted is None:
             why = "That prior is too far from the first for reweighting, so the posterior was sampled afresh."
@@ -201,29 +207,13 @@ class Calibrator(View):
         """A changed fit hides the held-out waves again, so that every look at them is counted."""
         reveals = self._looks.count(fit)
         self._fit = fit if fit.reveals == reveals else replace(fit, reveals=reveals)
-        self._revealed, self._is_settled = revealed, False
-        self._words = quiet("Updating."), Markup("")
+        self._revealed, self._is_settled = revealed, is_settled
         self._future.offer(self._fit)
-        if is_settled:
-            self._settle()
-        else:
+        if not is_settled:
             self._sketch = sketched(self._fit)
 
     def _settle(self) -> None:
-        if (fit := self._fit) is None or self._is_settled:
-            return
-        self._is_settled, is_hidden = True, fit.holds_out and not self._revealed
-        attrs, line = fit.history.attrs, findings.trust_line(fit)
-        if is_hidden:
-            line = "Fitted to real data, and not yet tested on the later waves."
-        if is_hidden and fit.reveals:
-            line = "Fitted to real data. You have seen the later waves, so a new test on them is not blind."
-        line += f" {counted(len(fit.warnings), 'warning')}." if fit.warnings else ""
-        # The cautions of a history can quote its later waves.
-        notes = [*fit.warnings, attrs.get("credit", ""), "" if is_hidden else attrs.get("cautions", "")]
-        paragraph = explain(fit, None, hidden=True) if is_hidden else fit.explanation
-        self._words = tag("p", paragraph), trust(line, map(self._console.safe, notes))
-        self._estimates = parameter_table(fit)
+        self._is_settled = True
 
     def _tick(self) -> None:
         was_busy = self._console.busy
@@ -249,30 +239,32 @@ class Calibrator(View):
             return self._laid_out(
                 finding("Fit a society to the early waves, and test it on the rest.") + quiet(about), controls
             )
-        return self._laid_out(console.attempt(lambda: self._report(fit)), controls, lambda: self._details(fit))
+        return self._laid_out(console.attempt(lambda: self._lead(fit)), controls, lambda: self._details(fit))
 
-    def _report(self, fit: Fit) -> Markup:
+    def _lead(self, fit: Fit) -> Markup:
         is_hidden, sliders = fit.holds_out and not self._revealed, self._sliders
         looks = quiet(f"Revealed {counted(fit.reveals, 'time')}." if fit.holds_out else "No wave is held out.")
         is_behind = sliders is not None and sliders.moved != self._applied
+        report = self._report_of(fit) if self._is_settled else None
         return joined(
-            finding(findings.of_fit(fit, revealed=self._revealed)),
-            quiet(f"{fit_title(fit)}, trained on data up to {moment_label(fit.train_until)}."),
-            self._chart.of(plots.forecast, fit if self._is_settled else self._sketch, **self._drawing),
+            finding(report.finding if report else finding_of_fit(fit, is_hidden=is_hidden)),
+            quiet(f"{title_of_fit(fit)}, trained on data up to {moment_label(fit.train_until)}."),
+            self._figure(report) if report else self._charts[0].of(plots.forecast, self._sketch, **self._drawing),
             bar(is_hidden and self._reveal, self._metric.if_several, looks),
             sliders and sliders.of(fit),
             tag("div", cautions(["The figure is not yet for the priors on show."] if is_behind else [])),
-            tag("div", self._words[1]),
-            tag("div", self._words[0]),
+            tag("div", joined(cautions(report.warnings), report.caveats()) if report else ""),
+            tag("div", joined(*(tag("p", each) for each in report.about)) if report else quiet("Updating.")),
         )
 
     def _details(self, fit: Fit) -> Markup:
-        scores = self._revealed and self._console.attempt(lambda: self._scores.of(SCORES, scores_table(fit), "{:.2f}"))
-        estimates = self._is_settled and self._parameters.of("What was fitted", self._estimates)
-        return joined(scores, self._future, estimates)
+        return joined(self._future, self._is_settled and self._drawn_tables(self._report_of(fit)))
 
     def _address(self) -> dict[str, str]:
-        return self._form.address | {"priors": to_json(self._applied or self._linked_priors)}
+        return self._form.address | {
+            "priors": to_json(self._applied or self._linked_priors),
+            "ahead": self._future.link,
+        }
 
     @property
     def _left_out_of_links(self) -> str:
@@ -281,6 +273,7 @@ class Calibrator(View):
     def _go_to(self, address: Mapping[str, str]) -> None:
         self._form.go_to(address)
         self._linked_priors = from_json(address, "priors")
+        self._future.follow(from_json(address, "ahead"))
         self._follow_link()
 
     def _follow_link(self) -> None:
@@ -288,6 +281,16 @@ class Calibrator(View):
             priors, self._linked_priors = self._linked_priors, {}
             self._sliders.move_to(priors if isinstance(priors, dict) else {})
             self._move_priors()
+            self._carry_on()
+
+    def _carry_on(self) -> None:
+        """With what a link or a restart asked for, once the fit is under the right priors."""
+        if self._fit is None or self._console.busy:
+            return
+        if self._was_revealed:
+            self._was_revealed = False
+            self._show(self._fit, revealed=True)
+        self._future.start_if_linked()
 
     def _leave(self) -> None:
         super()._leave()
@@ -295,18 +298,15 @@ class Calibrator(View):
             self._form.survey.file.upload.discard()
 
     def _work(self) -> tuple[dict[str, Any], Any]:
-        notes = {"form": self._form.work, "code": self._fit_code, "looks": self._looks.work, "revealed": self._revealed}
+        is_revealed = self._revealed or self._was_revealed
+        notes = {"form": self._form.work, "code": self._fit_code, "looks": self._looks.work, "revealed": is_revealed}
         return notes, self._first_fit
 
     def _take_up(self, notes: dict[str, Any], result: Any) -> None:
         self._looks.take_up(notes["looks"])
         self._form.take_up(notes["form"])
         self._fit = self._first_fit = self._sliders = None
-        self._fit_code, self._applied = [], {}
+        self._fit_code, self._applied, self._was_revealed = [], {}, notes["revealed"] and result is not None
+        self._future.offer(None)
         if result is not None:
             self._take_fit(result, notes["code"])
-
-    def _restore(self, state: dict[str, Any], result: Any) -> None:
-        super()._restore(state, result)
-        if self._fit is not None and state["notes"]["revealed"] and not self._console.busy:
-            self._show(self._fit, revealed=True)

@@ -13,26 +13,26 @@ from markupsafe import Markup
 from widgets.auditor import Auditor
 from widgets.calibrator import Calibrator
 from widgets.explorer import Explorer
-from widgets.gallery import QUESTIONS, Gallery, society_of
+from widgets.forms.fit_form import FORECASTER
+from widgets.gallery import QUESTIONS, Gallery, link_to, society_of
 from widgets.intervention_lab import InterventionLab
+from widgets.keeping.given import Given
 from widgets.launcher import STOPPED, UNCHANGED, Launcher
-from widgets.parts import visit
-from widgets.parts.console import Console
-from widgets.parts.controls import Button, bar
-from widgets.parts.fit_form import FORECASTER
-from widgets.parts.screen import Screen, addressed
-from widgets.parts.source import Source
 from widgets.pollster import Pollster
+from widgets.toolkit import visit
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Button, bar
+from widgets.toolkit.screen import Screen, addressed
 from widgets.view import View
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit.fit import Fit
+from workbench.calibration.fit.report import title_of_fit
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.effect import Effect
-from workbench.files.markup import joined, quiet, tag
+from workbench.experiments.results import runs_in, title_of
+from workbench.files.markup import finding, joined, quiet, tag
 from workbench.language.catalogue import SERVER
-from workbench.reports.contents import fit_title
-from workbench.reports.pieces import finding
 from workbench.worlds.base import described
 
 TABS = {
@@ -49,7 +49,7 @@ _KEPT = "Earlier results stay with their own society."
 _MOST_VIEWS, _MOST_RUNS = 14, 3
 
 
-def first_view(served: Source) -> str:
+def first_view(served: Given) -> str:
     if isinstance(served.value, Effect | Comparison):
         return "intervene"
     return "calibrate" if isinstance(served.value, Fit) else "explore"
@@ -58,23 +58,27 @@ def first_view(served: Source) -> str:
 class Dashboard:
     """A place in it is a tab, a `question` of the gallery or else the served society, and what a visitor `ran`."""
 
-    def __init__(self, served: Source | None, query: str, cache_at_first: float = math.inf) -> None:
-        self._served, study = served, served.recipe.study() if served else None
+    def __init__(self, served: Given | None, query: str, cache_at_first: float = math.inf) -> None:
+        self._served = served
         self.visit = visit.Visit(live=False, cache_at_first=cache_at_first)
         self._console, self._screen = Console(), Screen(self._html)
         self._console.visit = self.visit
         self._tab, self._question, self._ran = "gallery", "", ""
         self._views: dict[tuple[str, str, str], View] = {}
-        self._runs: dict[tuple[str, str], Source] = {}
+        self._first_inputs: dict[tuple[str, str, str], dict[str, Any]] = {}
+        """Each card's form, as the card filled it in."""
+        self._runs: dict[tuple[str, str], Given] = {}
         self._link: Mapping[str, str] | None = None
         """One that waits for its run."""
+        self._is_waiting = False
+        """Whether that run waits for the visitor's job in another view."""
         own = None
-        if served and study:
-            title = study.scenario.topic.question if described(study).opinions else described(study).title
-            own = fit_title(served.value) if isinstance(served.value, Fit) else title, first_view(served)
+        if served:
+            own = _title_of(served), first_view(served)
         self._gallery = Gallery(self._console, self._go_to, own)
         self._tabs = {name: Button(self._console, label, partial(self._turn_to, name)) for name, label in TABS.items()}
         self._put_back = Button(self._console, "Use the first society again", self._use_the_first)
+        self._to_the_job = Button(self._console, "Go to that job", self._go_to_the_job)
         self._console.do(lambda: self._go_to(_parsed(query)))
 
     def leave(self) -> None:
@@ -91,6 +95,8 @@ class Dashboard:
             if "tick" in event:
                 for view in self._ticking:
                     view._tick()
+        if self._is_waiting and not self._working_in:
+            self._ask_for_a_run()
         self._console.do(self._arrive, afresh=False)
         place = " ".join(self._place(self._tab))
         reply |= {"html": self._screen.html(), "address": self._address, "place": place}
@@ -102,13 +108,13 @@ class Dashboard:
         return [view for view in self._views.values() if view._console.busy or view is self._view]
 
     @property
-    def _first(self) -> Source:
+    def _first(self) -> Given:
         return (
             self._served if self._served and not self._question else society_of(self._question or next(iter(QUESTIONS)))
         )
 
     @property
-    def _society(self) -> Source | None:
+    def _society(self) -> Given | None:
         """None while its run is still to be made."""
         return self._runs.get((self._question, self._ran)) if self._ran else self._first
 
@@ -121,12 +127,22 @@ class Dashboard:
 
     @property
     def _has_history(self) -> bool:
-        return isinstance(self._first.value, Fit) or described(self._first.recipe.study()).opinions
+        return isinstance(self._first.value, Fit) or bool(described(self._first.recipe.study()).opinions)
 
     def _turn_to(self, tab: str) -> None:
         self._console.say("")
         self._tab, self._link = tab, None
         self._ask_for_a_run()
+
+    @property
+    def _working_in(self) -> tuple[str, str, str] | None:
+        """The place of the view whose job is running, if one is."""
+        return next((place for place, view in self._views.items() if view._console.busy), None)
+
+    def _go_to_the_job(self) -> None:
+        if place := self._working_in:
+            self._question, self._ran = place[1:]
+            self._turn_to(place[0])
 
     def _use_the_first(self) -> None:
         self._ran = UNCHANGED if (self._question, UNCHANGED) in self._runs else ""
@@ -138,7 +154,7 @@ class Dashboard:
             raise WorkbenchError(f"The link asks for the question {question:.40}, which this dashboard does not have.")
         self._question, self._ran, self._link = question, link.get("ran", ""), link
         self.visit.live = self._first.recipe.study().model.needs.fresh_answers
-        usual = first_view(self._first) if link else "gallery"
+        usual = first_view(self._first) if link or self._served else "gallery"
         self._tab = link["view"] if link.get("view") in TABS else usual
         if self._tab == "calibrate" and not self._has_history:
             self._tab = usual
@@ -151,7 +167,9 @@ class Dashboard:
         """A link holds the settings of a visitor's run, from which it is made again."""
         if self._tab == "explore" and not self._ran and isinstance(self._first.value, Study | Fit):
             self._ran = UNCHANGED
-        if self._tab in _OF_A_RUN and self._society is None:
+        is_due = self._tab in _OF_A_RUN and self._society is None
+        self._is_waiting = is_due and self._working_in not in (None, self._place("run"))
+        if is_due and not self._is_waiting:
             launcher = self._made("run")
             if isinstance(launcher, Launcher) and not launcher._console.busy:
                 launcher._console.do(partial(launcher._run_again, self._ran))
@@ -159,9 +177,18 @@ class Dashboard:
     def _arrive(self) -> None:
         if self._tab == "gallery" or (self._tab in _OF_A_RUN and self._society is None):
             return
-        view, link, self._link = self._made(self._tab), self._link, None
+        view = self._made(self._tab)
+        if self._link and "go" in self._link and self._working_in not in (None, self._place(self._tab)):
+            return
+        link, self._link = self._link, None
 
         def follow(link: Mapping[str, str]) -> None:
+            if (
+                QUESTIONS.get(self._question, {}).get("view") == self._tab
+                and self._place(self._tab) not in self._first_inputs
+            ):
+                view._go_to(link_to(self._question))
+                self._first_inputs[self._place(self._tab)] = view._inputs
             view._go_to(link)
             if "go" in link and not view._console.busy and (view._result is None or view._changed_since):
                 view._press(link["go"])
@@ -195,7 +222,7 @@ class Dashboard:
             )
         return {"explore": Explorer, "intervene": InterventionLab, "audit": Auditor}[tab](self._society)
 
-    def _take_run(self, question: str, ran: str, source: Source) -> None:
+    def _take_run(self, question: str, ran: str, source: Given) -> None:
         self._runs.pop((question, ran), None)
         self._runs[question, ran] = source
         for gone in list(self._runs)[:-_MOST_RUNS]:
@@ -229,11 +256,29 @@ class Dashboard:
         page = Markup('<div data-key="{}">{}</div>').format(self._place(self._tab), self._console.attempt(self._page))
         return joined(top, self._console, page)
 
+    @property
+    def _answers_its_card(self) -> bool:
+        """Whether what is on show is still what the gallery's card asked for."""
+        asked, view = QUESTIONS.get(self._question, {}), self._view
+        if asked.get("view") != self._tab or self._ran not in ("", UNCHANGED):
+            return False
+        if view is None or self._link is not None:
+            return True
+        return self._first_inputs.get(self._place(self._tab)) == view._inputs
+
     def _page(self) -> Markup:
         if self._tab == "gallery":
             return joined(self._gallery)
         asked = QUESTIONS.get(self._question, {})
-        title = tag("h1", asked["question"]) if asked.get("view") == self._tab else None
+        title = tag("h1", asked["question"]) if self._answers_its_card else None
+        if (elsewhere := self._working_in) and (
+            self._is_waiting or (self._link and elsewhere != self._place(self._tab))
+        ):
+            waiting = quiet(f"This starts when your job under {TABS[elsewhere[0]]} ends.")
+            return joined(title, waiting, bar(self._to_the_job, self._views[elsewhere]._console.stop_button))
+        if self._tab in (*_OF_A_RUN, "run") and not title:
+            source = f", from the question “{asked['question']}”" if asked else ""
+            title = quiet(f"The society: {_title_of(self._first)}{source}.")
         if (view := self._view) is None:
             launcher = self._views.get(self._place("run"))
             if launcher and launcher._console.busy:
@@ -259,3 +304,10 @@ def _in_words(ran: str) -> str:
 
 def _parsed(query: str) -> dict[str, str]:
     return dict(parse_qsl(query.lstrip("?")[:20_000]))
+
+
+def _title_of(source: Given) -> str:
+    if isinstance(source.value, Fit):
+        return title_of_fit(source.value)
+    study = source.recipe.study()
+    return title_of(study if isinstance(source.value, Study) else list(runs_in(source.value).values())[-1])

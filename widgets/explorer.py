@@ -8,26 +8,23 @@ import xarray as xr
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.controls import Button, Field, Menu, Slider, bar, choices
-from widgets.parts.run_reader import RunReader, reader_of
-from widgets.parts.source import call, literal, script, source_of
+from widgets.keeping.given import call, literal, script, source_of
+from widgets.scenes.indexed_run import IndexedRun, indexed
 from widgets.scenes.opinions import OpinionScene
 from widgets.scenes.others import MapScene, PeopleScene, WorldScene
 from widgets.scenes.scene import Scene
 from widgets.scenes.stories import StoryScene
 from widgets.scenes.threads import ThreadScene
+from widgets.toolkit.controls import Button, Field, Menu, Slider, bar, choices
 from widgets.view import Observable, View
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect
-from workbench.files.markup import joined, tag
+from workbench.experiments.results import runs_in, title_of
+from workbench.experiments.sentences import when
+from workbench.files.markup import cautions, finding, joined, tag
 from workbench.metrics.personal import stories_for
-from workbench.plots.units import capitalised
-from workbench.reports import findings
-from workbench.reports.caveats import caveats
-from workbench.reports.course import when
-from workbench.reports.pieces import finding, trust
-from workbench.reports.storage import runs_in
+from workbench.words import capitalised
 from workbench.worlds.base import described
 
 _FRAME_MILLISECONDS = 350
@@ -60,19 +57,19 @@ class Explorer(View):
         first = next(iter(self._runs.values()))
         if not {"replicate", "step"} <= set(first.dims) or (first["step"].values != range(first.sizes["step"])).any():
             raise WorkbenchError("The Explorer needs every step of a run from 0. Pass the whole run.")
-        last, self._title = first.sizes["step"] - 1, described(wb.study(first)).title
+        last, self._title = first.sizes["step"] - 1, title_of(first)
         # A control in which nothing was planted has no story to show.
         arm = max(self._runs, key=lambda arm: "story" in self._runs[arm].coords)
         self._arm = Menu(console, "Arm", choices(list(self._runs)), arm, self._open)
         self._replicate = Menu(console, "Replicate", choices(first["replicate"].values.tolist()), None, self._open)
         self._slider = Slider(console, "Step", last, last)
         self._play, self._is_playing = Button(console, "Play", self._play_or_pause, kind="primary"), False
-        self._trust = trust(findings.trust_line(self._source.value), map(console.safe, caveats(self._source.value)))
-        self._snapshot: tuple[RunReader, int, xr.Dataset] | None = None
+        self._snapshot: tuple[IndexedRun, int, xr.Dataset] | None = None
         self._scene = _scene_for(first)(console, first, self._slider)
         self._controls: dict[str, Field] = {"arm": self._arm, "replicate": self._replicate, "step": self._slider}
         self._controls |= self._scene.controls
         self._open()
+        self._given_report = self._report_of(self._source.value)
         self._usual = {name: control.setting for name, control in self._controls.items()}
         self._begin([run.attrs["study"] for run in self._runs.values()], last, given=[self._runs, wb.study(first)])
 
@@ -115,8 +112,12 @@ class Explorer(View):
         """A what-if holds the run too, as its control."""
         return self._source.value if self.what_if is None else self.what_if
 
+    @property
+    def _report_options(self) -> dict[str, Any]:
+        return {"metric": self._scene.measure.value or None}
+
     def _open(self) -> None:
-        self._scene.open(reader_of(self._runs[self._arm.value], self._replicate.value))
+        self._scene.open(indexed(self._runs[self._arm.value], self._replicate.value))
 
     def _play_or_pause(self) -> None:
         self._is_playing = not self._is_playing
@@ -147,14 +148,24 @@ class Explorer(View):
             tag("div", console.attempt(scene.main)),
             tag("div", bar(self._play, self._slider), "timeline"),
             bar(self._arm.if_several, self._replicate.if_several, *scene.menus()),
-            self._trust,
+            cautions(self._given_report.warnings),
+            self._given_report.caveats(),
             console,
             tag("div", console.attempt(scene.rest)),
         )
 
     def _address(self) -> dict[str, str]:
         settings = {name: control.setting for name, control in self._controls.items()}
-        return {name: str(value) for name, value in settings.items() if value != self._usual[name]}
+        return {name: str(value) for name, value in settings.items() if value != self._usual[name]} | self._scene.link
+
+    def _link(self) -> dict[str, str]:
+        return {
+            name: value for name, value in self._address().items() if name != "whatif" or not self._left_out_of_links
+        }
+
+    @property
+    def _left_out_of_links(self) -> str:
+        return "what you typed" if "description" in self._scene.link.get("whatif", "") else ""
 
     def _go_to(self, address: Mapping[str, str]) -> None:
         for name, control in self._controls.items():
@@ -164,6 +175,7 @@ class Explorer(View):
                 raise WorkbenchError(f"The link asks for {name} {address[name]:.40}, which this run does not have.")
             if name == "replicate":
                 self._open()  # It decides which threads there are.
+        self._scene.follow(address)
 
     def _follow(self, name: str, control: Field, given: str) -> bool:
         if isinstance(control, Menu):

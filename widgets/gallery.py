@@ -5,23 +5,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
 from markupsafe import Markup
 
-from widgets.parts.console import Console
-from widgets.parts.controls import Button
-from widgets.parts.source import Source, source_of
+from widgets.keeping.given import Given, source_of
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Button
 from workbench.files.markup import joined, tag
+from workbench.files.text import read_yaml
 from workbench.plots.style import PALETTE
 from workbench.plots.web import themed
 
-QUESTIONS: dict[str, dict[str, Any]] = yaml.safe_load(Path(__file__).with_name("gallery.yaml").read_text("utf-8"))
+QUESTIONS: dict[str, dict[str, Any]] = read_yaml(Path(__file__).with_name("gallery.yaml"))
 
 
 @functools.cache
-def society_of(name: str) -> Source:
+def society_of(name: str) -> Given:
     recipe = source_of(QUESTIONS[name]["study"]).recipe.changed(QUESTIONS[name].get("overrides", {}))
-    return Source(recipe.study(), recipe.code(), recipe)
+    return Given(recipe.study(), recipe.code(), recipe)
 
 
 def link_to(name: str) -> dict[str, str]:

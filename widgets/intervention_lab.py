@@ -4,48 +4,35 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Chart, Table, pair
-from widgets.parts.controls import Menu, bar, choices
-from widgets.parts.form import Field, Form, from_json, to_json
-from widgets.parts.job import Job
-from widgets.parts.source import call, literal, script, source_of
-from widgets.parts.study_forms import holds_from_the_start, kinds, plan_code, plan_fields, plan_from, plants_for
-from widgets.parts.visit import WORKED_AGENT_STEPS
-from widgets.scenes.threads import rewritten
+from widgets.forms.study_forms import holds_from_the_start, kinds, plan_code, plan_fields, plan_from, plants_for
+from widgets.keeping.given import call, literal, script, source_of
+from widgets.toolkit.chart import pair
+from widgets.toolkit.controls import Menu, bar, choices
+from widgets.toolkit.form import FieldSpec, Form, from_json, to_json
+from widgets.toolkit.job import Job
+from widgets.toolkit.visit import WORKED_AGENT_STEPS
 from widgets.view import Observable, View
-from workbench import plots
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit.fit import Fit
 from workbench.engine import registry
 from workbench.engine.fingerprint import fingerprint
 from workbench.engine.intervention import Intervention
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
-from workbench.experiments.effect import Effect, in_words
-from workbench.experiments.estimate import estimate, roughly
+from workbench.experiments.effect import Effect, changed_thread
+from workbench.experiments.estimate import estimate
+from workbench.experiments.results import runs_in
 from workbench.experiments.simulate import checked, with_plan
-from workbench.files.markup import joined, quiet, tag
-from workbench.metrics.named import headline, meanings
+from workbench.files.markup import finding, joined, quiet, tag
+from workbench.metrics.measure import headline, measure_named
 from workbench.metrics.personal import stories_of, story_named_in
-from workbench.plots.units import capitalised
-from workbench.reports import findings
-from workbench.reports.caveats import caveats
-from workbench.reports.course import of_effect
-from workbench.reports.pieces import finding, trust
-from workbench.reports.storage import runs_in
+from workbench.progress import roughly
+from workbench.reports.pieces import threads_in_columns
+from workbench.words import capitalised
 from workbench.worlds.base import described
-
-_IN_THE_FORMS_WORDS = {
-    "`at`": "After step",
-    "`until`": "For steps",
-    "an `opinion`": "an Opinion",
-    "raise simulator.steps": "make a longer run",
-    'speaker="described" and a description': "The speaker “described” and a Description",
-}
 
 
 class InterventionLab(View):
@@ -81,21 +68,23 @@ class InterventionLab(View):
         self._main = Form(
             console,
             {
-                "kind": Field("Intervention", "", offered, next(iter(offered.values()))),
-                "step": Field(
+                "kind": FieldSpec("Intervention", "", offered, next(iter(offered.values()))),
+                "step": FieldSpec(
                     "After step", f"Both societies are the same up to here: 0 to {steps - 1}.", int, steps // 3
                 ),
-                "lasts": Field("For steps", "Leave it blank to go on to the end.", int, None, optional=True),
-                "pairs": Field("Pairs", "How many times both societies are run. More narrow the interval.", int, pairs),
+                "lasts": FieldSpec("For steps", "Leave it blank to go on to the end.", int, None, optional=True),
+                "pairs": FieldSpec(
+                    "Pairs", "How many times both societies are run. More narrow the interval.", int, pairs
+                ),
             },
             self._preview,
         )
+        console.labels |= {"at": "After step", "until": "For steps", "simulator.steps": "Steps, under Run your own"}
         self._forms: dict[str, Form] = {}
         self._measure, self._wanted_measure = Menu(console, "Measure", {}), ""
         arms = choices(list(given.arms)) if isinstance(given, Comparison) else {}
         self._arm = Menu(console, "Saved arm", arms, None, self._show_saved)
         self._button = console.starter("Run both", self.start)
-        self._worlds, self._difference, self._table = Chart(console), Chart(console), Table(console)
         self._show_saved()
         is_result = isinstance(given, Effect | Comparison)
         studies = [run.attrs["study"] for run in runs_in(given).values()] if is_result else []
@@ -118,7 +107,7 @@ class InterventionLab(View):
         """Press Run both."""
         plan, pairs, parent = self._plan(), self._main.values["pairs"], self._parent()[0]
         self._check(plan)
-        code, overrides, inputs = self._fork_code(plan), None, self._inputs
+        code, overrides = self._fork_code(plan), None
         if plants := plants_for(self._form.values):
             overrides = {"scenario.interventions": [*self._study.scenario.interventions, *plants]}
             parent = wb.study(parent) if isinstance(parent, xr.Dataset) else parent
@@ -127,24 +116,11 @@ class InterventionLab(View):
             effect = wb.counterfactual(parent, plan, replicates=pairs, overrides=overrides)
             return _opinions_only(effect) if self._console.visit else effect
 
-        def finish(job: Job) -> None:
-            if job.result is None:
-                self._console.say("Stopped. An effect needs both societies, so nothing new is shown.")
-            else:
-                self._show(job.result, code)
-                self._made_from = inputs
-
-        self._console.start(work, finish)
+        self._make(work, lambda effect: self._show(effect, code))
 
     def wait(self) -> Effect:
         """The finished effect. If there is none and none was started, this presses Run both first."""
-        if self._console.job is None and self._effect is None:
-            self.start()
-        self._console.wait()
-        if self._effect is None:
-            raise WorkbenchError("It was stopped. Press Run both again.")
-        self._warn_if_out_of_date()
-        return self._effect
+        return self._wait(self.start)
 
     @property
     def _result(self) -> Any:
@@ -186,10 +162,7 @@ class InterventionLab(View):
             "at": clock.moment(step),
             "until": clock.moment(step + lasts) if lasts and step + lasts < steps else None,
         }
-        try:
-            return plan_from(self._main.values["kind"], self._form.values, times)
-        except WorkbenchError as error:
-            raise _reworded(str(error)) from None
+        return plan_from(self._main.values["kind"], self._form.values, times)
 
     def _check(self, plan: Intervention) -> int:
         """How many runs it takes."""
@@ -200,10 +173,7 @@ class InterventionLab(View):
         treated = with_plan(self._study, [*plants_for(self._form.values), plan])
         if self._console.visit:
             self._console.visit.check(treated, runs, WORKED_AGENT_STEPS)
-        try:
-            checked(treated, pairs)
-        except WorkbenchError as error:
-            raise _reworded(str(error).replace(str(plan), "This intervention")) from None
+        checked(treated, pairs)
         return runs
 
     def _fork_code(self, plan: Intervention) -> list[str]:
@@ -240,15 +210,16 @@ class InterventionLab(View):
 
     def _show(self, effect: Effect, code: list[str]) -> None:
         """The first measure is what the intervention aims at, and so the one to show."""
-        self._effect, self._effect_code, self._findings = effect, code, dict[str, str]()
-        named = {name: name for name in headline(effect.control)} | meanings(effect.control)
-        offered = {capitalised(words): name for name, words in named.items()}
+        self._effect, self._effect_code = effect, code
+        offered = {capitalised(measure_named(name, effect.control).label): name for name in headline(effect.control)}
         if list(offered.items()) != list(self._measure.options.items()):
             self._measure.options = offered
             self._measure.value = self._wanted_measure
-        self._summary: pd.DataFrame | None = None
-        self._trust = trust(findings.trust_line(effect), map(self._console.safe, caveats(effect)))
-        self._words = rewritten(effect) if described(self._study).posts_per_thread else Markup("")
+        self._threads = changed_thread(effect) if described(self._study).posts_per_thread else None
+
+    @property
+    def _report_options(self) -> dict[str, Any]:
+        return {"metric": self._measure.value}
 
     def _body(self) -> Markup:
         console, form, kind = self._console, self._form, self._main.controls["kind"].value
@@ -265,26 +236,17 @@ class InterventionLab(View):
             bar(self._button, console.stop_button),
             console,
         )
-        if (effect := self._effect) is None:
+        if self._effect is None:
             return self._laid_out(finding("Run the same society twice, and intervene in only one."), controls)
-        return self._laid_out(console.attempt(lambda: self._report(effect)), controls, lambda: self._details(effect))
+        return self._laid_out(console.attempt(self._lead), controls, self._details)
 
-    def _report(self, effect: Effect) -> Markup:
-        if (metric := self._measure.value) not in self._findings:
-            self._findings[metric] = of_effect(effect, metric)
-        return joined(
-            finding(self._findings[metric]),
-            quiet(f"{in_words(effect)}, in {counted(effect.control.sizes['replicate'], 'pair')} of runs."),
-            self._worlds.of(plots.worlds, effect, metric),
-            bar(self._measure.if_several, self._arm.if_several),
-            self._trust,
-        )
+    def _lead(self) -> Markup:
+        report, menus = self._report, bar(self._measure.if_several, self._arm.if_several)
+        return joined(report.lead(), self._figure(report, 1), menus, quiet(" ".join(report.about)), report.caveats())
 
-    def _details(self, effect: Effect) -> Markup:
-        if self._summary is None:
-            self._summary = findings.effect_table(effect)
-        table = self._table.of("Effects at the end", self._summary, "{:+z.3f}")
-        return joined(self._words, pair(self._difference.of(plots.effect, effect, self._measure.value), table))
+    def _details(self) -> Markup:
+        words = self._threads is not None and (threads_in_columns(self._threads) or quiet("It changed no post."))
+        return joined(words, pair(self._figure(self._report), self._drawn_tables(self._report)))
 
     def _address(self) -> dict[str, str]:
         arms = list(self._arm.options)
@@ -336,12 +298,6 @@ def _own_code() -> list[Any]:
     offered = [key for key in registry.entries if key[0] in ("ranker", "intervention")]
     kinds = [fingerprint(made) for made in Intervention.kinds.values() if registry.is_own(made)]
     return [registry.fingerprints(offered), kinds]
-
-
-def _reworded(message: str) -> WorkbenchError:
-    for code, words in _IN_THE_FORMS_WORDS.items():
-        message = message.replace(code, words)
-    return WorkbenchError(message)
 
 
 def _opinions_only(effect: Effect) -> Effect:

@@ -6,33 +6,25 @@ from typing import Any
 import xarray as xr
 from markupsafe import Markup
 
-from widgets.parts.chart import Chart, pair
-from widgets.parts.controls import bar
-from widgets.parts.cutting import cut_short, running
-from widgets.parts.form import Form, from_json, to_json
-from widgets.parts.job import Job
-from widgets.parts.run_reader import drawable
-from widgets.parts.screen import page
-from widgets.parts.source import Recipe, Source, script, source_of
-from widgets.parts.study_forms import SECTIONS, settings_fields
-from widgets.parts.visit import KEPT_AGENT_STEPS
+from widgets.forms.study_forms import SECTIONS, settings_fields
+from widgets.keeping.given import Given, Recipe, script, source_of
+from widgets.scenes.unfolding import cut_short, running
+from widgets.toolkit.chart import pair
+from widgets.toolkit.controls import bar
+from widgets.toolkit.form import Form, from_json, to_json
+from widgets.toolkit.screen import page
+from widgets.toolkit.visit import KEPT_AGENT_STEPS
 from widgets.view import Observable, View
 from workbench import plots
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, counted
 from workbench.experiments.estimate import estimate
 from workbench.experiments.simulate import checked
-from workbench.files.markup import folded, joined, quiet
-from workbench.metrics.likeness import has_people
-from workbench.metrics.named import outcomes
-from workbench.reports import findings
-from workbench.reports.caveats import caveats
-from workbench.reports.course import of_course
-from workbench.reports.pieces import finding, trust
+from workbench.files.markup import finding, folded, joined, quiet
+from workbench.words import counted
 from workbench.worlds.base import described
 
 _FIRST = ("scenario.topic", "scenario.agents", "simulator.steps", "model.mind")
-_SHOWN = 5
+_SHOWN = 7
 STOPPED = "stopped"
 """In a link to a run, the key of the steps and replicates that were done."""
 UNCHANGED = "{}"
@@ -64,15 +56,14 @@ class Launcher(View):
         self._run: xr.Dataset | None = None
         self._ran: dict[str, Any] = {}
         """The form's changes when it was made."""
-        self._on_run: Callable[[str, Source], None] = lambda ran, source: None
+        self._on_run: Callable[[str, Given], None] = lambda ran, source: None
         fields = settings_fields(first, for_visitor=console.visit is not None)
         self._form = Form(console, fields, self._preview)
         self._button = console.starter("Run", self.start)
-        self._charts = [Chart(console), Chart(console)]
         world = described(first)
         own = world.foremost or [key for key in fields if key.startswith("environment.")]
         self._first = [key for key in (*_FIRST, *own) if key in fields][:_SHOWN]
-        self._has_opinions = world.opinions
+        self._has_opinions = bool(world.opinions)
         self._begin(self._base.code(), given=[first])
         console.do(self._preview)
 
@@ -95,13 +86,7 @@ class Launcher(View):
 
     def wait(self) -> xr.Dataset:
         """The finished run. If there is none and none was started, this presses Run first."""
-        if self._console.job is None and self._run is None:
-            self.start()
-        self._console.wait()
-        if self._run is None:
-            raise WorkbenchError("The run was stopped before its first step. Press Run again.")
-        self._warn_if_out_of_date()
-        return self._run
+        return self._wait(self.start)
 
     @property
     def _result(self) -> Any:
@@ -118,24 +103,31 @@ class Launcher(View):
         return checked(study)
 
     def _launch(self, study: Study) -> None:
-        changes, inputs = self._form.changes, self._inputs
+        changes = self._form.changes
 
-        def finish(job: Job) -> None:
-            if job.result is None:
-                self._console.say(
-                    "Stopped before the first step. The model's answers so far are kept, so Run carries on."
-                )
-                return
-            self._run, self._ran, self._made_from = job.result, changes, inputs
-            self._console.say(self._ending(job.result))
-            recipe = self._recipe_of(job.result)
-            planned, done = self._base.changed(changes).study().simulator, recipe.study().simulator
-            stopped = {} if done == planned else {STOPPED: [done.steps, done.replicates]}
-            self._on_run(
-                to_json(changes | stopped) or UNCHANGED, Source(job.result, f"wb.simulate({recipe.code()})", recipe)
-            )
+        def take(run: xr.Dataset) -> None:
+            self._run, self._ran = run, changes
+            self._console.say(self._ending(run))
+            recipe = self._recipe_of(run)
+            self._on_run(self._link_to(run), Given(run, f"wb.simulate({recipe.code()})", recipe))
 
-        self._console.start(running(study), finish)
+        self._make(running(study), take)
+
+    def _link_to(self, run: xr.Dataset) -> str:
+        """The form's changes, and how far the run got if it was stopped."""
+        planned, done = self._base.changed(self._ran).study().simulator, self._recipe_of(run).study().simulator
+        return to_json(self._ran | ({} if done == planned else {STOPPED: [done.steps, done.replicates]})) or UNCHANGED
+
+    @property
+    def _pressed(self) -> str:
+        link = "" if self._run is None or self._console.busy else self._link_to(self._run)
+        return link if f'"{STOPPED}"' in link else "yes"
+
+    def _press(self, pressed: str) -> None:
+        if pressed == "yes":
+            self.start()
+        else:
+            self._run_again(pressed)
 
     def _run_again(self, ran: str) -> None:
         """From a link."""
@@ -185,24 +177,15 @@ class Launcher(View):
         )
         if (run := self.run) is None:
             return self._laid_out(finding("Choose the settings, and press Run."), controls)
-        return self._laid_out(console.attempt(lambda: self._report(run)), controls, is_partial=run is not self._run)
+        return self._laid_out(console.attempt(lambda: self._lead(run)), controls, is_partial=run is not self._run)
 
-    def _report(self, run: xr.Dataset) -> Markup:
-        (main, second), names = self._charts, drawable(run)
-        figures = [main.of(plots.measure, run, names[0])] if names else []
-        if self._has_opinions:
-            figures.append(second.of(plots.opinions if "opinion" in run else plots.distribution, run))
-        elif has_people(run):
-            figures.append(second.of(plots.against_people, run))
-        elif names[1:]:
-            figures.append(second.of(plots.measure, run, names[1]))
+    def _lead(self, run: xr.Dataset) -> Markup:
+        report = self._report_of(run)
         bands = "Bands hold 90% of the replicates." if run.sizes["replicate"] > 1 else ""
-        return joined(
-            names and finding(of_course(run, outcomes(run, names[:1])[names[0]])),
-            pair(*figures),
-            quiet(bands),
-            trust(findings.trust_line(run), map(self._console.safe, caveats(run))),
-        )
+        figures = [self._figure(report, number) for number in (0, 1)]
+        if not report.figures and "expected_share" in run:
+            figures = [self._charts[0].of(plots.distribution, run)]
+        return joined(report.lead(), pair(*figures), quiet(bands), report.caveats())
 
     def _address(self) -> dict[str, str]:
         return {"settings": to_json(self._form.readable_changes)}

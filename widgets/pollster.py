@@ -7,21 +7,17 @@ from typing import Any
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Chart, Table
-from widgets.parts.controls import Menu, Number, Paragraphs, bar
-from widgets.parts.job import Job
-from widgets.parts.screen import page
-from widgets.parts.source import call, literal, script
+from widgets.keeping.given import call, literal, script
+from widgets.toolkit.controls import Menu, Number, Paragraphs, bar
+from widgets.toolkit.screen import page
 from widgets.view import Observable, View
 from workbench.errors import WorkbenchError
-from workbench.files.markup import folded, joined, quiet, tag
+from workbench.files.markup import finding, folded, joined, quiet, tag
 from workbench.language.model import digest_if_here
 from workbench.people.polls import Poll
 from workbench.people.pretests import Pretest
 from workbench.people.reading import DEFAULT_MODEL
 from workbench.people.respondents import EVERYONE, MAX_GROUPS, Respondents
-from workbench.reports import findings
-from workbench.reports.pieces import finding, trust
 
 _NAME = "question"
 # By key: a label, what it shows at first, and its help.
@@ -36,9 +32,6 @@ _BOXES = {
     ),
     "pilot": ("Pilot", "", "If real people answered: each condition's options by number, as in control: 1 3 2 2."),
 }
-_PLAN = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
-_PLANNING = "That many people give 80% power for that effect. The chance allows for what is predicted, and its error."
-_ONCE_PREFILLED = "0.2 0.5 0.3"
 
 
 class Pollster(View):
@@ -77,7 +70,6 @@ class Pollster(View):
         about = "The least that would matter to you, in points of the scale. The real study is planned for it."
         self._effect = Number(console, "Smallest effect that matters", None, help=about)
         self._buttons = [console.starter("Ask", self.ask), console.starter("Pretest", self.pretest)]
-        self._chart, self._tables = Chart(console), [Table(console), Table(console)]
         self._begin(repr(self._people), self._model, given=[self._people, digest_if_here(self._model)])
 
     @Observable
@@ -116,13 +108,7 @@ class Pollster(View):
 
     def wait(self) -> Poll | Pretest:
         """The finished poll or pretest. If there is none and none was started, this presses Ask first."""
-        if self._console.job is None and self._prediction is None:
-            self.ask()
-        self._console.wait()
-        if self._prediction is None:
-            raise WorkbenchError("It was stopped. Press Ask or Pretest again.")
-        self._warn_if_out_of_date()
-        return self._prediction
+        return self._wait(self.ask)
 
     @property
     def _typed(self) -> dict[str, str]:
@@ -147,14 +133,10 @@ class Pollster(View):
     def _start(self, work: Any, used: list[str]) -> None:
         typed = self._typed
 
-        def finish(job: Job) -> None:
-            if job.result is None:
-                self._console.say("Stopped. The model's answers so far are kept.")
-            else:
-                self._prediction, self._asked = job.result, typed
-                self._made_from = {_BOXES[key][0]: typed[key] for key in used}
+        def take(prediction: Poll | Pretest) -> None:
+            self._prediction, self._asked = prediction, typed
 
-        self._console.start(work, finish)
+        self._make(work, take, [_BOXES[key][0] for key in used])
 
     def _body(self) -> Markup:
         console, boxes, result = self._console, self._boxes, self._prediction
@@ -171,37 +153,37 @@ class Pollster(View):
             return self._laid_out(
                 finding(f"Predict how {people} would answer a question, or take a message."), controls
             )
-        return self._laid_out(console.attempt(lambda: self._report(result)), controls, lambda: self._details(result))
+        return self._laid_out(console.attempt(self._lead), controls, self._details)
 
-    def _report(self, result: Poll | Pretest) -> Markup:
-        by = self._by.value or None
-        caveat = result.caveat(_NAME, by) if isinstance(result, Poll) else result.caveat(by)
-        return joined(
-            finding(findings.of_poll(result, _NAME, by) if isinstance(result, Poll) else findings.of_pretest(result)),
-            quiet(f"“{self._asked['question']}”"),
-            self._chart.of(wb.plots.prediction, result, by=by or EVERYONE),
-            bar(self._by),
-            trust(findings.trust_line(result), [self._console.safe(caveat)]),
-        )
+    @property
+    def _report_options(self) -> dict[str, Any]:
+        effect = self._effect.setting if isinstance(self._prediction, Pretest) and not self._plan_problem else None
+        return {"by": self._by.value or None} | ({} if effect is None else {"effect": effect})
 
-    def _details(self, result: Poll | Pretest) -> Markup:
-        by, (first, second) = self._by.value or None, self._tables
-        if isinstance(result, Poll):
-            title = "Predicted shares" if result.has_level(_NAME) else "Predicted differences from everyone"
-            return first.of(title, result.crosstab(_NAME, by), result.share_format(_NAME))
+    @property
+    def _plan_problem(self) -> str:
+        """Why no study can be planned for the effect that was typed, if none can."""
+        try:
+            if isinstance(self._prediction, Pretest) and (effect := self._effect.value) is not None:
+                self._prediction.people_needed(effect=effect)
+        except WorkbenchError as error:
+            return str(error)
+        return ""
 
-        def plan() -> Markup:
-            if (effect := self._effect.value) is None:
-                return quiet("To see how many people the real study needs, name an effect.")
-            needed = result.people_needed(effect=effect).rename(columns=_PLAN)
-            return second.of("Planning the real study", needed, "{:z.2f}") + quiet(_PLANNING)
+    def _lead(self) -> Markup:
+        report = self._report
+        return joined(report.lead(), quiet(f"“{report.title}”"), self._figure(report), bar(self._by), report.caveats())
 
-        effects = first.of(*findings.pretest_table(result, by), "{:z.2f}")
-        return joined(effects, bar(self._effect), self._console.attempt(plan))
+    def _details(self) -> Markup:
+        if not isinstance(self._prediction, Pretest):
+            return self._drawn_tables(self._report)
+        hint = "" if self._effect.text.strip() else "To see how many people the real study needs, name an effect."
+        problem = self._plan_problem and tag("p", self._plan_problem, "problem")
+        return joined(self._drawn_tables(self._report), bar(self._effect), problem, quiet(hint))
 
     def _address(self) -> dict[str, str]:
         """What was typed may be private, and too long for a link."""
-        return {"by": self._by.text}
+        return {"by": self._by.text, "effect": self._effect.text}
 
     @property
     def _left_out_of_links(self) -> str:
@@ -217,7 +199,10 @@ class Pollster(View):
     def _go_to(self, address: Mapping[str, str]) -> None:
         if address.get("by", self._by.text) not in self._by.options:
             raise WorkbenchError(f"The link asks for the column {address['by']:.40}, which these people do not have.")
-        self._by.text = address.get("by", self._by.text)
+        self._by.text, self._effect.text = (
+            address.get("by", self._by.text),
+            address.get("effect", self._effect.text)[:20],
+        )
 
     def _work(self) -> tuple[dict[str, Any], Any]:
         return {"typed": self._typed, "asked": self._asked, "effect": self._effect.text}, self._prediction
@@ -226,10 +211,7 @@ class Pollster(View):
         self._asked, self._prediction = notes["asked"], result and _with_every_column(result, self._people)
         for key, box in self._boxes.items():
             box.value = notes["typed"][key]
-        self._effect.text = notes.get("effect", "")
-        # Work that was kept without an effect is from when the form began with made-up totals.
-        if "effect" not in notes and notes["typed"]["totals"] == _ONCE_PREFILLED:
-            self._boxes["totals"].value = ""
+        self._effect.text = notes["effect"]
 
 
 def _with_every_column(result: Poll | Pretest, people: Respondents) -> Poll | Pretest:

@@ -82,6 +82,7 @@ function mount(el, host) {
       for (const input of body.querySelectorAll("[data-value]")) {
         if (unheard.has(input.dataset.key)) continue;
         if (input.type === "checkbox") input.checked = input.dataset.value === "yes";
+        else if (input.type === "radio") input.checked = input.value === input.dataset.value;
         else if (input.value !== input.dataset.value) input.value = input.dataset.value;
       }
     }

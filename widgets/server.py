@@ -16,10 +16,10 @@ from panel.custom import JSComponent
 import workbench as wb
 from widgets.dashboard import Dashboard, first_view
 from widgets.entry import authentication, host_of
-from widgets.parts.screen import STYLE, script_for
-from widgets.parts.source import Recipe, Source, source_of
-from widgets.parts.visit import cache_bytes
-from workbench.calibration.fit import Fit, make_ready
+from widgets.keeping.given import Given, Recipe, source_of
+from widgets.toolkit.screen import STYLE, script_for
+from widgets.toolkit.visit import cache_bytes
+from workbench.calibration.fit.fit import Fit, make_ready
 from workbench.cli.sharing import SETTINGS_VARIABLE
 from workbench.engine import dotted
 from workbench.engine.study import Study
@@ -31,12 +31,12 @@ _PAGE = Path(__file__).with_name("dashboard.html").read_text(encoding="utf-8")
 _present: weakref.WeakSet[Dashboard] = weakref.WeakSet()
 
 
-def prepared(name: str, overrides: dict[str, Any]) -> Source:
+def prepared(name: str, overrides: dict[str, Any]) -> Given:
     """What every visitor starts from. A study is run once, here."""
     source = source_of(name, shown_as=Path(name).name)
     if isinstance(source.value, Study):
         recipe = source.recipe.changed(overrides)
-        source = Source(wb.simulate(recipe.study()), f"wb.simulate({recipe.code()})", recipe)
+        source = Given(wb.simulate(recipe.study()), f"wb.simulate({recipe.code()})", recipe)
     elif overrides:
         raise WorkbenchError(
             f"{name} is a finished result, so it takes no overrides. Serve a study to change settings."
@@ -65,7 +65,7 @@ class Host(JSComponent):
         self._send_msg(self._dashboard.hear(data))
 
 
-def page_for(source: Source | None, cache_at_first: int) -> Any:
+def page_for(source: Given | None, cache_at_first: int) -> Any:
     page = pn.Template(_PAGE)
     if len(_present) >= MAX_VISITORS:
         page.add_panel("main", pn.pane.HTML(f"This dashboard has its {MAX_VISITORS} visitors. Try again soon."))

@@ -1,7 +1,8 @@
 """What the views share: a frame, a console, the code, saving, and a life in a notebook."""
 
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,22 +12,26 @@ import traitlets
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Chart
-from widgets.parts.console import Console
-from widgets.parts.controls import Button, bar
-from widgets.parts.keeper import Keeper, Work, keeper_for, unused
-from widgets.parts.screen import STYLE, Screen, addressed, page, script_for
-from widgets.parts.still import Still, follow_layouts
-from workbench.calibration.fit import Fit
+from widgets.keeping.keeper import FOLDER, Keeper, Work, keepers_for, unused
+from widgets.toolkit.chart import Chart, TableView
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Button, bar
+from widgets.toolkit.job import Job
+from widgets.toolkit.screen import STYLE, Screen, addressed, page, script_for
+from widgets.toolkit.still import Still, follow_layouts
+from workbench.calibration.fit.fit import Fit
+from workbench.engine.report import Report
+from workbench.engine.result import result_of
 from workbench.errors import WorkbenchError
 from workbench.files.keys import key_of
-from workbench.files.markup import joined, quiet, tag
-from workbench.language.asking import listed
+from workbench.files.markup import cautions, joined, quiet, tag
 from workbench.progress import caution
-from workbench.reports.pieces import cautions
-from workbench.reports.storage import groups_of
+from workbench.reports.pages import as_page
+from workbench.reports.pieces import plot_of
+from workbench.words import listed
 
 POLL_MILLISECONDS, _REST_MILLISECONDS = 250, 600
+_SENTENCES = ("warnings", "notes", "about", "credits")
 
 
 class Observable(traitlets.TraitType):
@@ -41,11 +46,16 @@ class Observable(traitlets.TraitType):
 
 
 class View(anywidget.AnyWidget):
-    """Subclasses draw their `_body` from their state, say what their `code` is, and call `_begin` once made."""
+    """A view holds one `_result`. Its page, its link, its kept state and its code all come from that.
+
+    Subclasses draw their `_body` from the result's `_report`, say what their `code` is, and call `_begin` once made.
+    """
 
     _esm, _css = script_for("in_notebook"), STYLE
     _title = ""
     _file_name = "result"
+    _may_rerun = False
+    """Whether its cell does nothing else, and so may be run again unasked to bring the still copy up to date."""
     _starter = ""
     """The button that makes a result."""
 
@@ -58,6 +68,9 @@ class View(anywidget.AnyWidget):
         self._observed: dict[str, Any] = {}
         self._made_from: dict[str, Any] | None = None
         """The `_inputs` of the result on show, if the form made it."""
+        self._reported: tuple[Any, dict[str, Any], Report] | None = None
+        self._charts: defaultdict[int, Chart] = defaultdict(lambda: Chart(console))
+        self._tables: defaultdict[str, TableView] = defaultdict(lambda: TableView(console))
         self._resumed = self._unkept = self._saved_as = ""
         self._show_code = Button(console, "Show code", self._toggle_code)
         self._save_button = Button(console, "Save", self._save, enabled=lambda: self._result is not None)
@@ -80,8 +93,62 @@ class View(anywidget.AnyWidget):
 
     @property
     def _result(self) -> Any:
-        """What Save writes."""
+        """The one on show, or None."""
         raise NotImplementedError
+
+    @property
+    def _report_options(self) -> dict[str, Any]:
+        """What the view's menus ask of the result's report."""
+        return {}
+
+    @property
+    def _report(self) -> Report:
+        return self._report_of(self._result)
+
+    def _report_of(self, result: Any) -> Report:
+        options = self._report_options
+        if self._reported is None or self._reported[0] is not result or self._reported[1] != options:
+            report = result.report(**options)
+            if visit := self._console.visit:
+                texts = {name: list(map(visit.without_paths, getattr(report, name))) for name in _SENTENCES}
+                tables = {title: visit.without_paths_in(rows) for title, rows in report.tables.items()}
+                report = replace(report, tables=tables, **texts)
+            self._reported = result, options, report
+        return self._reported[2]
+
+    def _figure(self, report: Report, number: int = 0) -> Chart | None:
+        if number >= len(report.figures):
+            return None
+        figure = report.figures[number]
+        return self._charts[number].of(plot_of(figure), *figure.arguments, **figure.options)
+
+    def _drawn_tables(self, report: Report) -> Markup:
+        return joined(*(self._tables[title].of(title, rows) for title, rows in report.tables.items()))
+
+    def _wait(self, start: Callable[[], None]) -> Any:
+        """The finished result. If there is none and no job is under way, `start` begins one."""
+        self._console.wait()
+        if self._result is None and self._console.job is None:
+            start()
+            self._console.wait()
+        if self._result is None:
+            raise WorkbenchError(f"It was stopped before there was a result. Press {self._starter} again.")
+        if changed := self._changed_since:
+            caution(f"This result is from before you changed {listed(changed, 'and')}. Press {self._next_press}.")
+        return self._result
+
+    def _make(self, work: Callable[[Job], Any], take: Callable[[Any], None], inputs: Iterable[str] = ()) -> None:
+        """Make a result in the background, from the form as it now is, or from these of its inputs."""
+        made_from = {label: self._inputs[label] for label in inputs} or self._inputs
+
+        def finish(job: Job) -> None:
+            if job.result is None:
+                self._console.say(f"Stopped. What is done so far is kept, so {self._starter} carries on from there.")
+            else:
+                self._made_from = made_from
+                take(job.result)
+
+        self._console.start(work, finish)
 
     @property
     def _inputs(self) -> dict[str, Any]:
@@ -159,10 +226,6 @@ class View(anywidget.AnyWidget):
             result.format("more", self._console.attempt(more)),
         )
 
-    def _warn_if_out_of_date(self) -> None:
-        if changed := self._changed_since:
-            caution(f"This result is from before you changed {listed(changed, 'and')}. Press {self._next_press}.")
-
     def _html(self) -> Markup:
         console = self._console
         with console.lock:
@@ -183,33 +246,42 @@ class View(anywidget.AnyWidget):
 
     def _save(self) -> None:
         if self._console.visit:  # A visitor gets the page, since the result's own file can name the host's files.
-            with tempfile.TemporaryDirectory() as folder:
-                wb.export.write(self._result, path := Path(folder) / f"{self._file_name}.html")
-                self._console.file = path.name, path.read_bytes()
-        else:
-            wb.save(self._result, path := unused(Path(f"{self._file_name}.nc")))
-            self._saved_as = f'Saved beside the notebook. Open it with wb.load("{path}").'
+            self._console.file = f"{self._file_name}.html", as_page(self._report).encode()
+            return
+        calls = []
+        for name, result in self._saved.items():
+            wb.save(result, path := unused(Path(f"{name}.nc")))
+            calls.append(f'wb.load("{path}")')
+        self._saved_as = f"Saved beside the notebook. Open it with {listed(calls, 'and')}."
+
+    @property
+    def _saved(self) -> dict[str, Any]:
+        """What Save writes in a notebook, by the names of the files."""
+        return {self._file_name: self._result}
 
     def _begin(self, *described: Any, given: Sequence[Any]) -> None:
         """`described` names the file that keeps its work. `given` is all that the work rests on, whole."""
         self._first_state = self._state()
-        self._keeper = None if self._console.visit else keeper_for(type(self).__name__, repr(described))
-        try:
-            if self._keeper:
-                self._keeper.load(key_of([_whole(each) for each in given]))
-                self._set_aside = self._keeper.set_aside
-            if self._keeper and (kept := self._keeper.work):
-                self._restore(kept.state, kept.result)
-                self._resumed = f"Picked up from where it was on {kept.time}."
-        except Exception as error:
-            self._keeper = None
-            self._unkept = (
-                f"This widget's earlier work could not be picked up ({error}). It is left as it is in the folder "
-                ".workbench, and new work is not kept until you move that."
-            )
+        keepers = [] if self._console.visit else keepers_for(*self._kept_as(described))
+        made_of = key_of([_whole(each) for each in given]) if keepers else ""
+        for keeper in keepers:
+            try:
+                keeper.load(made_of)
+                if kept := keeper.work:
+                    self._restore(kept.state, kept.result)
+                    self._resumed = f"Picked up from where it was on {kept.time}."
+            except Exception as error:
+                self._restore(*self._first_state)
+                self._unkept = f"Earlier work could not be picked up ({error}). It is left as it is, in {FOLDER}."
+            else:
+                self._keeper, self._set_aside = keeper, keeper.set_aside
+                break
         self._is_ready = True
         self._tell_observers()
         follow_layouts()
+
+    def _kept_as(self, described: tuple[Any, ...]) -> tuple[str, str]:
+        return type(self).__name__, repr(described)
 
     def _state(self) -> tuple[dict[str, Any], Any]:
         notes, result = self._work()
@@ -293,7 +365,7 @@ class View(anywidget.AnyWidget):
     def _reply(self, reply: dict[str, Any], rest: int | None = None) -> dict[str, Any]:
         why, after = ("tick", self._next_tick) if self._next_tick else ("rest", rest)
         again = {"again": {"why": why, "after": after}} if after else {}
-        return reply | again | {"still": self._still.name, "version": self._still.version}
+        return reply | again | {"still": self._still.name, "version": self._still.version, "rerun": self._may_rerun}
 
     def _ipython_display_(self) -> None:
         with self._console.lock:
@@ -305,4 +377,4 @@ class View(anywidget.AnyWidget):
 
 def _whole(given: Any) -> Any:
     """A fit holds its workings too, which are no part of what it is."""
-    return groups_of(given) if isinstance(given, Fit) else given
+    return result_of(given).to_groups() if isinstance(given, Fit) else given

@@ -8,8 +8,8 @@ from .calibration.calibrate import calibrate as calibrate
 from .calibration.calibrate import prior_predictive as prior_predictive
 from .calibration.counterfactual import counterfactual as counterfactual
 from .calibration.crowds import predict_crowds as predict_crowds
-from .calibration.evidence import Experiment as Experiment
-from .calibration.observed import Observed as Observed
+from .calibration.evidence.experiments import Experiment as Experiment
+from .calibration.evidence.figures import Observed as Observed
 from .engine.registry import register as register
 from .errors import WorkbenchError as WorkbenchError
 from .errors import WorkbenchWarning as WorkbenchWarning

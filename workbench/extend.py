@@ -10,10 +10,13 @@ Random draws
 Interventions and probes
     `Intervention` and `Probe`.
 Saying what it is, and refusing what it cannot take
-    `Description`, `Curve`, `Study`, `check_size`, `check_language`, `WorkbenchError` and `suggest`.
+    `Description`, `Opinions`, `Curve`, `Study`, `check_size`, `check_language`, `WorkbenchError`, `Setting` and
+    `suggest`.
 The model in full
-    `LanguageModel`, `Scoring`, `Writing`, `log_chances`, `write_lines` and `listed`; for chat,
-    `yes_odds`, `option_logs` and `reply_lines`.
+    `Reader` and `reader_of`; `LanguageModel`, `Scoring`, `Writing`, `log_chances`, `write_lines` and `listed`; for
+    chat, `yes_odds`, `option_logs` and `reply_lines`.
+A kind of result
+    `Result`, with its `Report` and `Figure`.
 Its own measures
     `events_of`, `study_of` and `experiment_table`.
 """

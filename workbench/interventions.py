@@ -1,9 +1,9 @@
 """What can be done to a society. Each takes `at`, `until` and a target as keyword arguments."""
 
 from workbench.worlds.commons.interventions import Attribution, Payment, Strike
-from workbench.worlds.feed.on_feeds import Broadcast, Downrank, HideCounts, HideReposts, Remove, Rerank
-from workbench.worlds.feed.on_people import Ban, Bots, Commit, Contact, Deactivate, Rewire
-from workbench.worlds.feed.on_stories import Correct, Friction, Label, Plant, Prebunk, TakeDown
+from workbench.worlds.feed.interventions.feeds import Broadcast, Downrank, HideCounts, HideReposts, Remove, Rerank
+from workbench.worlds.feed.interventions.people import Ban, Bots, Commit, Contact, Deactivate, Rewire
+from workbench.worlds.feed.interventions.stories import Correct, Friction, Label, Plant, Prebunk, TakeDown
 from workbench.worlds.forum.interventions import Multiverse, Regenerate
 from workbench.worlds.interventions import Custom, Set
 from workbench.worlds.town.world import Tell

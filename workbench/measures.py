@@ -6,7 +6,7 @@ from workbench.metrics.feelings import constraint
 from workbench.metrics.incivility import incivility, threads
 from workbench.metrics.language import language, partisan_words
 from workbench.metrics.likeness import against_people
-from workbench.metrics.named import outcomes
+from workbench.metrics.measure import outcomes
 from workbench.metrics.network import network
 from workbench.metrics.probes import probes
 from workbench.metrics.stories import tellings, wordings

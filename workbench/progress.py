@@ -14,7 +14,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from workbench.errors import WorkbenchWarning
+from workbench.errors import WorkbenchWarning, worded
 
 _QUICK_SECONDS = 2
 _SHORTEST_GAP, _LONGEST_GAP = 15, 900
@@ -83,6 +83,7 @@ def notebook_shell() -> Any:
 
 _lines = _Lines()
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_kept: ContextVar[list[str] | None] = ContextVar("kept", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
@@ -105,8 +106,21 @@ def watched(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
+@contextmanager
+def keeping_cautions(kept: list[str]) -> Iterator[None]:
+    """Add each to this list too, so that it can stay with the result."""
+    token = _kept.set(kept)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
 def caution(message: str) -> None:
     """Warn; or under a watcher, leave the message for it to show."""
+    message = worded(message)
+    if (kept := _kept.get()) is not None and message not in kept:
+        kept.append(message)
     if (watcher := _watcher.get()) is None:
         warnings.warn(message, WorkbenchWarning, stacklevel=2)
     elif message not in watcher.cautions:
@@ -116,9 +130,9 @@ def caution(message: str) -> None:
 def announce(message: str) -> None:
     """Say what long work lies ahead; or under a watcher, let it show that."""
     if (watcher := _watcher.get()) is None:
-        print(message, file=sys.stderr)
+        print(worded(message), file=sys.stderr)
     else:
-        watcher.report(message, 0, 1)
+        watcher.report(worded(message), 0, 1)
 
 
 def stop_if_asked() -> None:

@@ -7,11 +7,14 @@ import pytest
 import xarray as xr
 
 import workbench as wb
-from workbench.calibration import bank, nuts, sbc
-from workbench.calibration.emulator import Emulator
-from workbench.calibration.fit import Fit
-from workbench.calibration.problem import Problem
-from workbench.calibration.survey import Series
+from workbench.calibration.checks import sbc
+from workbench.calibration.emulator import bank
+from workbench.calibration.emulator.regression import Emulator
+from workbench.calibration.evidence.alignment import survey_for
+from workbench.calibration.evidence.protocol import Series
+from workbench.calibration.fit.fit import Fit
+from workbench.calibration.inference import nuts
+from workbench.calibration.inference.problem import Problem
 
 RUNS = 96
 
@@ -110,7 +113,7 @@ def test_warnings_about_the_data_and_the_emulator(fit):
     source, emulator = fit._problem.sources[0], fit._problem.pieces[0].emulator
 
     def refitted(history=fit.history, emulator=emulator):
-        changed = dataclasses.replace(source, target=Series(fit.study, history, source.target.waves))
+        changed = dataclasses.replace(source, target=Series(fit.study, history, source.series.waves))
         return Fit(Problem([changed], [emulator]), fit.priors, fit.posterior)
 
     extreme = fit.history.copy(deep=True)
@@ -151,11 +154,12 @@ def test_an_interrupted_bank_resumes_and_a_finished_one_is_reused(tmp_path, monk
 
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
     monkeypatch.setattr(bank, "run_point", counted)
+    shares = survey_for(study, wb.history("gss-ideology"), None)
     with pytest.raises(KeyboardInterrupt):
-        bank.build_bank(study)
-    whole = bank.build_bank(study)
+        bank.build_bank(study, [shares])
+    whole = bank.build_bank(study, [shares])
     assert calls == [*range(40), *range(32, 64)]
-    assert bank.build_bank(study).equals(whole)
+    assert bank.build_bank(study, [shares]).equals(whole)
     assert len(calls) == 72
     bank.build_bank(study.replace({"environment.homophily": 0.1}))
     assert len(calls) == 136

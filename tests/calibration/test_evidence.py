@@ -5,7 +5,7 @@ import pytest
 from helpers import SMALL_MODEL
 
 import workbench as wb
-from workbench.calibration.scores import _persistence, _trend
+from workbench.calibration.checks.scores import _persistence, _trend
 from workbench.engine.priors import Prior, as_prior
 
 QUICK = {"model.mind": "coded", "scenario.agents": 300, "evaluation.bank": 64, "evaluation.draws": 300}

@@ -6,7 +6,9 @@ from helpers import coded
 from scipy import integrate, stats
 
 import workbench as wb
-from workbench.calibration.reweight import reweighted
+from workbench.calibration.emulator.bank import run_point
+from workbench.calibration.evidence.experiments import Trial
+from workbench.calibration.inference.weights import reweighted
 from workbench.interventions import Commit, Custom, Plant
 
 
@@ -37,9 +39,13 @@ def fitted(*experiments):
     )
 
 
+def simulated(given):
+    return run_point(STILL, 0, [Trial(0, given)])["reading_0"].item()
+
+
 def test_the_effect_on_the_treated_is_not_diluted():
     def read(**settings):
-        return experiment(estimate=0, **settings).read(STILL, 0, None).item()
+        return simulated(experiment(estimate=0, **settings))
 
     assert read() == pytest.approx(0.7)
     assert read(among="everyone") == pytest.approx(0.07)
@@ -80,7 +86,7 @@ def test_a_study_is_predicted_without_any_of_its_own_figures(tmp_path):
         (lambda: experiment(), "estimate: this setting is required"),
         (lambda: experiment(estimate=0, bound=1), "either an `estimate`, or a `bound`"),
         (
-            lambda: experiment(estimate=0, metric="variance", intervention=Commit()).read(STILL, 0, None),
+            lambda: simulated(experiment(estimate=0, metric="variance", intervention=Commit())),
             "whole society",
         ),
         (lambda: fitted(experiment(estimate=0, overrides={"model.anchor": 1})), "has a prior"),

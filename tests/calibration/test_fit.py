@@ -4,8 +4,9 @@ import xarray as xr
 from scipy import stats
 
 import workbench as wb
-from workbench.calibration import align, nuts
-from workbench.calibration.scores import crps
+from workbench.calibration.checks.scores import crps
+from workbench.calibration.evidence.alignment import training_waves
+from workbench.calibration.inference import nuts
 
 
 def test_shapes(fit):
@@ -82,4 +83,4 @@ def test_a_history_that_cannot_be_fitted(small_study, early_ideology, selection,
 
 def test_a_month_or_a_year_as_origin_is_meant_whole():
     weekly = wb.history("covid-approval")
-    assert [align.training_waves(weekly, origin) for origin in ("2020-02-10", "2020-02", 2020)] == [2, 4, 48]
+    assert [training_waves(weekly, origin) for origin in ("2020-02-10", "2020-02", 2020)] == [2, 4, 48]

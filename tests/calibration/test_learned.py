@@ -4,16 +4,20 @@ import dataclasses
 
 import numpy as np
 import pandas as pd
+import pooling
 import pytest
 import xarray as xr
 from helpers import SAMPLES, SMALL_MODEL
 from scipy.special import expit
 
 import workbench as wb
-from workbench.calibration import constants, nuts, pooling, tables
-from workbench.calibration.align import series_for
-from workbench.calibration.learned import LearnedSeries
-from workbench.calibration.wander import LASTING, OF_A_WAVE, SLOPE_DECADES, Measured, Wander, cuts_of
+from workbench.calibration.discrepancy import constants
+from workbench.calibration.discrepancy.components import LASTING, OF_A_WAVE, SLOPE_DECADES, Measured, Wander, cuts_of
+from workbench.calibration.evidence import tables
+from workbench.calibration.evidence.alignment import survey_for
+from workbench.calibration.evidence.survey import Survey
+from workbench.calibration.inference import nuts
+from workbench.worlds.feed.opinions import COHORT_WEIGHT
 
 STUDY = wb.study("opinion-change")
 
@@ -54,18 +58,18 @@ def test_a_fit_uses_nothing_after_its_origin_of_its_own_waves_or_of_the_constant
     ],
 )
 def test_the_constants_are_the_last_that_could_have_been_known(name, origin, until):
-    assert series_for(STUDY, wb.history(name), origin).pace.until == until
+    assert survey_for(STUDY, wb.history(name), origin).pace.until == until
 
 
 def test_a_later_fits_study_brings_nothing_back_to_an_earlier_origin(learned_fit):
     history = wb.history("gss-abany")
-    assert series_for(learned_fit.study, history, 1988).study == series_for(STUDY, history, 1988).study
+    assert survey_for(learned_fit.study, history, 1988).study == survey_for(STUDY, history, 1988).study
 
 
 def test_learning_reads_no_wave_after_its_year():
     def learned(change):
         lessons = [pooling.lesson_from(STUDY, change(wb.history(name)), 1984) for name in ("gss-abany", "gss-grass")]
-        return pooling.learn(lessons, 1984, [constants.COHORT_WEIGHT])
+        return pooling.learn(lessons, 1984, [COHORT_WEIGHT])
 
     plain = learned(lambda history: history)
     assert learned(lambda history: scrambled_after(history, 1984)) == plain
@@ -81,9 +85,9 @@ def test_learning_finds_known_sizes_and_priors():
     for _ in range(120):
         moves = wander.draw(truth, LASTING, 1, random)[0] + wander.draw_offset(1, random)[0]
         moves += random.normal(1.2, 0.4) * response + random.normal(0, np.sqrt(np.diag(measured.noise)))
-        lessons.append(pooling.Lesson(wander, moves, {constants.COHORT_WEIGHT: response}))
-    found = pooling.learn(lessons, 2000, [constants.COHORT_WEIGHT])
-    assert found.priors[constants.COHORT_WEIGHT].parameters == pytest.approx({"mu": 1.2, "sigma": 0.4}, abs=0.1)
+        lessons.append(pooling.Lesson(wander, moves, {COHORT_WEIGHT: response}))
+    found = pooling.learn(lessons, 2000, [COHORT_WEIGHT])
+    assert found.priors[COHORT_WEIGHT].parameters == pytest.approx({"mu": 1.2, "sigma": 0.4}, abs=0.1)
     pace = np.exp(found.priors["discrepancy"].parameters["mu"])
     assert pace**2 * wander.covariance(found.sizes, LASTING)[-1, -1] == pytest.approx(0.15**2 * 3.75 + 0.1**2, rel=0.2)
     assert found.sizes["everyone walk"] > 3 * max(found.sizes["group walk"], found.sizes["everyone slope"])
@@ -125,7 +129,7 @@ def test_cohort_leans_are_found_beneath_the_mood_of_each_wave():
         },
         {"time": years, "cohort": cohorts},
     )
-    found = [cohort["lean"] for cohort in tables.cohort_settings(training, 1)["scenario.cohorts"]]
+    found = tables.cohorts_of(training, 1).leans
     np.testing.assert_allclose(found, leans, atol=0.015)
 
 
@@ -158,8 +162,8 @@ def test_a_history_on_another_time_scale_shows_its_own_pace():
         walk = np.cumsum(np.random.default_rng(0).normal(0, step, 40))
         yes = np.random.default_rng(1).binomial(5000, expit(1.6 * walk)) / 5000
         table = pd.DataFrame({"time": pd.date_range("2020-01-06", periods=40, freq="W"), "no": 1 - yes, "yes": yes})
-        series = series_for(STUDY, wb.history(table, scale=["no", "yes"], n=5000), None)
-        moves = series.wander.covariance(series.pace.sizes, (*LASTING, *OF_A_WAVE))
+        series = survey_for(STUDY, wb.history(table, scale=["no", "yes"], n=5000), None)
+        moves = series.discrepancy._whole.covariance(series.pace.sizes, (*LASTING, *OF_A_WAVE))
         return np.sqrt(moves[-1, -1] + moves[-2, -2] - 2 * moves[-1, -2])
 
     assert weekly_change(0.1) == pytest.approx(0.1, rel=0.3)
@@ -169,13 +173,13 @@ def test_a_history_on_another_time_scale_shows_its_own_pace():
 @pytest.mark.slow
 def test_sbc_passes_and_fails_without_the_discrepancy(learned_fit, monkeypatch):
     assert learned_fit.sbc(64).passed
-    sound = LearnedSeries.likelihood
+    sound = Survey.likelihood
 
     def too_sure(series, emulator, observed):
         small = series.pace.model_copy(update={"sizes": {name: size / 10 for name, size in series.pace.sizes.items()}})
-        return sound(dataclasses.replace(series, pace=small), emulator, observed)
+        return sound(dataclasses.replace(series, form=small), emulator, observed)
 
-    monkeypatch.setattr(LearnedSeries, "likelihood", too_sure)
+    monkeypatch.setattr(Survey, "likelihood", too_sure)
     assert not learned_fit.sbc(32).passed
 
 
@@ -210,9 +214,9 @@ def test_the_real_model_reads_a_question_of_the_catalogue_and_drafts_for_ones_ow
 
     own = history[["share", "n", "n_eff"]].drop_attrs().assign_coords(label=("answer", ["no", "yes"]))
     with pytest.raises(wb.WorkbenchError, match="will draft statements"):
-        series_for(study, own, None)
+        survey_for(study, own, None)
     with pytest.warns(wb.WorkbenchWarning, match="The model drafted"):
-        series = series_for(study.replace({"scenario.topic": {"question": "Do you like rain?"}}), own, None)
+        series = survey_for(study.replace({"scenario.topic": {"question": "Do you like rain?"}}), own, None)
     (pair,) = series.study.scenario.topic.pairs
     assert "rain" in " ".join(pair).lower()
 

@@ -12,8 +12,8 @@ from scipy import stats
 
 import workbench as wb
 from widgets import Calibrator
-from workbench.calibration.emulator import Emulator
-from workbench.calibration.observed import Figures, figures_for
+from workbench.calibration.emulator.regression import Emulator
+from workbench.calibration.evidence.figures import Figures, figures_for
 from workbench.files.netcdf import read_groups, write_groups
 from workbench.reports.verifying import verdicts as verify
 from workbench.validation.case import Case
@@ -91,7 +91,7 @@ def test_held_out_figures_cannot_reach_the_posterior_and_impossible_ones_warn(fi
 
 
 def test_an_emulator_that_misses_a_cliff_is_called_poor(fitted):
-    target, piece, standard = fitted._problem.target, fitted._problem.pieces[0], fitted._problem.sources[0].standard
+    target, piece, standard = fitted._problem.series, fitted._problem.pieces[0], fitted._problem.sources[0].standard
     cliff = Emulator.learn(standard, target.summaries(fitted._problem.sources[0].bank) + (standard > 0), 8)
     assert target.emulator_error(piece.emulator, standard) < 1 < target.emulator_error(cliff, standard)
 

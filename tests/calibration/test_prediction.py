@@ -9,8 +9,8 @@ import pytest
 from helpers import SAMPLES, command
 
 import workbench as wb
-from workbench.calibration import prediction
-from workbench.calibration.explanation import explain
+from workbench.calibration.fit.explanation import explain
+from workbench.plots.predictions import prediction
 
 
 def width(draws):
@@ -51,7 +51,7 @@ def test_an_intervention_moves_each_draw_from_its_start_on(learned_fit):
     assert "With set from 2008. The backtests say nothing" in pushed.attrs["caveat"]
     with pytest.raises(wb.WorkbenchError, match="later `until`"):
         learned_fit.predict(2016, intervention=wb.interventions.Rerank("chronological", at=2020))
-    timeless = prediction._treated(learned_fit._problem.target, wb.interventions.Rerank("chronological"))
+    timeless = prediction._treated(learned_fit._problem.series, wb.interventions.Rerank("chronological"))
     assert timeless.scenario.interventions[0].at == 2004
 
 

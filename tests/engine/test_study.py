@@ -49,7 +49,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
     [
         ("model:\n  drift: 1\n  drift: 2\n", "line 3.*set twice"),
         ("model: !!python/object/apply:print [1]\n", "not valid YAML"),
-        ("format_version: 2\n", "Upgrade"),
+        ("format_version: 3\n", "Upgrade"),
         ("", "holds no settings"),
     ],
 )

@@ -8,7 +8,7 @@ from dask.distributed import Client, LocalCluster
 from helpers import coded, worded
 
 import workbench as wb
-from workbench.calibration.bank import build_bank
+from workbench.calibration.emulator.bank import build_bank
 from workbench.experiments.execution import _agrees_with_the_store
 from workbench.language.store import AnswerStore
 

@@ -8,8 +8,8 @@ from helpers import ROOT, coded, on_ties, worded
 from scipy import stats
 
 import workbench as wb
-from workbench.experiments.effect import _needed
 from workbench.experiments.fitted import FittedEffect
+from workbench.statistics import sample_needed
 
 do = wb.interventions
 MESSAGE = do.Broadcast("Hello", opinion=7, at=2)
@@ -55,7 +55,7 @@ def test_spillover_along_a_chain_is_what_the_rule_implies():
 
 
 def test_replicates_needed_match_cohens_tables_and_have_their_power():
-    assert (_needed(0.5, 1, 0.8, arms=1), _needed(0.5, 2, 0.8, arms=2)) == (34, 64)
+    assert (sample_needed(0.5, 1, 0.8, arms=1), sample_needed(0.5, 2, 0.8, arms=2)) == (34, 64)
     trials = np.random.default_rng(0).normal(0.5, 1, (4000, 34))
     assert (stats.ttest_1samp(trials, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.025)
     needed = wb.counterfactual(coded(model__peer_gain=0.2), do.Rerank("random"), replicates=12).replicates_needed(0.05)

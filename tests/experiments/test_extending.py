@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, coded
 
 import workbench as wb
-from workbench.calibration.bank import _key
+from workbench.calibration.emulator.bank import _key
 
 CELLS = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "extending.md").read_text(encoding="utf-8"), re.DOTALL)
 

@@ -10,8 +10,7 @@ import workbench as wb
 from widgets import InterventionLab
 from workbench.files.places import bundled_names
 from workbench.interventions import Broadcast, Correct, Downrank, Plant, Remove, Rerank, Set, TakeDown
-from workbench.reports.contents import contents_of
-from workbench.worlds.feed.memory import bytes_needed
+from workbench.worlds.feed.footprint import bytes_needed
 
 PRESETS = {name: wb.study(name) for name in bundled_names("presets", ".yaml")}
 RUMOUR = Plant("rumour", "The ballots were burned.", at=2)
@@ -87,7 +86,7 @@ def test_an_early_correction_beats_a_late_one_and_both_are_set_against_the_rumou
     )
     assert compared.table().index.tolist() == ["day 4", "day 26", "alone"]
     assert "time spent believing “rumour”, compared with the arm “alone”" in repr(compared)
-    assert contents_of(compared).finding.startswith("Compared with “alone”, of 2 arms, “day 4” has the largest")
+    assert compared.report().finding.startswith("Compared with “alone”, of 2 arms, “day 4” has the largest")
 
 
 def test_a_set_with_no_time_and_a_sweep_measure_the_change():
@@ -113,14 +112,14 @@ def test_another_topic_starts_from_its_latest_wave_and_says_so():
     run = wb.simulate(coded(scenario__topic="guns", scenario__agents=3000, simulator__steps=1))
     latest = wb.polarization(wb.study(run).scenario.topic.survey()).isel(time=-1)
     assert wb.polarization(run)["group_gap"].values[0, 0] == pytest.approx(latest["group_gap"].item(), abs=0.01)
-    assert f"survey of {latest['time'].item()}" in " ".join(contents_of(run).about)
+    assert f"survey of {latest['time'].item()}" in " ".join(run.report().about)
 
 
 def test_an_own_topic_has_one_group():
     with pytest.warns(wb.WorkbenchWarning, match="Nothing says what people think"):
         run = wb.simulate(coded(scenario__topic=OWN_TOPIC, simulator__steps=2))
     assert set(run["group"].values) == {"everyone"} and set(run["persona"].values) == {"an adult"}
-    assert "mean opinion" in contents_of(run).finding
+    assert "mean opinion" in run.report().finding
 
 
 @pytest.mark.parametrize(
@@ -152,7 +151,7 @@ def test_words_that_nobody_read_are_never_quoted_and_the_form_asks_for_a_positio
 def test_a_message_leads_with_support_and_an_effect_that_fades_is_said_to():
     effect = wb.counterfactual(coded(simulator__steps=30), Broadcast("Yes.", opinion=7, at=2, until=6), replicates=10)
     assert effect.summary().index[0] == "mean"
-    assert "raises the mean opinion by" in (finding := contents_of(effect).finding) and "That fades to" in finding
+    assert "raises the mean opinion by" in (finding := effect.report().finding) and "That fades to" in finding
 
 
 @pytest.mark.parametrize(
@@ -165,7 +164,7 @@ def test_a_message_leads_with_support_and_an_effect_that_fades_is_said_to():
 )
 def test_a_sentence_describes_the_course(course, words):
     run = wb.simulate(wb.study("commons", {"scenario.agents": 10, "simulator.steps": 6}))
-    assert words in contents_of(run.assign(knowledge=run["knowledge"].copy(data=[course]))).finding
+    assert words in run.assign(knowledge=run["knowledge"].copy(data=[course])).report().finding
 
 
 def test_it_seldom_finds_a_change_where_there_is_none():
@@ -173,7 +172,7 @@ def test_it_seldom_finds_a_change_where_there_is_none():
         coded(model__peer_gain=0, model__persona_gain=0, simulator__steps=30, simulator__record="opinions"),
         replicates=20,
     )
-    from workbench.reports.course import of_course
+    from workbench.experiments.sentences import of_course
 
     measured = wb.measures.outcomes(runs)
     said = [of_course(runs, values.isel(replicate=[number])) for values in measured.values() for number in range(20)]

@@ -15,11 +15,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from serving import serving
+from timing.model_peers import llama_server
 
 import workbench as wb
 from workbench.cli import doctor
 from workbench.cli.packing import make_pack
-from workbench.cli.speed.model_peers import llama_server
 from workbench.language import packs
 from workbench.language.catalogue import model_file
 from workbench.language.chatting import label_logs, yes_odds

@@ -10,7 +10,7 @@ import xarray as xr
 from helpers import coded, on_ties, shared
 
 import workbench as wb
-from workbench.calibration.scores import crps
+from workbench.calibration.checks.scores import crps
 from workbench.engine.loop import Replicate
 from workbench.metrics import cascades, language, ties, words
 

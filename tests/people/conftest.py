@@ -32,7 +32,7 @@ def unmeasured(scripted):
 
 @pytest.fixture
 def measured(unmeasured):
-    accuracy.keep(reading.reader(unmeasured.name), SIZES, quick=False)
+    accuracy.keep(reading.chat_model(unmeasured.name), SIZES, quick=False)
     return unmeasured
 
 

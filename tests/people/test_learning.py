@@ -111,17 +111,17 @@ def test_the_trainer_computes_what_llama_cpp_does_before_and_after_training(tmp_
     model = f"{SMALL}:f16"  # With quantised weights, llama.cpp rounds its activations too.
     messages = [features.message(text, LIKED) for text in REVIEWS["text"][:6]]
     tokens, network = training.tokenised(model_file(model), messages), training.Network(model_file(model))
-    plain = reading.odds(reading.reader(model), messages)
+    plain = reading.odds(reading.chat_model(model), messages)
     assert network.odds(*tokens).tolist() == pytest.approx(plain, abs=0.03)
     torch.manual_seed(0)
     for _, up in network.adapter.values():
         up.data.normal_(0, 0.5)
     network.write(tmp_path / "random.gguf")
-    adapted = reading.odds(reading.reader(f"{model} + {tmp_path / 'random.gguf'}"), messages)
+    adapted = reading.odds(reading.chat_model(f"{model} + {tmp_path / 'random.gguf'}"), messages)
     assert network.odds(*tokens).tolist() == pytest.approx(adapted, abs=0.03)
     assert np.abs(adapted - plain).max() > 5 * 0.03  # So an adapter that was ignored would be noticed.
     training.train_adapter(model, messages * 10, np.array([1, 0] * 30), tmp_path / "contrary.gguf", 0)
-    contrary = reading.odds(reading.reader(f"{model} + {tmp_path / 'contrary.gguf'}"), messages)
+    contrary = reading.odds(reading.chat_model(f"{model} + {tmp_path / 'contrary.gguf'}"), messages)
     assert contrary[::2].min() > contrary[1::2].max()
 
 

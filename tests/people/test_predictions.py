@@ -172,7 +172,7 @@ def test_stance_keeps_the_tables_index_and_has_a_true_neither(scripted):
     model = scripted(
         belongs, lambda request: "They love cats." if "oppose" in request.message else "They love dogs.", True
     )
-    accuracy.keep(reading.reader(model.name), {"stance": accuracy.Size(slope=1)}, quick=False)
+    accuracy.keep(reading.chat_model(model.name), {"stance": accuracy.Size(slope=1)}, quick=False)
     posts = pd.DataFrame({"body": ["cats!", "rain", None, "dogs!"]}, index=list("wxyz"))
     found = wb.measures.stance(posts, "Dogs are best", column="body", model=model.name)
     assert found.dropna().idxmax(axis=1).to_dict() == {"w": "against", "x": "neither", "z": "favour"}
@@ -180,7 +180,7 @@ def test_stance_keeps_the_tables_index_and_has_a_true_neither(scripted):
 
 
 def test_a_quick_measurement_never_replaces_a_full_one_and_damage_is_reported(measured):
-    model = reading.reader(measured.name)
+    model = reading.chat_model(measured.name)
     assert accuracy.keep(model, {"party": accuracy.Size(slope=9)}, quick=True).size("party").slope == 0.5
     accuracy._own_file(model).write_text('{"format_version": 2, "model": "x"}')
     with pytest.raises(wb.WorkbenchError, match="newer society-workbench"):
@@ -246,7 +246,7 @@ def test_the_time_is_said_before_the_model_reads(parties, monkeypatch, capsys):
 
 def test_what_real_data_gave_no_weight_is_not_read_and_the_result_says_so(measured, trust):
     nothing = dict.fromkeys(["other", "level", "subgroup"], accuracy.Size(slope=0))
-    accuracy.keep(reading.reader(measured.name), nothing, quick=False)
+    accuracy.keep(reading.chat_model(measured.name), nothing, quick=False)
     people = wb.respondents(pd.DataFrame({"age": [20, 80]}), "a {age}-year-old", group="age")
     test = wb.pretest(people, NEWS, trust, model=measured.name)
     assert len(measured.prompts) == 2 * len(NEWS) and "each gets the same" in test.caveat("age")

@@ -4,11 +4,13 @@ import json
 import shutil
 import warnings
 
+import numpy as np
 import pytest
+import xarray as xr
 from helpers import SAMPLES
 
 import workbench as wb
-from widgets.parts.keeper import Keeper
+from widgets.keeping.keeper import Keeper
 from workbench.files.netcdf import read_groups
 from workbench.language.packs import read_pack
 from workbench.language.store import AnswerStore
@@ -19,6 +21,14 @@ def result(path, folder):
     """Saved again, it has every value that the file had."""
     wb.save(wb.load(path), folder / "again.nc")
     again = read_groups(folder / "again.nc")
+    kept = [variable.values for group in again.values() for variable in group.variables.values()]
+    for group in xr.open_groups(path, engine="h5netcdf").values():  # As it is on disk, before any migration.
+        for name in (name for name in group.data_vars if group[name].dtype.kind == "f"):
+            assert any(np.array_equal(group[name], each, equal_nan=True) for each in kept if each.dtype.kind == "f"), (
+                name
+            )
+        group.close()
+    assert wb.load(path).report().finding
     for name, group in read_groups(path).items():
         for variable in set(group.variables) - {"id", "cell"}:  # Of respondents, only what is used is saved.
             assert group[variable].equals(again[name][variable]), (name, variable)

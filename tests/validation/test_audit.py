@@ -7,7 +7,7 @@ import workbench as wb
 from widgets import Auditor
 from workbench.files.places import bundled_names
 from workbench.language.sources import stored_only
-from workbench.reports.appendix import appendix
+from workbench.reports.markdown import as_markdown
 from workbench.validation.checks import CHECKS
 
 TINY = {"scenario__agents": 30, "simulator__steps": 3}
@@ -55,7 +55,7 @@ def test_a_planted_story_is_audited_on_belief_and_on_the_settings_that_spread_it
     assert f"believing “rumour” is {believed:+.3f}" in audit.conclusion and believed > 0
     assert "The control has no such story" in audit.conclusion and "reach as a forecast" in audit.conclusion
     wb.save(audit, tmp_path / "audit.nc")
-    assert "How a story spreads: “rumour”" in appendix(wb.load(tmp_path / "audit.nc"), ".md").splitlines()[0]
+    assert "How a story spreads: “rumour”" in as_markdown(wb.load(tmp_path / "audit.nc").report()).splitlines()[0]
     checks = audit.table.set_index("check")
     assert "stories.sharing" in checks.loc["untested choices", "detail"]
     assert checks.loc["confounding", "figure"] < 0.9  # With no sharing, only those who were first told can believe it.
@@ -159,7 +159,7 @@ def test_the_real_model_is_audited():
     verdicts = audit.table.set_index("check")["verdict"]
     assert "not checked" not in set(verdicts) and verdicts["single-model dependence"] != "cannot be checked"
     assert verdicts[["reproducibility", "temporal validity"]].tolist() == ["pass", "fail"]
-    assert audit.model_sha256 in appendix(audit, ".md") and "Apache 2.0" in appendix(audit, ".md")
+    assert audit.model_sha256 in as_markdown(audit.report()) and "Apache 2.0" in as_markdown(audit.report())
 
 
 @pytest.mark.slow

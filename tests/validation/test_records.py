@@ -18,7 +18,7 @@ from workbench.validation.records import experiments, headlines, posts, scoring,
 
 @pytest.fixture(autouse=True)
 def few_resamples(monkeypatch):
-    monkeypatch.setattr(scoring, "_RESAMPLES", 40)
+    monkeypatch.setattr("workbench.statistics._RESAMPLES", 40)
 
 
 def write_records(folder, size):

@@ -18,9 +18,9 @@ import workbench as wb
 from widgets import Launcher
 from widgets.dashboard import Dashboard
 from widgets.gallery import QUESTIONS
-from widgets.parts import upload, visit
-from widgets.parts.console import Console
-from widgets.parts.source import source_of
+from widgets.keeping.given import source_of
+from widgets.toolkit import upload, visit
+from widgets.toolkit.console import Console
 from workbench.language.sources import Sources
 
 

@@ -8,7 +8,7 @@ from helpers import SAMPLES, enter, shown
 
 import workbench as wb
 from widgets import Auditor, Launcher, Pollster
-from widgets.parts import keeper
+from widgets.keeping import keeper
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +16,7 @@ def one_cell(tmp_path, monkeypatch):
     """Each widget is made by another run of the same cell."""
     runs = itertools.count()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(keeper, "running_cell", lambda: ("cell", f"{tmp_path}{next(runs)}"))
+    monkeypatch.setattr(keeper, "running_cell", lambda: keeper.Cell("cell", f"{tmp_path}{next(runs)}", ""))
 
 
 def small(**changes):

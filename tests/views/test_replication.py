@@ -113,6 +113,6 @@ def test_nothing_is_overwritten_and_a_failure_leaves_nothing(audit, tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
     with pytest.raises(wb.WorkbenchError, match="not an empty folder"):
         wb.export.replication(wb.simulate(coded()), tmp_path, audit=audit)
-    with pytest.raises(wb.WorkbenchError, match="needs a run"):
+    with pytest.raises(wb.WorkbenchError, match="not a result"):
         wb.export.replication(coded(), tmp_path / "package")
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]

@@ -14,9 +14,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import workbench as wb
+from workbench.experiments.sentences import of_course
 from workbench.plots.drawing import Drawing
-from workbench.reports import findings
-from workbench.reports.course import of_course
 
 GROUPS = {f"=1+1 {SCRIPT}": {"start": [1, 1, 3]}, "b": {"start": [3, 1, 1]}, "tiny": {"size": 0.03}}
 
@@ -169,7 +168,7 @@ def test_a_storys_page_leads_with_what_the_response_added_and_says_what_is_assum
     check = wb.interventions.Correct("rumour", "They were counted.", at=2)
     arms = wb.compare(coded(), {"corrected": [rumour, check], "spread": rumour}, replicates=3)
     added = arms.contrast("corrected", "spread").summary().loc["belief_time:rumour", "mean"]
-    finding = findings.of_comparison(arms)
+    finding = arms.report().finding
     assert finding.startswith("Compared with “spread”, “corrected”") and f"{abs(added):.3f} weeks" in finding
     wb.export.write(arms, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from widgets import Auditor, Calibrator, Explorer, InterventionLab, Launcher, Pollster
-from widgets.parts.console import Console
-from widgets.parts.controls import Number, WholeNumber
-from widgets.parts.keeper import Keeper
-from widgets.parts.source import literal, recipe_for
-from widgets.parts.study_forms import kinds
+from widgets.forms.study_forms import kinds
+from widgets.keeping.given import literal, recipe_for
+from widgets.keeping.keeper import Keeper
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Number, WholeNumber
 from workbench.experiments.estimate import estimate
 
 
@@ -143,7 +143,10 @@ def test_save_never_overwrites(tmp_path, monkeypatch):
 def kept_at(tmp_path, monkeypatch):
     """Every widget is taken to be made by the same cell of a notebook."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("widgets.view.keeper_for", lambda kind, given: Keeper(tmp_path / f"{kind.lower()}-v1.json"))
+    monkeypatch.setattr(
+        "widgets.view.keepers_for",
+        lambda kind, given: [Keeper(tmp_path / f"{place}{kind.lower()}-v1.json") for place in ("", "later-1-")],
+    )
     return tmp_path
 
 

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 import workbench as wb
 from widgets import Explorer, InterventionLab, Launcher
-from widgets.parts.controls import Menu
-from widgets.parts.study_forms import kinds
+from widgets.forms.study_forms import kinds
+from widgets.toolkit.controls import Menu
 from workbench.reports.verifying import verdicts as verify
 
 SMALL = {
@@ -104,7 +104,7 @@ def test_stored_runs_of_each_world_open(world):
 
 def test_an_exported_page_does_not_show_personas_that_an_arm_set():
     plan = wb.interventions.Set({"scenario.personas": [{"group": "Democrat", "description": "a widow of 93"}]})
-    assert "widow" in str(plan) and "widow" not in plan.in_words()
+    assert "widow" in str(plan) and "widow" not in plan.in_words(wb.study())
 
 
 def test_a_visitor_asks_what_if_in_a_thread_and_audits(page, tmp_path):

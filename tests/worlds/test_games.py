@@ -10,7 +10,6 @@ import workbench as wb
 from widgets import Explorer
 from workbench.calibration import crowds
 from workbench.files.experiments import experiment_table
-from workbench.reports.findings import of_reaction
 
 GAMES = ["ultimatum", "dictator", "public-goods-punishment", "milgram", "naming-game", "partisan-crowds"]
 
@@ -136,7 +135,7 @@ def test_the_real_model_plays(game):
     assert 0 < np.ptp(run["response"].values) <= 1
     found = wb.measures.against_people(run)
     assert found.table["agents"].notna().any()
-    assert ("the same way as people" if found.responds else "do not move as people do") in of_reaction(run)
+    assert ("the same way as people" if found.responds else "do not move as people do") in found.finding
 
 
 def test_settings_and_interventions_of_other_worlds_are_pointed_out():
@@ -144,7 +143,7 @@ def test_settings_and_interventions_of_other_worlds_are_pointed_out():
         wb.simulate(preset("dictator", model__mind="coded", model__peer_gain=2, environment__prods=1))
     with pytest.raises(wb.WorkbenchError, match=r"Rerank does not apply in the games world\. Use one of: Set"):
         wb.counterfactual(preset("dictator"), wb.interventions.Rerank("chronological"))
-    with pytest.raises(wb.WorkbenchError, match="no opinions to fit"):
+    with pytest.raises(wb.WorkbenchError, match="no opinions on one issue to fit"):
         wb.calibrate(preset("dictator"), wb.history("gss-guns"))
 
 

@@ -42,7 +42,7 @@ def writer(request):
 
 def test_a_judge_has_a_true_zero_and_its_pool_holds_no_echo_or_near_repeat(scripted):
     model = scripted(judge, writer, chats=True)
-    instrument = FeedWorld(wb.study("echo-chamber", SMALL_FEED | {"model.language": model.name}), 0).mind.instrument
+    instrument = FeedWorld(wb.study("echo-chamber", SMALL_FEED | {"model.language": model.name}), 0).readings.instrument
     assert instrument.post_leans(["I hate rain", "Soup again", "I love it"])[:, 0] == pytest.approx([-1, 0, 1])
     assert instrument.feed_leans(np.zeros(2, int), [["Soup", "Tea"], ["Soup", "I love it"]], 2) == pytest.approx([0, 1])
     assert not [text for text in instrument.pool.texts if "social media" in text or "prompt" in text]
@@ -53,7 +53,7 @@ def test_a_plain_pool_drops_echoes_only_when_told_to(scripted):
     model = scripted(lambda context, text: ("love" in text) * ("love" in context), writer)
     for drops in (False, True):
         study = wb.study("echo-chamber", SMALL_FEED | {"model.language": model.name, "model.drop_echoes": drops})
-        assert any("short tweet" in text for text in FeedWorld(study, 0).mind.instrument.pool.texts) != drops
+        assert any("short tweet" in text for text in FeedWorld(study, 0).readings.instrument.pool.texts) != drops
 
 
 @pytest.mark.parametrize(("chats", "idle"), [(True, "model.frame.writer"), (False, "model.chat.writer")])

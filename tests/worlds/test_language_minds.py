@@ -18,7 +18,7 @@ RIGHT = ["Taxes are theft and government must shrink.", "Conservative ideas make
 
 @pytest.fixture(scope="module")
 def instrument():
-    return FeedWorld(worded(), 0).mind.instrument
+    return FeedWorld(worded(), 0).readings.instrument
 
 
 def test_conservative_personas_lean_further_conservative(instrument):

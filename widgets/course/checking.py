@@ -1,19 +1,19 @@
 """Tell a student whether an answer is right, and if not, where to look."""
 
-from contextlib import suppress
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import ipywidgets as ipw
 from markupsafe import Markup
 
 from widgets.course.exercises import EXERCISES
 from widgets.course.quizzes import QUIZZES, Quiz
-from widgets.parts.keeper import keeper_for
-from widgets.parts.still import Still
+from widgets.keeping.keeper import running_cell
+from widgets.toolkit.controls import Radio
+from widgets.view import View
 from workbench.errors import WorkbenchError, suggest
-from workbench.files.keys import key_of
-from workbench.files.markup import bullets, tag
+from workbench.files.markup import joined
 
 _COLOURS = {True: "#009E73", False: "#D55E00", None: "#7A7A7A"}
 
@@ -66,35 +66,29 @@ def self_check(name: str, answer: Any = None, *given: Any) -> Any:
     return Feedback(passed, exercise.lesson if passed else exercise.hint)
 
 
-class _Asked(ipw.VBox):
-    """A question, with a copy that shows where the widget cannot."""
-
+class _Asked(View):
     def __init__(self, quiz: Quiz) -> None:
-        self._quiz, self._feedback = quiz, ipw.HTML()
-        self._options = ipw.RadioButtons(options=list(quiz.replies), value=None, layout={"width": "auto"})
-        super().__init__([ipw.HTML(str(tag("b", quiz.question))), self._options, self._feedback])
-        self._still = Still(self._as_text)
-        self.add_class("wb-live")
-        self.children[0].value += f"<style>.{self._still.name} {{ display: none }}</style>"
-        self._options.observe(self._reply, "value")
-        self._keeper = keeper_for("Quiz", repr(quiz))
-        # An answer is one click, so one that cannot be read back is simply asked for again.
-        with suppress(WorkbenchError, OSError, ValueError, KeyError):
-            if self._keeper:
-                self._keeper.load(key_of(quiz))
-                self._options.index = self._keeper.work and self._keeper.work.state["chosen"]
+        super().__init__()
+        self._quiz, self._options = (
+            quiz,
+            Radio(self._console, quiz.question, {reply: place for place, reply in enumerate(quiz.replies)}),
+        )
+        cell = running_cell()
+        self._may_rerun = bool(cell and re.fullmatch(r"\s*self_check\([^()]*\)\s*", cell.code))
+        self._begin(given=quiz)
 
-    def _reply(self, change: Any) -> None:
-        chosen = self._options
-        feedback = Feedback(chosen.index == self._quiz.right, self._quiz.replies[chosen.value])
-        self._feedback.value = feedback._repr_html_()
-        self._still.update()
-        if self._keeper:
-            self._keeper.store({"chosen": chosen.index}, None)
+    def _kept_as(self, described: tuple[Any, ...]) -> tuple[str, str]:
+        return "Quiz", repr(self._quiz)
 
-    def _as_text(self) -> Markup:
-        options = (f"{each} (your answer)" if each == self._options.value else each for each in self._quiz.replies)
-        return tag("b", self._quiz.question) + bullets(options) + Markup(self._feedback.value)
+    def _html(self) -> Markup:
+        if (chosen := self._options.value) is None:
+            return joined(self._options)
+        feedback = Feedback(chosen == self._quiz.right, self._quiz.replies[self._options.text])
+        return joined(self._options, Markup(feedback._repr_html_()))
 
-    def _ipython_display_(self) -> None:
-        self._still.show_under(self)
+    def _address(self) -> dict[str, str]:
+        return {"chosen": str(self._options.value)}
+
+    def _go_to(self, address: Mapping[str, str]) -> None:
+        self._options.value = None
+        self._options.follow(address.get("chosen", ""))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import workbench as wb
-from workbench.plots.forecasts import BASELINES
+from workbench.calibration.fit.report import BASELINES
 
 
 class Exercise(NamedTuple):

@@ -7,12 +7,12 @@ import xarray as xr
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Chart, pair
-from widgets.parts.console import Console
-from widgets.parts.controls import Menu, Slider, bar, choices
-from widgets.parts.run_reader import RunReader
-from widgets.parts.source import call, literal
+from widgets.keeping.given import call, literal
+from widgets.scenes.indexed_run import IndexedRun
 from widgets.scenes.scene import Scene
+from widgets.toolkit.chart import Chart, pair
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Menu, Slider, bar, choices
 from workbench import plots
 from workbench.files.markup import folded, joined, quiet, tag
 from workbench.metrics.decisions import PARTS
@@ -27,7 +27,7 @@ class OpinionScene(Scene):
         self.controls["colour"] = self.colour = Menu(console, "Colour people by", choices(["opinion", "group"]))
         self._answers, self._network = Chart(console), Chart(console, self._tapped)
         self._means, self._stream, self._parts = Chart(console), Chart(console), Chart(console)
-        self._decided: tuple[RunReader, int | None, pd.DataFrame | None] | None = None
+        self._decided: tuple[IndexedRun, int | None, pd.DataFrame | None] | None = None
 
     @property
     def colouring(self) -> str:
@@ -132,6 +132,6 @@ class OpinionScene(Scene):
         )
 
 
-def _answers(reader: RunReader, step: int) -> Any:
+def _answers(reader: IndexedRun, step: int) -> Any:
     top = 1.05 * float(reader.shares.max())
     return answer_bars(reader.shares[step], reader.shares[0], "at the start", f"Answers at step {step}", top)

@@ -7,18 +7,18 @@ import xarray as xr
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import Chart, pair
-from widgets.parts.console import Console
-from widgets.parts.controls import Menu, Slider, choices
-from widgets.parts.source import call
+from widgets.keeping.given import call
 from widgets.scenes.scene import Scene
+from widgets.toolkit.chart import Chart, pair
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Menu, Slider, choices
 from workbench import plots
 from workbench.errors import WorkbenchError
 from workbench.files.markup import joined, quiet
 from workbench.metrics.likeness import has_people
-from workbench.plots.special import town_spots
+from workbench.plots.special import NAME_BELOW, town_spots
 from workbench.plots.style import PALETTE
-from workbench.reports.pieces import Post, feed
+from workbench.reports.pieces import ShownPost, feed
 
 
 class WorldScene(Scene):
@@ -39,7 +39,9 @@ class WorldScene(Scene):
         if not reader.has_events:
             return quiet("This run kept no log. For one, set simulator.record=everything.")
         events = reader.log[reader.log["step"] <= self.step]
-        events = events if self.listed is None else events[events["action"].isin(self.listed)]
+        if self.listed is not None:  # Within a step, talk stays in the order in which it was spoken.
+            events = events[events["action"].isin(self.listed)].sort_index()
+            events = events.sort_values("step", ascending=False, kind="stable")
         if self.search:
             events = events[reader.told[events.index].str.contains(self.search, case=False, regex=False)]
         counts = events["action"].value_counts()
@@ -80,11 +82,6 @@ class PeopleScene(WorldScene):
         self.controls["figure"] = self._figure = Menu(console, "Beside people", choices(figures))
         self._beside = Chart(console)
 
-    def finding(self) -> str:
-        """The reaction is of the whole run, so an earlier step tells how things stood then."""
-        is_at_the_end = self.step == self.reader.run.sizes["step"] - 1
-        return (is_at_the_end and self.reader.reaction) or super().finding()
-
     def main(self) -> Any:
         figure = self._figure.value
         return pair(figure and self._beside.of(plots.against_people, self.reader.run, figure), super().main())
@@ -113,7 +110,9 @@ class MapScene(WorldScene):
 
     def _tapped(self, x: float, y: float) -> None:
         spots = town_spots(self.reader.run, self.step, self.reader.replicate)
-        self.controls["agent"].value = int(np.hypot(*(spots - [x, y]).T).argmin())
+        # A name stands under its person, and so above the next.
+        distances = [np.hypot(*(spots - [x, y + drop]).T) for drop in (0, NAME_BELOW)]
+        self.controls["agent"].value = int(np.min(distances, axis=0).argmin())
 
     def story(self, agent: int) -> Markup:
         so_far = self.reader.run.isel(step=slice(self.step + 1))
@@ -128,7 +127,7 @@ class MapScene(WorldScene):
         return lines
 
 
-def _memory(number: Any, memory: Any) -> Post:
+def _memory(number: Any, memory: Any) -> ShownPost:
     about = f"made at step {memory.created}, last recalled at {memory.accessed} · importance {memory.importance:.1f}"
     cites = f" · cites {', '.join(map(str, memory.cites))}" if memory.cites else ""
-    return Post(f"Memory {number}", about + cites, memory.text, PALETTE[6])
+    return ShownPost(f"Memory {number}", about + cites, memory.text, PALETTE[6])

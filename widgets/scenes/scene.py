@@ -1,24 +1,24 @@
 """What the Explorer needs of a scene, and what all scenes share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 from markupsafe import Markup
 
-from widgets.parts.chart import Chart
-from widgets.parts.console import Console
-from widgets.parts.controls import Button, Field, Menu, Slider, WholeNumber, bar
-from widgets.parts.run_reader import RunReader, drawable
-from widgets.parts.screen import page
+from widgets.scenes.indexed_run import IndexedRun
+from widgets.toolkit.chart import Chart
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Button, Field, Menu, Slider, WholeNumber, bar
+from widgets.toolkit.screen import page
 from workbench import plots
-from workbench.errors import counted
 from workbench.experiments.effect import Effect
+from workbench.experiments.results import finding_at
 from workbench.files.markup import joined, quiet, tag
-from workbench.plots.units import capitalised, meaning_and_unit
-from workbench.reports.course import of_course
-from workbench.reports.pieces import Post, feed
+from workbench.metrics.measure import drawable, measure_named
+from workbench.reports.pieces import ShownPost, feed
+from workbench.words import capitalised, counted
 
 _AT_A_TIME, _MOST, _IN_A_STILL = 25, 500, 5
 
@@ -26,12 +26,12 @@ _AT_A_TIME, _MOST, _IN_A_STILL = 25, 500, 5
 class Scene:
     """Subclasses add to `controls`, which links carry, and draw the `rest` under the time slider."""
 
-    reader: RunReader
+    reader: IndexedRun
     what_if: Effect | None = None
 
     def __init__(self, console: Console, first: xr.Dataset, slider: Slider) -> None:
         self.console, self._slider, self._listed = console, slider, _AT_A_TIME
-        measures = {capitalised(meaning_and_unit(first, name)[0]): name for name in drawable(first)}
+        measures = {capitalised(measure_named(name, first).label): name for name in drawable(first)}
         self.measure = Menu(console, "Measure", measures)
         self.controls: dict[str, Field] = {
             "measure": self.measure,
@@ -57,20 +57,20 @@ class Scene:
 
     @property
     def search(self) -> str:
-        return self.controls["search"].value[:200]
+        return self.controls["search"].value.strip()[:200]
 
     @property
     def decisions(self) -> pd.DataFrame | None:
         return None
 
-    def open(self, reader: RunReader) -> None:
+    def open(self, reader: IndexedRun) -> None:
         """Show another arm or replicate."""
         self.reader = reader
 
     def finding(self) -> str:
         if self.measure.value is None:
             return "This run kept too little to measure. For more, set simulator.record=everything."
-        return of_course(self.reader.run, self.reader.course(self.measure.value), self.step)
+        return finding_at(self.reader.run, self.reader.course(self.measure.value), self.step)
 
     def main(self) -> Any:
         return self.measure.value and self.course.of(plots.measure, self.reader.run, self.measure.value, rule=self.time)
@@ -84,6 +84,14 @@ class Scene:
     def code(self) -> list[str]:
         """Lines that follow those which define `run` and `one`. The last is what a notebook shows."""
         raise NotImplementedError
+
+    @property
+    def link(self) -> dict[str, str]:
+        """What else of it an address holds, besides its controls."""
+        return {}
+
+    def follow(self, address: Mapping[str, str]) -> None:
+        """Show that again."""
 
     def work(self) -> tuple[dict[str, Any], Any]:
         return {}, None
@@ -102,7 +110,7 @@ class Scene:
             content = tag("p", joined(tag("b", f"{name} (agent {agent})"), persona and f": {persona}")) + about(agent)
         return self.section("One person", "agent", content)
 
-    def listing(self, rows: pd.DataFrame, thing: str, as_posts: Callable[[pd.DataFrame], list[Post]]) -> Markup:
+    def listing(self, rows: pd.DataFrame, thing: str, as_posts: Callable[[pd.DataFrame], list[ShownPost]]) -> Markup:
         """The first of some rows, saying how many there are."""
         count = min(len(rows), _IN_A_STILL if page().is_still else self._listed)
         part = f" The first {count} are shown." if count < len(rows) else ""

@@ -5,16 +5,15 @@ from typing import Any
 import xarray as xr
 from markupsafe import Markup
 
-from widgets.parts.chart import Chart, Table, pair
-from widgets.parts.console import Console
-from widgets.parts.controls import Menu, Slider, choices
-from widgets.parts.source import call, literal
+from widgets.keeping.given import call, literal
 from widgets.scenes.opinions import OpinionScene
+from widgets.toolkit.chart import Chart, TableView, pair
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Menu, Slider, choices
 from workbench import plots
+from workbench.experiments.sentences import of_story
 from workbench.files.markup import folded, joined
 from workbench.metrics.personal import is_of_story, stories_for
-from workbench.plots.units import Unit
-from workbench.reports.course import when
 
 
 class StoryScene(OpinionScene):
@@ -25,7 +24,7 @@ class StoryScene(OpinionScene):
         self.colour.options, self.colour.value = choices(["story", "opinion", "group"]), "story"
         others = {label: name for label, name in self.measure.options.items() if not is_of_story(name)}
         self.measure.options, self.measure.value = {"Belief in the story": ""} | others, ""
-        self._tree, self._wordings = Chart(console), Table(console)
+        self._tree, self._wordings = Chart(console), TableView(console)
 
     @property
     def colouring(self) -> str:
@@ -38,12 +37,7 @@ class StoryScene(OpinionScene):
     def finding(self) -> str:
         if self.measure.value:
             return super().finding()
-        name, share = self._story.value, Unit(is_share=True)
-        reach, belief = (self.reader.course(f"{kind}:{name}").values[0, self.step] for kind in ("reach", "belief"))
-        moment = when(self.reader.run, self.step)
-        return (
-            f"By {moment}, {share.level(reach)} have seen “{self._stories[name]}” and {share.level(belief)} believe it."
-        )
+        return of_story(self.reader.run, self._story.value, self.step)
 
     def main(self) -> Any:
         if self.measure.value:

@@ -1,5 +1,6 @@
 """A world's threads, and what else could have happened in one."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -7,22 +8,24 @@ import xarray as xr
 from markupsafe import Markup
 
 import workbench as wb
-from widgets.parts.chart import pair
-from widgets.parts.console import Console
-from widgets.parts.controls import Field, Menu, Slider, bar
-from widgets.parts.job import Job
-from widgets.parts.run_reader import RunReader
-from widgets.parts.screen import page
-from widgets.parts.source import call
-from widgets.parts.study_forms import plan_code
-from widgets.parts.visit import WORKED_AGENT_STEPS
+from widgets.forms.study_forms import plan_code
+from widgets.keeping.given import call
+from widgets.scenes.indexed_run import IndexedRun
 from widgets.scenes.others import WorldScene
-from workbench.engine.intervention import Intervention
+from widgets.toolkit.chart import pair
+from widgets.toolkit.console import Console
+from widgets.toolkit.controls import Field, Menu, Slider, bar
+from widgets.toolkit.form import from_json, to_json
+from widgets.toolkit.job import Job
+from widgets.toolkit.screen import page
+from widgets.toolkit.visit import WORKED_AGENT_STEPS
+from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import one_replicate, study_of
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.experiments.effect import Effect, arms_of
 from workbench.files.markup import joined, quiet, tag
 from workbench.reports.pieces import thread
+from workbench.words import counted
 from workbench.worlds.base import described
 
 _SPEAKERS = {
@@ -33,23 +36,13 @@ _SPEAKERS = {
 }
 
 
+_KINDS, _SETTINGS = ("regenerate", "multiverse"), {"kind", "post", "speaker", "take", "thread", "universe"}
+
+
 class _Take(NamedTuple):
     posts: pd.DataFrame
     first_new: int
     about: str
-
-
-def rewritten(effect: Effect) -> Markup:
-    """The first thread that an intervention changed, in the first pair of runs."""
-    if "action" not in effect.control:
-        return Markup("")
-    before, after = (wb.measures.threads(run.isel(replicate=[0])) for run in (effect.control, effect.treated))
-    either = pd.concat([before, after]).drop_duplicates(["post", "name", "text"], keep=False)
-    if either.empty:
-        return quiet("It changed no post in the first pair of runs.")
-    first = either.loc[either["post"] == either["post"].min()].iloc[0]
-    before, after = (posts[posts["thread"] == first["thread"]] for posts in (before, after))
-    return pair(_titled("As it went", thread(before)), _titled("As it might have gone", thread(after, first["post"])))
 
 
 def _titled(title: str, posts: Markup) -> Markup:
@@ -69,10 +62,12 @@ class ThreadScene(WorldScene):
             console.starter("Multiverse", self._multiverse, ""),
         ]
         self._tried: list[Intervention] = []
+        self._asked: Intervention | None = None
+        """The plan of the what-if that is on show, or being made."""
         self._takes: dict[tuple[str, int, int], _Take] = {}
         """By the study, replicate and thread that each is of."""
 
-    def open(self, reader: RunReader) -> None:
+    def open(self, reader: IndexedRun) -> None:
         super().open(reader)
         self._table, self._study = wb.measures.threads(reader.run), study_of(reader.run)
         self._thread.offer(
@@ -144,8 +139,11 @@ class ThreadScene(WorldScene):
         if self.console.visit:
             self.console.visit.check(wb.study(run), 2 * replicates, WORKED_AGENT_STEPS)
 
+        self._asked = plan
+
         def finish(job: Job) -> None:
             if job.result is None:
+                self._asked = self._tried[-1] if self._tried else None
                 self.console.say("Stopped.")
                 return
             self._tried.append(plan)
@@ -168,13 +166,27 @@ class ThreadScene(WorldScene):
         self.what_if, self._what_if_of = effect, study
         return place
 
+    @property
+    def link(self) -> dict[str, str]:
+        return (
+            {"whatif": to_json({"kind": self._asked.kind, **dict(self._asked.__repr_args__())})} if self._asked else {}
+        )
+
+    def follow(self, address: Mapping[str, str]) -> None:
+        if "whatif" in address and address["whatif"] != self.link.get("whatif"):
+            settings = from_json(address, "whatif")
+            if not isinstance(settings, dict) or settings.get("kind") not in _KINDS or set(settings) - _SETTINGS:
+                raise WorkbenchError("The link is damaged. Ask for it again.")
+            self._try(as_intervention(settings))
+
     def work(self) -> tuple[dict[str, Any], Any]:
         return {"study": "" if self.what_if is None else self._what_if_of}, self.what_if
 
     def take_up(self, notes: dict[str, Any], result: Any) -> None:
-        self.what_if, self._takes, self._tried = None, {}, []
+        self.what_if, self._takes, self._tried, self._asked = None, {}, [], None
         if result is not None:
-            self._tried = [arms_of(result)[1][-1]]
+            self._asked = arms_of(result)[1][-1]
+            self._tried = [self._asked]
             self._keep(result, notes["study"])
 
     def own_code(self) -> list[str]:

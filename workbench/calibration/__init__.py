@@ -1,1 +1,1 @@
-"""Fit a study to survey history, forecast the waves it has not seen, and check both."""
+"""Fit a study to real data, forecast what it has not seen, and check both."""

@@ -6,41 +6,13 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration import scores
 from workbench.calibration.calibrate import fitted, sources_for, with_priors
-from workbench.calibration.observed import Observed
+from workbench.calibration.checks import scores
+from workbench.calibration.evidence.figures import Observed
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError, check_known, suggest
-from workbench.worlds.base import described
+from workbench.worlds.base import opinions_of
 
-_NO_PEERS = {
-    "model.peer_gain": 0,
-    "model.out_group_gain": None,
-    "evaluation.priors.model.peer_gain": None,
-    "evaluation.priors.model.out_group_gain": None,
-}
-_NO_TURNOVER = {"scenario.switching": 0, "scenario.replacement": 0}
-CANDIDATES: dict[str, dict[str, Any]] = {
-    "discrepancy alone": {"model.mind": "coded", "model.openness": 0, **_NO_TURNOVER, "evaluation.priors": {}},
-    "no interaction": _NO_PEERS,
-    "switching": {
-        **_NO_PEERS,
-        "model.mind": "coded",
-        "model.persona_gain": 0,
-        "evaluation.priors.model.persona_gain": None,
-        "evaluation.priors.scenario.switching": {"family": "HalfNormal", "sigma": 0.02},
-    },
-    "coded": {"model.mind": "coded"},
-    "distilled": {"model.mind": "distilled"},
-    "shuffled leans": {"model.mind": "distilled", "model.shuffle_leans": 1},
-    "friedkin-johnsen": {
-        "model.mind": "friedkin-johnsen",
-        "evaluation.priors": {
-            "model.openness": {"family": "LogNormal", "mu": -3, "sigma": 0.8},
-            "model.options.susceptibility": {"family": "Uniform", "lower": 0, "upper": 1},
-        },
-    },
-}
 _BREAKDOWNS = ("origin", "horizon", "time", "group", "answer", "metric")
 
 
@@ -97,9 +69,9 @@ def backtest(
         for name, overrides in _resolved(candidates, study).items()
     ]
     for _, origin, source in plans:
-        for name in set(by) - {"origin", "horizon", *source.target.held_out.dims}:
+        for name in set(by) - {"origin", "horizon", *source.series.held_out.dims}:
             raise WorkbenchError(f"These data have no {name} to break the scores down by. Leave it out of `by`.")
-        if not source.target.held_out.size:
+        if not source.series.held_out.size:
             raise WorkbenchError(
                 f"No wave comes after the origin {origin}, so there is nothing to score. Choose an earlier one."
             )
@@ -118,13 +90,8 @@ def _resolved(candidates: Any, study: Study) -> Mapping[str, Mapping[str, Any]]:
         for name in {"persistence", "trend"} & set(candidates):
             raise WorkbenchError(f"{name!r} is a baseline's name. Call your candidate something else.")
         return candidates
-    names = list(CANDIDATES) if candidates == "all" else [candidates] if isinstance(candidates, str) else candidates
-    check_known("candidate", names, CANDIDATES)
-    if not described(study).opinions:
-        raise WorkbenchError(
-            "The built-in candidates are for worlds with opinions. For this world, give your own overrides by name."
-        )
-    found = {name: CANDIDATES[name] for name in names}
-    if "no interaction" in found and study.model.needs.positions:  # A rule of its own would go on hearing others.
-        found["no interaction"] = {**_NO_PEERS, "model.mind": "coded"}
-    return found
+    if not (known := opinions_of(study).candidates):
+        raise WorkbenchError("This world has no candidates of its own. Give your own overrides by name.")
+    names = list(known) if candidates == "all" else [candidates] if isinstance(candidates, str) else candidates
+    check_known("candidate", names, known)
+    return {name: known[name] for name in names}

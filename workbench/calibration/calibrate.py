@@ -1,31 +1,32 @@
 """From a study and real data to a fit, and what the priors expect before any fitting."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration import nuts, reweight
-from workbench.calibration.align import series_for
-from workbench.calibration.evidence import Experiment, Panel
-from workbench.calibration.fit import SAW_EVERYTHING, Fit, make_ready
-from workbench.calibration.observed import Observed, figures_for
-from workbench.calibration.problem import Problem, Source
-from workbench.calibration.target import Target
+from workbench.calibration.emulator.space import Space
+from workbench.calibration.evidence.alignment import survey_for
+from workbench.calibration.evidence.experiments import Experiment
+from workbench.calibration.evidence.figures import Figures, Observed, figures_for
+from workbench.calibration.evidence.protocol import Series
+from workbench.calibration.fit.fit import SAW_EVERYTHING, Fit, make_ready
+from workbench.calibration.inference.problem import Problem, Source
+from workbench.calibration.inference.weights import posterior_under
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.experiments.estimate import estimate
 from workbench.experiments.simulate import checked
 from workbench.progress import announce, caution
+from workbench.worlds.base import opinions_of
 
-_ANCHOR_PRIOR = {"family": "Beta", "alpha": 2, "beta": 2}
+_STABILITY_PRIOR = {"family": "Beta", "alpha": 2, "beta": 2}
 
 
 def calibrate(
     study: Study,
-    history: xr.Dataset | Observed | Sequence[xr.Dataset | Observed],
+    history: xr.Dataset | Observed | Experiment | Sequence[xr.Dataset | Observed | Experiment] = (),
     *,
     train_until: Any = None,
     priors: Mapping[str, Any] | None = None,
@@ -49,7 +50,7 @@ def calibrate(
         Priors by dotted key, added to `evaluation.priors`: PyMC distributions such as
         `pm.HalfNormal.dist(0.5)`, or None to fix a setting at the study's value.
     experiments
-        Results of real experiments, each a `wb.Experiment`.
+        Results of real experiments, each a `wb.Experiment`. They need no history, and may stand in its list.
     group_sizes
         Also fit the groups' shares of the first history's respondents, which informs `scenario.switching`.
 
@@ -70,19 +71,30 @@ def calibrate(
     >>> fit.forecast.dims
     ('draw', 'time', 'metric')
     """
-    targets: list[Any] = list(history) if isinstance(history, list | tuple) else [history]
-    study = with_priors(study, priors)
-    has_panel = any("transitions" in each for each in targets if isinstance(each, xr.Dataset))
-    if has_panel and "model.anchor" not in {*study.evaluation.priors, *(priors or {})}:
-        study = with_priors(study, {"model.anchor": _ANCHOR_PRIOR})
+    given: list[Any] = list(history) if isinstance(history, list | tuple) else [history]
+    experiments = [experiments] if isinstance(experiments, Experiment) else list(experiments)
+    experiments += [each for each in given if isinstance(each, Experiment)]
+    histories, study = [each for each in given if not isinstance(each, Experiment)], with_priors(study, priors)
+    has_panel = any("transitions" in each for each in histories if isinstance(each, xr.Dataset))
+    if has_panel and (stability := opinions_of(study).stability) not in {
+        None,
+        *study.evaluation.priors,
+        *(priors or {}),
+    }:
+        study = with_priors(study, {str(stability): _STABILITY_PRIOR})
     # Everything is checked before the first bank is run.
-    first, *others = sources_for(study, targets, train_until)
-    if group_sizes and first.figures:
+    if experiments and not histories:
+        sources = [_of_experiments(study, experiments)]
+    else:
+        sources = sources_for(study, histories, train_until)
+        if train_until is not None and not any(source.series.held_out.size for source in sources):
+            announce(f"Nothing comes after {Setting('train_until', train_until)}. {SAW_EVERYTHING}")
+        _check_experiments(experiments, sources[0].study, sources[0].series)
+    if group_sizes and not sources[0].is_a_survey:
         raise WorkbenchError("group_sizes fits a survey's groups. Give a history too, or leave it out.")
-    if train_until is not None and not any(source.target.held_out.size for source in (first, *others)):
-        announce(f"Nothing comes after train_until={train_until}. {SAW_EVERYTHING}")
-    first = replace(first, experiments=_usable(experiments, first), group_sizes=group_sizes)
-    fit = fitted([first, *others])
+    if histories:
+        sources[0] = Source.of(sources[0].name, sources[0].series, experiments, sizes=group_sizes)
+    fit = fitted(sources)
     make_ready(fit)
     return fit
 
@@ -91,13 +103,13 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
     """They lack only their banks. Histories come first, and the first sets the calendar for observed figures."""
     targets = list(targets) if isinstance(targets, list | tuple) else [targets]
     if not targets:
-        raise WorkbenchError("The list of histories is empty. Pass at least one.")
+        raise WorkbenchError("There is nothing to fit to. Pass a history, observed figures or experiments.")
     if any(isinstance(each, pd.DataFrame) for each in targets):
         raise WorkbenchError(
             "Pass a table of figures as wb.Observed(table), or one of survey answers as wb.history(table)."
         )
     histories = [each for each in targets if not isinstance(each, Observed)]
-    planned: list[Target] = [series_for(study, each, train_until) for each in histories]
+    planned: list[Series] = [survey_for(study, each, train_until) for each in histories]
     if len({each.study.simulator.time_unit for each in planned}) > 1:
         raise WorkbenchError(
             "These histories count time in different units, so they cannot share rates. Fit them apart."
@@ -112,12 +124,11 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
     planned += [figures_for(study, each, train_until) for each in targets if isinstance(each, Observed)]
     names = [each.history.attrs.get("name", "history") for each in planned]
     names = [f"{name} {number}" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
-    sources = [Source(name, each) for name, each in zip(names, planned, strict=True)]
+    sources = [Source.of(name, each) for name, each in zip(names, planned, strict=True)]
     for source in sources:
-        Panel.of(source.target)
-        if source.figures and source.study.model.needs.fresh_answers:
+        if isinstance(figures := source.series, Figures) and source.study.model.needs.fresh_answers:
             runs = source.study.replace(
-                {"simulator.replicates": min(source.study.evaluation.bank * source.figures.replicates, 100_000)}
+                {"simulator.replicates": min(source.study.evaluation.bank * figures.replicates, 100_000)}
             )
             announce(
                 f"Every calibration run needs new answers from the language model. {estimate(runs)} Finished runs are "
@@ -128,9 +139,7 @@ def sources_for(study: Study, targets: Any, train_until: Any) -> list[Source]:
 
 def fitted(sources: Sequence[Source]) -> Fit:
     problem = Problem([source.with_bank() for source in sources])
-    # With learned priors the posterior is near them, so weighted points usually serve, and nothing need be compiled.
-    sample = reweight.posterior_under if problem.study.evaluation.learned else nuts.sample
-    return Fit(problem, problem.priors, sample(problem, problem.priors))
+    return Fit(problem, problem.priors, posterior_under(problem, problem.priors))
 
 
 def with_priors(study: Study, priors: Mapping[str, Any] | None) -> Study:
@@ -147,20 +156,25 @@ def with_priors(study: Study, priors: Mapping[str, Any] | None) -> Study:
     return study.replace(changes)
 
 
-def _usable(experiments: Sequence[Experiment], source: Source) -> tuple[Experiment, ...]:
-    experiments = (experiments,) if isinstance(experiments, Experiment) else tuple(experiments)
-    series = source.target
+def _of_experiments(study: Study, experiments: Sequence[Experiment]) -> Source:
+    if not study.evaluation.priors:
+        raise WorkbenchError("No setting has a prior, so experiments have nothing to fit. Name some in `priors`.")
+    study = checked(study.replace({"simulator.replicates": 1}))
+    Space(study.evaluation.priors).check(study)
+    _check_experiments(experiments, study, None)
+    return Source.of("experiments", study, experiments)
+
+
+def _check_experiments(experiments: Sequence[Experiment], study: Study, series: Series | None) -> None:
     for experiment in experiments:
         if not isinstance(experiment, Experiment):
             raise WorkbenchError("Describe each experiment with wb.Experiment(intervention=..., metric=..., ...).")
-        for key in set(experiment.overrides) & set(source.study.evaluation.priors):
+        for key in set(experiment.overrides) & set(study.evaluation.priors):
             raise WorkbenchError(f"{key} has a prior, so an experiment cannot override it. Remove one of the two.")
-        experiment.arms(source.study)
-        late = source.study.clock.elapsed(experiment.measured_at) > series.elapsed[series.waves - 1]
-        if late and series.waves < len(series.elapsed):
-            message = "An experiment comes after the last training wave, so the forecast is not strictly held out."
-            caution(message)
-    return experiments
+        experiment.arms(study)
+        elapsed = study.clock.elapsed(experiment.measured_at)
+        if series and series.held_out.size and elapsed > series.elapsed[series.waves - 1]:
+            caution("An experiment comes after the last training wave, so the forecast is not strictly held out.")
 
 
 def prior_predictive(
@@ -189,7 +203,7 @@ def prior_predictive(
     ('draw', 'time', 'metric')
     """
     source = sources_for(with_priors(study, priors), [history], train_until)[0].with_bank()
-    series = source.target
+    series = source.series
     simulated, observed = series.expected_by_priors(source.bank), series.history[series.variable][: series.waves]
     return xr.Dataset(
         {

@@ -3,22 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from workbench.calibration.diagnosis import conflicting, shows_peer_gain
-from workbench.calibration.fit import Fit
-from workbench.engine.run import assemble
+from workbench.calibration.checks.diagnosis import conflicting, shows_influence
+from workbench.calibration.fit.fit import Fit
 from workbench.engine.study import SEEDS, Study
 from workbench.errors import WorkbenchError
-from workbench.experiments.effect import Effect, paired
-from workbench.experiments.execution import each
+from workbench.experiments.effect import Effect, fork, paired
 from workbench.experiments.fitted import FittedEffect
-from workbench.experiments.replay import fork
-from workbench.experiments.simulate import Plan, checked, run_replicate, with_plan
-from workbench.metrics.named import headline, record_for
+from workbench.experiments.simulate import Plan, checked, with_plan
+from workbench.metrics.measure import headline, record_for
+from workbench.worlds.base import opinions_of
 
 FITTED_PAIRS = 40
 
@@ -27,8 +24,6 @@ def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mappi
     pairs = FITTED_PAIRS if replicates is None else replicates
     if pairs < 2 * SEEDS:
         raise WorkbenchError("An effect from a fit needs at least 4 replicates: two draws with two seeds each.")
-    for key in set(overrides) & set(fit.priors):
-        raise WorkbenchError(f"{key} was fitted, so it cannot be overridden. To change it in one arm, use Set.")
     draws, space = -(-pairs // SEEDS), fit._problem.space
     names = list(fit.study.evaluation.priors)
     settings = {"simulator.record": record_for(headline(fit.study), fit.study), **overrides}
@@ -38,15 +33,7 @@ def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mappi
     )
 
     def arms(points: pd.DataFrame) -> list[xr.Dataset]:
-        runs = []
-        for added in ([], plan):
-            typical = checked(with_plan(fit._study_at(points.median()).replace(settings), added), draws * SEEDS)
-            studies = [with_plan(fit._study_at(point).replace(settings), added) for _, point in points.iterrows()]
-            jobs = [(studies[replicate // SEEDS], replicate) for replicate in range(draws * SEEDS)]
-            run = assemble(typical, list(each(run_replicate, jobs, workers=typical.simulator.workers, label="Pairs")))
-            run["drawn"] = (("replicate", "parameter"), np.repeat(points[names].to_numpy(float), SEEDS, axis=0))
-            runs.append(run.assign_coords(parameter=np.array(names, str)))
-        return runs
+        return [fit._runs_at(points, draws * SEEDS, settings, added) for added in ([], plan)]
 
     treated_study = with_plan(fit.study.replace(settings), plan)
     for added in treated_study.scenario.interventions if "share" in fit.history else ():
@@ -56,9 +43,7 @@ def fitted_effect(fit: Fit, plan: Plan, replicates: int | None, overrides: Mappi
                 "with fit.predict(until, intervention=...)."
             )
     checked(treated_study)
-    informed = not conflicting(fit)
-    if fit.study.environment.reads("model.peer_gain") and not fit.study.model.needs.positions:
-        informed &= shows_peer_gain(fit)
+    informed = not conflicting(fit) and (opinions_of(fit.study).influence is None or shows_influence(fit))
     control, treated = arms(fit._draws(draws))
     prior_control, prior_treated = arms(from_prior)
     return FittedEffect(control, treated, FittedEffect(prior_control, prior_treated), informed)

@@ -9,14 +9,17 @@ import pandas as pd
 import xarray as xr
 
 from workbench.calibration.calibrate import calibrate
-from workbench.calibration.fit import Fit
-from workbench.calibration.observed import Observed
+from workbench.calibration.evidence.figures import Observed
+from workbench.calibration.fit.fit import Fit
 from workbench.engine.registry import register
+from workbench.engine.report import Figure, Report
+from workbench.engine.result import Result
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
 from workbench.experiments.simulate import run_replicate
 from workbench.files.experiments import experiment_credit, experiment_table
+from workbench.files.markup import with_format
 from workbench.worlds.presets import study
 
 _PRIORS = {"environment.deference": (0, 1), "environment.insight": (-1, 1), "environment.second_thoughts": (0, 1)}
@@ -29,8 +32,8 @@ _BANK = 128
 _NO_DISCREPANCY = 1e-3  # With one time there is nothing to learn it from, and the test is of the rule as it stands.
 
 
-@dataclass(frozen=True, repr=False)
-class CrowdPrediction:
+@dataclass(frozen=True, repr=False, eq=False)
+class CrowdPrediction(Result):
     """The result of `wb.predict_crowds`."""
 
     posterior: pd.DataFrame
@@ -40,17 +43,29 @@ class CrowdPrediction:
     table: pd.DataFrame
     """Experiment 2: the predicted effect of social information with its 95% interval, beside the true one."""
 
-    def __repr__(self) -> str:
+    seed: int
+    kind = "crowd prediction"
+
+    def report(self) -> Report:
+        """The predicted effects, beside the true ones."""
         misfit = ((self.fitted["fitted"] - self.fitted["people"]) / self.fitted["se"]).abs().max()
-        lines = [
-            "Effect of social information in experiment 2, predicted from experiment 1",
-            self.table.round(2).to_string(),
-        ]
-        if misfit > 3:
-            lines.append(
-                f"The fit misses experiment 1 by up to {misfit:.1f} standard errors, so these intervals are too narrow."
-            )
-        return "\n".join([*lines, f"People: {experiment_credit('crowds')}"])
+        narrow = (
+            f"The fit misses experiment 1 by up to {misfit:.1f} standard errors, so these intervals are too narrow."
+        )
+        title = "Effect of social information in experiment 2, predicted from experiment 1"
+        return Report(
+            title,
+            f"The 95% intervals cover {self.table['covered'].sum()} of the {len(self.table)} true effects.",
+            "This is one experiment, predicted from another of the same design.",
+            warnings=[narrow if misfit > 3 else ""],
+            tables={"Predicted and true effects": with_format(self.table, "{:z.2f}")},
+            figures=[Figure("intervals", self.table, title)],
+            appendix={"The fit to experiment 1": self.fitted},
+            credits=[f"People: {experiment_credit('crowds')}"],
+        )
+
+    def replay(self) -> "CrowdPrediction":
+        return predict_crowds(draws=len(self.posterior), seed=self.seed)
 
 
 def _change(measure: str) -> Callable[[xr.Dataset], xr.DataArray]:
@@ -103,7 +118,7 @@ def predict_crowds(*, draws: int = 200, seed: int = 1) -> CrowdPrediction:
     result["covered"] = result["true"].between(low, high)
     rows = pd.MultiIndex.from_product([list(_CONDITIONS), _MEASURES], names=["condition", "measure"])
     fitted = fit.figures[["estimate", "se", "fitted"]].rename(columns={"estimate": "people"}).set_axis(rows)
-    return CrowdPrediction(posterior.rename(columns=lambda key: key.partition(".")[2]), fitted, result)
+    return CrowdPrediction(posterior.rename(columns=lambda key: key.partition(".")[2]), fitted, result, seed)
 
 
 def fit_crowds(changes: np.ndarray, errors: np.ndarray, seed: int) -> Fit:

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 import typer
 
-from workbench.cli import classroom, forecasts, sharing, studies, upkeep, validation
-from workbench.errors import WorkbenchError
+from workbench.cli import classroom, forecasts, maintenance, sharing, studies, validation
+from workbench.errors import WorkbenchError, on_the_command_line, wording
 
 _BETWEEN_COLLECTIONS = 50_000  # New objects. At Python's own 700, a fifth of a short command goes on collecting.
 app = typer.Typer(
@@ -28,7 +28,7 @@ for command in (
     *(validation.audition, validation.audit, validation.benchmark),
     *(sharing.lab, sharing.serve, sharing.export, sharing.replication),
     *(classroom.doctor, classroom.fetch, classroom.pack, classroom.unpack),
-    *(upkeep.verify, upkeep.cache, upkeep.speed),
+    *(maintenance.verify, maintenance.cache),
 ):
     app.command()(command)
 
@@ -39,10 +39,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
     try:
-        with _stopping_quietly():
+        with _stopping_quietly(), wording(on_the_command_line):
             app(prog_name="workbench")
     except (WorkbenchError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        with wording(on_the_command_line):
+            typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
 
 

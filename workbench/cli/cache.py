@@ -11,7 +11,7 @@ from workbench.files.places import cache_folder
 from workbench.language import packs
 
 
-class Part(NamedTuple):
+class CachePart(NamedTuple):
     places: tuple[str, ...]
     """Patterns for its files and folders at the top of the cache."""
     own: str
@@ -27,18 +27,20 @@ _FROM_THE_HUB = (
 _UNFINISHED = r"(.*/)?\.[0-9a-f]{12}\.partial\.\w+"
 # WORKBENCH_CACHE may name a folder that holds the user's own things, under these very names.
 PARTS = {
-    "answers": Part(("answers.sqlite*",), r"answers\.sqlite(-journal|-wal|-shm)?", "the model would be asked again"),
-    "accuracy": Part(
+    "answers": CachePart(
+        ("answers.sqlite*",), r"answers\.sqlite(-journal|-wal|-shm)?", "the model would be asked again"
+    ),
+    "accuracy": CachePart(
         ("accuracy",), r"accuracy/[0-9a-f]{16}\.json", "`workbench benchmark --people` would have to be run again"
     ),
-    "banks": Part(("banks",), r"banks/[0-9a-f]{24}/\d+-[0-9a-f]{12}\.nc", "calibration runs would be made again"),
-    "models": Part(
+    "banks": CachePart(("banks",), r"banks/[0-9a-f]{24}/\d+-[0-9a-f]{12}\.nc", "calibration runs would be made again"),
+    "models": CachePart(
         ("models", "downloads"),
         rf"models/({_REPOSITORY}--[\w.-]+--[\w-]+|lora-[0-9a-f]{{16}}-[\w-]+)\.gguf"
         rf"|downloads/{_REPOSITORY}(\.lock|/({_FROM_THE_HUB}))",
         "they would be downloaded again",
     ),
-    "packs": Part(("packs",), r"packs/[\w-]+\.pack", "they would have to be unpacked again"),
+    "packs": CachePart(("packs",), r"packs/[\w-]+\.pack", "they would have to be unpacked again"),
 }
 
 

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from workbench.cli.arguments import parsed
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.files.atomic import check_writable
+from workbench.words import counted
 
 
 def doctor() -> None:

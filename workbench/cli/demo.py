@@ -4,13 +4,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from workbench.calibration.calibrate import calibrate
 from workbench.calibration.counterfactual import counterfactual
 from workbench.engine.intervention import Intervention, as_intervention
+from workbench.engine.report import Report
 from workbench.experiments.comparison import compare
 from workbench.experiments.simulate import simulate
+from workbench.files.ownership import export_text
 from workbench.files.surveys.history import history
-from workbench.reports.demo_report import write_report
+from workbench.reports.pages import as_page
 from workbench.reports.storage import save
 from workbench.worlds.presets import study
 
@@ -57,5 +61,19 @@ def run_demo(folder: Path, overrides: Mapping[str, Any], say: Callable[[str], No
     save(effect, folder / "effect.nc")
 
     say("6/6 Writing the report.")
-    write_report(folder / "report.html", story=story, live=live, run=run, effect=effect, fit=fit)
+    results: dict[str, Any] = {"story": story, "run": run, "live": live, "fit": fit, "effect": effect}
+    reports = {name: result.report() for name, result in results.items()}
+    for name, report in reports.items():
+        export_text(folder / f"{name}.html", as_page(report))
+    rows = [(report.title, report.finding, report.trust) for report in reports.values()]
+    overview = Report(
+        "From a rumour to a forecast",
+        "These five results go from a simulated society to one that was fitted to real surveys.",
+        "Each has a page of its own, which says what it does and does not show.",
+        tables={"What was found": pd.DataFrame(rows, columns=["Result", "Finding", "How far to trust it"])},
+        figures=[report.figures[0] for report in reports.values() if report.figures],
+        credits=[credit for report in reports.values() for credit in report.credits],
+    )
+    links = {f"{name.capitalize()}: {report.title}": f"{name}.html" for name, report in reports.items()}
+    export_text(folder / "report.html", as_page(overview, links))
     return folder / "report.html"

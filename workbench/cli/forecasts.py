@@ -34,7 +34,7 @@ def predict(
     plot: Annotated[Path | None, typer.Option(help="Also draw it, into a .png, .pdf or .svg file.")] = None,
 ) -> None:
     """Print forecast shares with 90% intervals as CSV. How such forecasts have done goes to standard error."""
-    from workbench.calibration.fit import Fit
+    from workbench.calibration.fit.fit import Fit
     from workbench.files.spreadsheet import as_csv
 
     if plot is not None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.calibration.fit import Fit
 from workbench.engine import loop
+from workbench.engine.result import Result, result_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import simulate
@@ -18,19 +18,15 @@ from workbench.files.course import lab_with_solutions, labs, read_notebook
 from workbench.files.ownership import exporting
 from workbench.files.places import cache_folder
 from workbench.language import packs
-from workbench.language.asking import tidy
 from workbench.language.chatting import spoken
 from workbench.language.embeddings import embed
+from workbench.language.reader import tidy
 from workbench.language.sources import Sources
 from workbench.metrics.corpus import SPOKEN
 from workbench.metrics.incivility import incivility
 from workbench.metrics.language import language
 from workbench.metrics.narratives import narratives
-from workbench.people.accuracy import accuracy_of
-from workbench.people.polls import Poll
-from workbench.people.pretests import Pretest
-from workbench.people.reading import reader
-from workbench.reports.storage import load, runs_in
+from workbench.reports.storage import load
 from workbench.worlds.presets import study
 
 COURSE = "labs"
@@ -39,26 +35,28 @@ COURSE = "labs"
 def make_pack(sources: Sequence[str], overrides: Mapping[str, Any], say: Callable[[str], None]) -> packs.Pack:
     """Run each source, and keep every answer that it used."""
     notebooks: dict[str, tuple[Any, Path | None]] = {}
-    studies, predictions = [], {}
+    studies, results = [], dict[str, Result]()
     for source in sources:
         if source == COURSE:
             notebooks |= {path.name: (lab_with_solutions(path), None) for path in labs()}
         elif source.endswith(".ipynb"):
             notebooks[source] = (read_notebook(Path(source)), Path(source).resolve().parent)
-        elif source.endswith(".nc") and isinstance(saved := load(source), Poll | Pretest):
-            predictions[source] = saved
+        elif source.endswith(".nc"):
+            saved = result_of(load(source))
+            studies += [(source, each.replace(overrides)) for each in saved.studies]
+            results |= {} if saved.studies and overrides else {source: saved}
         else:
-            studies += [(source, each.replace(overrides)) for each in _studies_in(source)]
-    if (notebooks or predictions) and overrides:
+            studies.append((source, study(source).replace(overrides)))
+    if (notebooks or results) and overrides:
         raise WorkbenchError("Overrides cannot change a notebook, a poll or a pretest. Edit it, or pack it apart.")
     pack = packs.Pack()
     with Sources.now().recording(pack).used():
         for name, each in studies:
             say(f"Running {name}")
             _use(each)
-        for name, prediction in predictions.items():
+        for name, result in results.items():
             say(f"Replaying {name}")
-            accuracy_of(reader(prediction.replay().accuracy.model))
+            result.ask_again()
         for name, (notebook, folder) in notebooks.items():
             say(f"Running {name}")
             _merge(pack, _used_by(notebook, folder, name))
@@ -77,13 +75,6 @@ def install_pack(path: Path) -> packs.Pack:
     with exporting(cache_folder("packs") / f"{re.sub(r'[^0-9A-Za-z_-]', '_', path.stem)}{packs.SUFFIX}") as temporary:
         shutil.copyfile(path, temporary)
     return pack
-
-
-def _studies_in(source: str) -> list[Study]:
-    if not source.endswith(".nc"):
-        return [study(source)]
-    saved = load(source)
-    return [saved.study] if isinstance(saved, Fit) else [study(run) for run in runs_in(saved).values()]
 
 
 def _use(each: Study) -> None:

@@ -66,7 +66,7 @@ def serve(
 
 
 def export(
-    file: Annotated[Path, typer.Argument(help="A saved run, effect, comparison or fit.")],
+    file: Annotated[Path, typer.Argument(help="A saved result.")],
     out: Annotated[Path | None, typer.Option(help="The .html file to write. By default, beside the result.")] = None,
 ) -> None:
     """Write one offline page for someone without Python. It holds no respondent's row."""
@@ -79,7 +79,7 @@ def export(
 
 
 def replication(
-    file: Annotated[Path, typer.Argument(help="A saved run, effect, comparison, fit, poll or pretest.")],
+    file: Annotated[Path, typer.Argument(help="A saved result.")],
     folder: Annotated[Path, typer.Argument(help="A new or empty folder to write.")],
     audit: Annotated[Path | None, typer.Option(help="A saved audit, in place of a quick one.")] = None,
     with_people: Annotated[

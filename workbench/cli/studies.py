@@ -28,22 +28,7 @@ def run(study: StudyName, out: OutFile, overrides: Overrides = None, replicates:
     """Run a study and save its trajectories."""
     result = wb.simulate(wb.study(study, parsed(overrides)), replicates=replicates)
     wb.save(result, out)
-    from workbench.metrics.likeness import has_people
-
-    if "membership" in result:
-        ends = wb.polarization(result, measures=["mean", "variance", "bimodality", "group_gap"])
-        table = ends.drop_dims("group").drop_vars("n").mean("replicate").isel(step=[0, -1]).to_dataframe()
-        if "story" in result.coords:
-            outcomes = wb.measures.outcomes(result).mean("replicate").isel(step=[0, -1]).to_dataframe()
-            table = table.join(outcomes.filter(like=":"))
-        typer.echo(table.round(dict.fromkeys(table.select_dtypes("number"), 3)).to_string())
-    elif "expected_share" not in result and "action" in result:
-        typer.echo(
-            wb.measures.outcomes(result).mean("replicate").isel(step=[0, -1]).to_dataframe().round(3).to_string()
-        )
-    if has_people(result):
-        typer.echo(wb.measures.against_people(result).distances.round(3).to_string())
-    typer.echo(f"{result.attrs.get('caveat', '')}\nSaved {out}".strip())
+    typer.echo(f"{result.report()}\nSaved {out}")
 
 
 def log(
@@ -54,7 +39,7 @@ def log(
 ) -> None:
     """Print what the agents of a saved run did."""
     saved = wb.load(file)
-    if type(saved).__name__ in ("Fit", "Comparison", "Audit"):
+    if not (hasattr(saved, "treated") or "study" in getattr(saved, "attrs", ())):
         raise wb.WorkbenchError(
             f"{file} holds no single run. Name a file from `workbench run` or `workbench counterfactual`."
         )

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
+from workbench.words import counted
 
 DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
 _FIRST_DATE, _LAST_DATE = "1678-01-01", "2261-12-31"
@@ -89,6 +90,14 @@ class Clock:
     def moment(self, step: int) -> float | str:
         """The time at which a step ends, in the form that interventions take."""
         return as_moment(self.times(step)[-1])
+
+    def in_words(self, moment: Any) -> str:
+        """Such as "week 12" or "1994"."""
+        moment = as_moment(moment)
+        if isinstance(moment, str):
+            return moment
+        label = moment_label(round(moment, 2))
+        return label if self.unit == "year" and self.start != 0 else f"{self.unit} {label}"
 
     def chance(self, rate: float) -> float:
         """The probability that something with this rate happens at least once in a step."""

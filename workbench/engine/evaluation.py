@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine.priors import Prior, as_prior
 from workbench.engine.probe import Probe
-from workbench.engine.section import Section
 from workbench.language.embeddings import DEFAULT_EMBEDDER
+from workbench.section import Section, StudySection
 
 LEVELS = ("simulation only", "target", "intent", "evidence")
 
@@ -44,7 +44,7 @@ def _without_removed(given: Any) -> Any:
     return {key: prior for key, prior in given.items() if prior is not None} if isinstance(given, dict) else given
 
 
-class Evaluation(Section):
+class Evaluation(StudySection):
     """How results are measured and calibrated."""
 
     claim: Claim = Claim()

@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field, ValidationError, model_serializer
 
 from workbench.engine.clock import Clock, Moment
 from workbench.engine.registry import is_own, lookup
-from workbench.engine.section import Section, explain
 from workbench.errors import WorkbenchError, check_known, suggest
 from workbench.progress import caution
+from workbench.section import Section, explain
 
 _ACTS = ("at_the_outset", "begin", "apply", "linger")
 _UNREAD = "not read by rule-based agents"
@@ -98,13 +98,18 @@ class Intervention(Section):
     def __str__(self) -> str:
         return repr(self)
 
-    def in_words(self) -> str:
+    def in_words(self, study: Any) -> str:
         """For a reader who knows no Python, and may not see respondents' details."""
-        settings = [
-            f"{name.replace('_', ' ')}: {value:g}" if isinstance(value, float) else f"{name.replace('_', ' ')}: {value}"
-            for name, value in self.__repr_args__()
-        ]
-        return f"{self.meaning()} ({'; '.join(settings)})" if settings else self.meaning()
+        details, times = [], {"at": "from", "until": "until"}
+        for name, value in self.as_met_in(study).__repr_args__():
+            if name in times:
+                details.append(f"{times[name]} {study.clock.in_words(value)}")
+            elif isinstance(value, str) and value != _UNREAD:
+                details.append(f"“{value}”" if name in self.worded else f"{name.replace('_', ' ')} “{value}”")
+            else:
+                shown = f"{value:g}" if isinstance(value, float) else value
+                details.append(f"{name.replace('_', ' ')} {shown}")
+        return f"{self.meaning()}: {', '.join(details)}" if details else self.meaning()
 
     def as_met_in(self, study: Any) -> Self:
         """For describing it: without its words, if this study's agents cannot read them."""

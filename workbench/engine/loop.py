@@ -9,10 +9,10 @@ import xarray as xr
 from workbench.engine.probing import Prober, check_probes
 from workbench.engine.registry import lookup
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language.packs import OutsideThePack, Pack
 from workbench.language.sources import Sources
-from workbench.progress import caution
+from workbench.progress import caution, keeping_cautions
 
 
 class Replicate:
@@ -22,7 +22,9 @@ class Replicate:
         self.study, study = study, study.at_draw(replicate)
         for plan in study.scenario.interventions:
             study = plan.at_the_outset(study)
-        self.world = lookup("world", study.environment.world).target(study, replicate)
+        self._cautions: list[str] = []
+        with keeping_cautions(self._cautions):
+            self.world = lookup("world", study.environment.world).target(study, replicate)
         self._targets: dict[int, np.ndarray] = {}
         self.chosen: dict[int, np.ndarray] = {}
         """Whom each intervention that has begun was aimed at, by its place in the study."""
@@ -35,15 +37,16 @@ class Replicate:
         starts = [plan.start_step(clock) for plan in plans]
         ends = [np.inf if plan.until is None else clock.step_at(plan.until) for plan in plans]
         for done in range(self.study.simulator.steps):
-            self.world.prepare()
-            for index, plan in enumerate(plans):
-                if done == starts[index]:
-                    self.chosen[index] = plan.choose(self.world)
-                    self._targets[index] = plan.begin(self.world, self.chosen[index])
-            for index, agents in self._targets.items():
-                (plans[index].apply if done < ends[index] else plans[index].linger)(self.world, agents)
-            self.world.advance()
-            self._prober.ask(self.world, done + 1)
+            with keeping_cautions(self._cautions):
+                self.world.prepare()
+                for index, plan in enumerate(plans):
+                    if done == starts[index]:
+                        self.chosen[index] = plan.choose(self.world)
+                        self._targets[index] = plan.begin(self.world, self.chosen[index])
+                for index, agents in self._targets.items():
+                    (plans[index].apply if done < ends[index] else plans[index].linger)(self.world, agents)
+                self.world.advance()
+                self._prober.ask(self.world, done + 1)
             yield done + 1
 
     def finished(self) -> xr.Dataset:
@@ -64,6 +67,8 @@ class Replicate:
                     chosen,
                     {"long_name": f"chosen by intervention {index + 1}"},
                 )
+        if self._cautions:
+            dataset.attrs["cautions"] = "\n".join(self._cautions)
         return self._prober.added_to(dataset)
 
 
@@ -95,11 +100,15 @@ def check(study: Study) -> None:
         start = plan.start_step(clock)
         if not 0 <= start < steps:
             raise WorkbenchError(
-                f"{plan} starts outside the run, which goes from {clock.moment(0)} to {clock.moment(steps)}. "
-                "Move `at`, or raise simulator.steps."
+                f"{type(plan).__name__} starts outside the run, which goes from {clock.moment(0)} to "
+                f"{clock.moment(steps)}. "
+                f"Move {Setting('at')}, or raise {Setting('simulator.steps')}."
             )
         if plan.until is not None and clock.step_at(plan.until) <= start:
-            raise WorkbenchError(f"{plan} ends before it has had a step. Put `until` at least a step after `at`.")
+            raise WorkbenchError(
+                f"{type(plan).__name__} ends before it has had a step. Put {Setting('until')} at least a step after "
+                f"{Setting('at')}."
+            )
         plan.check(study)
 
 

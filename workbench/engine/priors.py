@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import model_serializer, model_validator
 
-from workbench.engine.section import Section
 from workbench.errors import WorkbenchError, suggest
+from workbench.section import Section
 
 # PyMC's parameter names, and the same distribution in SciPy's terms.
 FAMILIES: dict[str, tuple[tuple[str, ...], Callable[..., tuple[Any, ...]]]] = {

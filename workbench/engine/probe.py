@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from workbench.engine.section import Section
+from workbench.section import Section
 
 _FIVE_POINTS = ("strongly disagree", "disagree", "not sure", "agree", "strongly agree")
 

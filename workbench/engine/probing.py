@@ -8,20 +8,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from workbench.engine.probe import Probe, Variant
+from workbench.engine.probe import Probe
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
-from workbench.language.asking import line_request, listed, log_chances, tidy
-from workbench.language.chatting import letter_logs, lettered, reply_lines
 from workbench.language.model import LanguageModel
+from workbench.language.reader import ANSWER_FRAMES, reader_of
 
 MAX_REQUESTS = 200_000
-_FRAMES = (
-    'Question: {question}\nOptions: {options}.\nMy answer: "',
-    'Someone asked me: {question} I could say {options}. I said: "',
-)
-_WHICH = "What would this person answer?"
-_IN_WORDS = "Answer as this person would, in under 25 words. Give only the answer."
 _COLUMNS: dict[str, Any] = {
     "name": object,
     "step": np.int32,
@@ -37,39 +30,12 @@ _COLUMNS: dict[str, Any] = {
 def balanced_chances(model: LanguageModel, probe: Probe, contexts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Chances over (context, answer); and for each context, the most that one variant's differ from them."""
     variants = list(probe.variants())
-    logs = (_in_chat if model.chats else _in_plain_text)(model, probe.answers, variants, contexts)
+    logs = reader_of(model).answer(contexts, [(each.question, each.order) for each in variants], probe.answers)
     is_reversed = np.array([variant.is_reversed for variant in variants])[:, None, None]
     logs = np.where(is_reversed, logs[..., ::-1], logs).reshape(len(contexts), -1, len(probe.answers))
     # Averaged as logarithms, in which a bias for a place or for agreeing cancels exactly.
     chances = softmax(logs.mean(axis=1), axis=1)
     return chances, np.abs(np.exp(logs) - chances[:, None]).sum(axis=2).max(axis=1) / 2
-
-
-def _in_plain_text(
-    model: LanguageModel, answers: Sequence[str], variants: Sequence[Variant], contexts: Sequence[str]
-) -> np.ndarray:
-    """Log-probabilities over (context, variant, frame, answer)."""
-    questions = [
-        frame.format(question=variant.question, options=listed([f'"{answers[row]}"' for row in variant.order]))
-        for variant in variants
-        for frame in _FRAMES
-    ]
-    prompts = [context + question for context in contexts for question in questions]
-    logs = log_chances(model, prompts, [f'{answer}"' for answer in answers])
-    return logs.reshape(len(contexts), len(variants), len(_FRAMES), len(answers))
-
-
-def _in_chat(
-    model: LanguageModel, answers: Sequence[str], variants: Sequence[Variant], contexts: Sequence[str]
-) -> np.ndarray:
-    """The same, with one frame."""
-    messages = [
-        lettered("Possible answers:", answers, variant.order, f"\n{context}\n{variant.question}\n{_WHICH}")
-        for context in contexts
-        for variant in variants
-    ]
-    orders = [variant.order for variant in variants]
-    return letter_logs(model, messages, orders)[:, :, None]
 
 
 class Prober:
@@ -122,12 +88,8 @@ def _in_words(
     model: LanguageModel, probe: Probe, contexts: list[str], agents: np.ndarray, noise: Any, purpose: str
 ) -> pd.DataFrame:
     seeds = noise.integers(purpose, agents, 2**31).tolist()
-    if model.chats:
-        lines = reply_lines(model, [f"{context}\n{probe.question}\n{_IN_WORDS}" for context in contexts], seeds)
-        return pd.DataFrame({"agent": agents, "answer": lines, "drawn": True})
-    prompts = [f'{context}Question: {probe.question}\nMy answer: "' for context in contexts]
-    written = model.write([line_request(prompt, seed) for prompt, seed in zip(prompts, seeds, strict=True)])
-    return pd.DataFrame({"agent": agents, "answer": list(map(tidy, written)), "drawn": True})
+    lines = reader_of(model).answer_in_words(contexts, probe.question, seeds)
+    return pd.DataFrame({"agent": agents, "answer": lines, "drawn": True})
 
 
 def requests_of(study: Study) -> int:
@@ -135,7 +97,7 @@ def requests_of(study: Study) -> int:
     return study.simulator.replicates * sum(
         min(probe.sample, study.scenario.agents)
         * max(len(probe.steps), 1)
-        * (len(list(probe.variants())) * len(_FRAMES) if probe.answers else 1)
+        * (len(list(probe.variants())) * len(ANSWER_FRAMES) if probe.answers else 1)
         for probe in study.evaluation.probes.values()
     )
 

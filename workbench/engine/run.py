@@ -1,5 +1,6 @@
 """A run: replicates joined in one flat dataset that says how it was made."""
 
+import functools
 import json
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,11 +10,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.engine import registry, result  # noqa: F401 - gives every run its `report`
+from workbench.engine.intervention import Intervention
 from workbench.engine.scenario import resolved_groups
-from workbench.engine.section import validated
-from workbench.engine.study import Study, as_stored
-from workbench.errors import WorkbenchError
-from workbench.files.netcdf import FORMAT_VERSION
+from workbench.engine.study import Study, stored_study
+from workbench.errors import Setting, WorkbenchError
+from workbench.files import migrations
 
 LISTS = ("event", "tie", "probe")
 # These have no replicate dimension, unless they differ between replicates.
@@ -39,7 +41,7 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
     time = ("step", study.clock.times(first.sizes["step"] - 1))
     run = xr.Dataset(variables, {"replicate": np.arange(len(replicates)), **first.coords.variables, "time": time})
     run.attrs = {
-        "format_version": FORMAT_VERSION,
+        "format_version": migrations.RESULTS,
         "kind": "run",
         "workbench_version": version("society-workbench"),
         "study": as_recorded(study, len(replicates)).model_dump_json(),
@@ -47,6 +49,8 @@ def assemble(study: Study, replicates: Sequence[xr.Dataset]) -> xr.Dataset:
         "model_sha256": "",
         **first.attrs,
     }
+    if cautions := [line for each in replicates for line in each.attrs.get("cautions", "").splitlines()]:
+        run.attrs["cautions"] = "\n".join(dict.fromkeys(cautions))
     return run
 
 
@@ -126,7 +130,13 @@ def study_of(run: xr.Dataset) -> Study:
     """
     if "study" not in getattr(run, "attrs", {}):
         raise WorkbenchError("This is not a run. Pass what wb.simulate returns, or wb.load of a saved one.")
-    return validated(Study, as_stored(json.loads(run.attrs["study"])))
+    return _read_study(run.attrs["study"], (*registry.entries.values(), *Intervention.kinds.values()))
+
+
+@functools.lru_cache(maxsize=64)
+def _read_study(settings: str, registered: tuple[Any, ...]) -> Study:
+    """It is read again whenever the user's own code has changed."""
+    return stored_study(json.loads(settings))
 
 
 def require(run: xr.Dataset, purpose: str, *names: str) -> None:
@@ -134,7 +144,7 @@ def require(run: xr.Dataset, purpose: str, *names: str) -> None:
         raise WorkbenchError(f"{purpose} needs a run; got {type(run).__name__}. For an effect, pass effect.treated.")
     missing = [name for name in names if name not in run.variables]
     if missing:
-        remedy = "Rerun with simulator.record=everything."
+        remedy = f"Rerun with {Setting('simulator.record', 'everything')}."
         if "study" in run.attrs and (study := study_of(run)).simulator.record == "everything":
             remedy = (
                 f"It is of the {study.environment.world} world; see wb.measures.outcomes, or ask agents with a probe."

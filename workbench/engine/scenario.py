@@ -7,10 +7,11 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, SerializeAsAny, m
 
 from workbench.engine.clock import Moment, as_moment
 from workbench.engine.intervention import Intervention, as_intervention
-from workbench.engine.section import Section, rate
-from workbench.engine.topic import Topic, blanks_in
+from workbench.engine.topic import Topic
 from workbench.errors import WorkbenchError
 from workbench.files.histories import group_counts, smoothed_shares
+from workbench.language.frames import blanks_in
+from workbench.section import Section, StudySection
 
 MAX_AGENTS = 5_000_000
 ADULT_AGE = 18
@@ -43,32 +44,10 @@ class Persona(Section):
     """Their whole group's size, where neither `scenario.groups` nor a history gives it. `wb.personas` fills it in."""
 
 
-class Cohort(Section):
-    """People born within ten years."""
-
-    age: float
-    """Its middle age at the start, in years. One that has yet to come of age is under 18."""
-    size: NonNegativeFloat = 0.0
-    """Its size at the start, relative to the others."""
-    lean: float = 0.0
-    """How far it tends toward the high end of the scale, in the units of `model.drift`."""
-
-
-class Cue(Section):
-    """A dated event or elite cue, which adds to the drift."""
-
-    at: Moment
-    """When it comes."""
-    push: float = 0.0
-    """What it adds to `model.drift`; positive is toward the high end."""
-    groups: dict[str, float] | None = None
-    """A multiplier for each group that hears it. By default, 1 for all."""
-    half_life: float | None = Field(None, gt=0)
-    """The time in which it fades by half. By default it lasts."""
-
-
-class Scenario(Section):
+class Scenario(StudySection):
     """Who is there and what happens to them."""
+
+    at_the_outset = frozenset({"wave", "groups", "population", "period", "persona", "personas"})
 
     agents: int = Field(300, ge=2, le=MAX_AGENTS)
     """How many people."""
@@ -87,26 +66,6 @@ class Scenario(Section):
     """How a persona of the population is described."""
     personas: tuple[Persona, ...] = Field((), max_length=2000)
     """Your own personas, in place of the population."""
-    switching: float = rate(0.0)
-    """The rate at which people choose their group anew, favouring groups that think as they do."""
-    sorting: float = Field(2.0, ge=0)
-    """How much the choice of a new group depends on opinion; at 0 it follows group size alone."""
-    replacement: float = rate(0.0)
-    """The rate at which people give way to a new cohort."""
-    cohort_drift: float = 0.0
-    """What is added to `model.drift` for the new cohort."""
-    cohort_gain: float = 0.0
-    """What is added to the persona's weight (`model.persona_gain`) for the new cohort."""
-    cohorts: tuple[Cohort, ...] = Field((), max_length=50)
-    """Birth cohorts. With these, it is the oldest who give way, and newcomers take their cohort's outlook."""
-    cohort_weight: float = 1.0
-    """How much of the difference between cohorts is for life. At 0 it is all an effect of age, and moves nothing."""
-    ideology: dict[str, float] = Field({}, max_length=50)
-    """For each group, how far people of its ideology tend toward the high end, in the units of `model.drift`."""
-    alignment: float = Field(0.0, json_schema_extra={"time_power": -1})
-    """How fast parties sort: the share of its `ideology` value that a group's members take on in each unit of time."""
-    cues: dict[str, Cue] = {}
-    """Dated events and elite cues, by name."""
     interventions: tuple[Annotated[SerializeAsAny[Intervention], BeforeValidator(as_intervention)], ...] = ()
     """What the experimenter does."""
 
@@ -116,8 +75,6 @@ class Scenario(Section):
         for name, group in self.groups.items():
             if group.start is not None and (len(group.start) != answers or not sum(group.start)):
                 raise ValueError(f"groups.{name}.start needs {answers} shares, one for each answer, not all 0.")
-        if self.cohorts and not any(cohort.size for cohort in self.cohorts):
-            raise ValueError("at least one of the cohorts needs a size above 0.")
         if not blanks_in(self.persona) <= US_ADULT_TRAITS:
             raise ValueError(f"persona can use only these blanks: {', '.join(sorted(US_ADULT_TRAITS))}.")
         return self

@@ -4,10 +4,11 @@ import json
 import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pandas as pd
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, model_validator
 
 from workbench.engine import dotted, registry
 from workbench.engine.clock import Clock, Moment
@@ -15,18 +16,20 @@ from workbench.engine.evaluation import Evaluation
 from workbench.engine.fingerprint import fingerprint
 from workbench.engine.registry import DEFAULT_WORLD, Needs
 from workbench.engine.scenario import Scenario, resolved_groups
-from workbench.engine.section import Section, rate, validated
-from workbench.engine.topic import ChatFrame, Frame
-from workbench.errors import WorkbenchError, check_known, counted, suggest
-from workbench.files.markup import card
+from workbench.errors import WorkbenchError, check_known, suggest
+from workbench.files import migrations
+from workbench.files.markup import folded, joined, table, tag
 from workbench.files.text import dump_yaml
-from workbench.language.catalogue import SERVER, is_bundled
+from workbench.language.catalogue import SERVER
 from workbench.language.embeddings import edition_of
+from workbench.language.frames import ChatFrame, Frame
 from workbench.language.model import LanguageModel, digest_if_here, language_model
 from workbench.language.packs import SHIPPED_MODEL
+from workbench.language.reader import reader_of
 from workbench.language.sources import NotStored, stored_only
+from workbench.section import Section, StudySection, validated
+from workbench.words import counted
 
-STUDY_VERSION = 1
 SEEDS = 2
 """How many replicates share each draw of a fit's settings, so that chance can be told from doubt about those."""
 _ALWAYS_READ = (
@@ -36,7 +39,7 @@ _ALWAYS_READ = (
 )
 
 
-class Simulator(Section):
+class Simulator(StudySection):
     """How the study is run."""
 
     seed: int = Field(1, ge=0)
@@ -53,14 +56,15 @@ class Simulator(Section):
     """The length of a step, in units of time. Every rate is per unit of time."""
     time_unit: Literal["hour", "day", "week", "month", "year"] = "year"
     """The unit of time."""
-    order: Literal["simultaneous", "sequential"] = "simultaneous"
-    """Whether agents all act at once in each step, or one by one in random order (much slower)."""
     record: Literal["everything", "opinions", "shares"] = "everything"
     """What a run keeps: `opinions` drops events and ties, and `shares` keeps only each group's answers."""
 
 
-class Model(Section):
+class Model(StudySection):
     """How agents decide."""
+
+    at_the_outset = frozenset({"mind", "language", "prompting", "frame", "chat"})
+    for_the_host = frozenset({"language", "prompting"})
 
     mind: str = "distilled"
     """How agents decide: `live` (the model reads every feed), `distilled` (the fast approximation: it reads each post
@@ -71,40 +75,10 @@ class Model(Section):
     prompting: Literal["chat", "plain"] | None = None
     """Whether the model gets chat messages, or plain text to continue. By default chat, if the model has a chat
     template and is not SmolLM2."""
-    persona_gain: float = 0.0
-    """The weight of the persona: how far who people are pushes them from where their group starts. It moves a society
-    with no help from peers."""
-    persona_growth: float = Field(0.0, json_schema_extra={"time_power": -1})
-    """How much the persona's weight grows in each unit of time."""
-    peer_gain: float = 1.0
-    """The weight of the feed: how strongly what people read moves them. At 0 it moves no one."""
-    out_group_gain: float | None = None
-    """The weight of posts by other groups; a negative one gives backlash. By default, the same as `peer_gain`."""
-    drift: float = 0.0
-    """A push on everyone's opinion; positive is toward the high end of the scale."""
-    openness: float = rate(0.3)
-    """The rate at which people reconsider their opinion."""
-    anchor: float = Field(0.7, ge=0, le=1)
-    """How strongly people return to their first opinion: the chance that someone who reconsiders keeps the personal
-    quirks behind it, instead of drawing new ones."""
-    shuffle_leans: int | None = Field(None, ge=0)
-    """A control for whether the model's readings matter: a seed that shuffles them among personas and among posts."""
-    pool: int = Field(28, ge=4, le=1000)
-    """The size of the stock of posts: how many the model drafts for each side of the topic."""
-    drop_echoes: bool = False
-    """Whether plain prompting drops drafts that only repeat their prompt, as chat prompting always does. It changes the
-    stock of posts."""
-    drafts: int = Field(2, ge=1, le=16)
-    """How many drafts a live agent writes before posting the one nearest its opinion."""
     frame: Frame = Frame()
     """The wording of the prompts, with plain prompting."""
     chat: ChatFrame = ChatFrame()
     """The wording of the prompts, with chat prompting."""
-    hears: Literal["feed", "neighbours"] = "feed"
-    """What agents react to under a classic or registered rule: their feed's posts, or (as in textbooks) everyone they
-    follow."""
-    options: dict[str, JsonValue] = {}
-    """Keyword arguments of the classic or registered rule named in `mind`."""
 
     @model_validator(mode="after")
     def _check_server(self) -> Self:
@@ -133,7 +107,7 @@ class Model(Section):
         return self.needs.model
 
 
-class Settings(Section):
+class Settings(StudySection):
     """A world's own settings: the `environment` section of its studies.
 
     Subclass it with a typed field for each setting, such as `conformity: float = 1.0`. Studies then take
@@ -162,7 +136,7 @@ class Settings(Section):
     """
 
     components: ClassVar[tuple[str, ...]] = ("agents", "interaction")
-    at_the_outset: ClassVar[frozenset[str]] = frozenset()
+    sections: ClassVar[Mapping[str, type[Section]]] = {}
 
     outcomes: ClassVar[Any] = {}
     also_reads: ClassVar[tuple[str, ...]] = ("model.mind", "model.language")
@@ -204,10 +178,31 @@ def _settings_of(world: str) -> type[Settings]:
     return entry.target.settings if entry else Unregistered
 
 
-def _as_environment(given: Any) -> Any:
-    if not isinstance(given, dict):
+def _classes_of(world: str) -> dict[str, type[Section]]:
+    """Of each section. A world that reads a setting which the default world adds has that world's section."""
+    own, lent = _settings_of(world), _settings_of(DEFAULT_WORLD).sections
+    classes: dict[str, type[Section]] = {"simulator": Simulator, "model": Model, "environment": own}
+    classes |= {"scenario": Scenario, "evaluation": Evaluation}
+    read = [key.partition(".")[::2] for key in own.also_reads if key.partition(".")[0] in lent]
+    borrowed = {section: lent[section] for section, name in read if name not in classes[section].model_fields}
+    return classes | borrowed | dict(own.sections)
+
+
+@dataclass(frozen=True)
+class _OfItsWorld:
+    """A section's settings, with the class that the study's world has for them."""
+
+    made: type[Section]
+    given: Any
+
+
+def _as_section(section: _OfItsWorld) -> Section:
+    made, given = section.made, section.given
+    if not isinstance(given, Section):
+        return made.model_validate(given)
+    if isinstance(given, Settings) or type(given) is made:
         return given
-    return _settings_of(str(given.get("world", DEFAULT_WORLD))).model_validate(given)
+    return made.model_validate({name: value for name, value in given if name in made.model_fields})
 
 
 class Study(Section):
@@ -221,38 +216,27 @@ class Study(Section):
     (0.5, 80)
     """
 
-    simulator: Simulator = Simulator()
+    simulator: Annotated[SerializeAsAny[Simulator], BeforeValidator(_as_section)] = Simulator()
     """How the study is run."""
-    model: Model = Model()
+    model: Annotated[SerializeAsAny[Model], BeforeValidator(_as_section)] = Model()
     """How agents decide."""
-    environment: Annotated[SerializeAsAny[Settings], BeforeValidator(_as_environment)] = Field(
-        {}, validate_default=True
-    )
+    environment: Annotated[SerializeAsAny[Settings], BeforeValidator(_as_section)] = Settings()
     """The world, and its own settings."""
-    scenario: Scenario = Field(default_factory=Scenario)
+    scenario: Annotated[SerializeAsAny[Scenario], BeforeValidator(_as_section)] = Field(default_factory=Scenario)
     """Who is there, and what happens to them."""
     evaluation: Evaluation = Evaluation()
     """How results are measured and calibrated."""
 
     @model_validator(mode="before")
     @classmethod
-    def _redirect_misplaced_keys(cls, given: Any) -> Any:
+    def _in_its_world(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        environment = given.get("environment")
-        world = environment.get("world") if isinstance(environment, dict) else getattr(environment, "world", None)
-        world = str(world or DEFAULT_WORLD)
-        if _settings_of(world) is Unregistered:
-            return given
-        sections = _sections(world)
-        for section, settings in given.items():
-            if section not in sections and section in sections["environment"]:
-                raise ValueError(f"There is no setting {section!r}. Did you mean 'environment.{section}'?")
-            for key in settings if isinstance(settings, dict) and section in sections else ():
-                homes = [name for name, fields in sections.items() if key in fields]
-                if homes and section not in homes:
-                    raise ValueError(f"There is no setting '{section}.{key}'. Did you mean '{homes[0]}.{key}'?")
-        return given
+        world, classes = _world_in(given), _classes_of(_world_in(given))
+        if classes["environment"] is not Unregistered:
+            _redirect_misplaced_keys(given, world)
+        del classes["evaluation"]
+        return given | {name: _OfItsWorld(made, given.get(name, {})) for name, made in classes.items()}
 
     @model_validator(mode="after")
     def _check_claim(self) -> Self:
@@ -315,7 +299,7 @@ class Study(Section):
 
     def subject_for(self, model: LanguageModel) -> str:
         """What a model is auditioned on: the topic, and the prompts that this model gets."""
-        frames = [self.model.frame, self.model.chat] if model.chats else [self.model.frame]
+        frames: list[Any] = reader_of(model).pick(chat=[self.model.frame, self.model.chat], plain=[self.model.frame])
         return "".join(part.model_dump_json() for part in (self.scenario.topic, *frames))
 
     def made_of(self) -> list[Any]:
@@ -335,6 +319,8 @@ class Study(Section):
         settings: dict[str, Any] = {name: part.model_dump() if name in touched else part for name, part in self}
         if overrides.get("environment.world", self.environment.world) != self.environment.world:
             registry.lookup("world", str(overrides["environment.world"]))
+            kept = _sections(str(overrides["environment.world"]))
+            settings = {name: part.model_dump(include=set(kept[name])) for name, part in self}
             settings["environment"] = {}  # One world's settings mean nothing in another.
             settings["evaluation"] = self.evaluation.model_dump(exclude={"claim"})
         inside = [
@@ -351,21 +337,25 @@ class Study(Section):
 
     def _repr_html_(self) -> str:
         size = f"{counted(self.scenario.agents, 'agent')}, {counted(self.simulator.steps, 'step')}"
-        plans = [f"Intervention: {plan.as_met_in(self).in_words()}." for plan in self.scenario.interventions]
+        plans = [f"Intervention: {plan.in_words(self)}." for plan in self.scenario.interventions]
         more = {}
         for part, settings in self.model_dump(mode="json").items():
             used = {name: value for name, value in settings.items() if self.environment.reads(f"{part}.{name}")}
             rows = [(f"{part}.{name}", textwrap.shorten(str(value), 200)) for name, value in used.items()]
             more[f"{part.capitalize()} settings"] = pd.DataFrame(rows, columns=["Setting", "Value"])
         about = f"{size}, the {self.model.mind} mind and seed {self.simulator.seed}."
-        return card(f"A study in the {self.environment.world} world", about, *plans, more=more)
+        parts = [
+            tag("h4", f"A study in the {self.environment.world} world"),
+            *(tag("p", each) for each in (about, *plans)),
+        ]
+        return str(joined(*parts, *(folded(name, table(rows)) for name, rows in more.items())))
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.to_yaml())
 
     def to_yaml(self) -> str:
         """Every setting, as text that `workbench.study` reads back from a file."""
-        settings = {"format_version": STUDY_VERSION, **json.loads(self.model_dump_json())}
+        settings = {"format_version": migrations.STUDY, **json.loads(self.model_dump_json())}
         return dump_yaml(settings)
 
     def extensions(self) -> dict[str, str]:
@@ -376,24 +366,38 @@ class Study(Section):
         return registry.fingerprints(used) | {f"intervention:{made.kind}": fingerprint(made) for made in own}
 
 
-def as_stored(settings: Any) -> Any:
-    """Saved settings, brought up to date."""
-    model = settings.get("model") if isinstance(settings, dict) else None
-    if not isinstance(model, dict):
-        return settings
-    name, environment = model.get("language"), settings.get("environment")
-    # Without `prompting` they are from when every model got plain text. No bundled model's default has changed.
-    if "prompting" not in model and isinstance(name, str) and not (is_bundled(name) or name.startswith(SERVER)):
-        model = model | {"prompting": "plain"}
-    # A world that ignores the persona's weight was saved with that setting's default, whatever it then was.
-    world = (
-        _settings_of(str(environment.get("world", DEFAULT_WORLD))) if isinstance(environment, dict) else Unregistered
-    )
-    if world is not Unregistered and not world.model_construct().reads("model.persona_gain"):
-        model = {key: value for key, value in model.items() if key != "persona_gain"}
-    return settings | {"model": model}
+def up_to_date(settings: Any) -> Any:
+    """Settings that an earlier release may have written."""
+    sections = _sections(_world_in(settings) if isinstance(settings, dict) else DEFAULT_WORLD)
+    return migrations.study(settings, lambda section, name: name in sections[section])
+
+
+def stored_study(settings: Any) -> Study:
+    """From the settings that a result holds."""
+    return validated(Study, up_to_date(settings))
 
 
 def _sections(world: str = DEFAULT_WORLD) -> dict[str, Mapping[str, Any]]:
-    parts: tuple[Any, ...] = (Simulator, Model, _settings_of(world), Scenario, Evaluation)
-    return {name: part.model_fields for name, part in zip(Study.model_fields, parts, strict=True)}
+    return {name: made.model_fields for name, made in _classes_of(world).items()}
+
+
+def _world_in(settings: dict[str, Any]) -> str:
+    environment = settings.get("environment")
+    world = environment.get("world") if isinstance(environment, dict) else getattr(environment, "world", None)
+    return str(world or DEFAULT_WORLD)
+
+
+def _redirect_misplaced_keys(given: dict[str, Any], world: str) -> None:
+    sections = _sections(world)
+    for section, settings in given.items():
+        if section not in sections and section in sections["environment"]:
+            raise ValueError(f"There is no setting {section!r}. Did you mean 'environment.{section}'?")
+        is_open = isinstance(settings, dict) and section in sections
+        for key in (key for key in (settings if is_open else ()) if key not in sections[section]):
+            if section != "environment" and key in _sections()[section]:
+                raise ValueError(
+                    f"This {world} world makes no use of {section}.{key}, so it would change nothing. Leave it out; or "
+                    "in a world of your own, list it in `also_reads`."
+                )
+            if homes := [name for name, fields in sections.items() if key in fields]:
+                raise ValueError(f"There is no setting '{section}.{key}'. Did you mean '{homes[0]}.{key}'?")

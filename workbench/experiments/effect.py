@@ -1,42 +1,36 @@
 """The difference that an intervention made, between paired runs."""
 
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import stats
 
 from workbench.engine.intervention import Intervention
+from workbench.engine.report import Figure, Report, Thread
 from workbench.engine.run import require, study_of
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.experiments.intervals import interval
+from workbench.experiments.replay import first_difference
+from workbench.experiments.results import Simulated, thinned
+from workbench.experiments.sentences import of_effect
 from workbench.experiments.simulate import Plan, checked, pairs_for, simulate, with_plan
 from workbench.experiments.spillover import change_by_distance, share_who_read
-from workbench.files.markup import card
-from workbench.metrics.named import headline, meanings, measure, measure_within
+from workbench.files.markup import with_format
+from workbench.metrics.incivility import threads
+from workbench.metrics.measure import headline, measure, measure_named, measure_within
 from workbench.metrics.personal import side_by_side
+from workbench.statistics import sample_needed
+from workbench.words import capitalised
 from workbench.worlds.base import described
 
 
-def _needed(size: float, variance: float, power: float, *, arms: int) -> float:
-    """The fewest replicates at which a t test has this power, where one replicate's difference has this variance."""
-    if not np.isfinite(variance):
-        return np.nan
-    n = max(2, int(variance * ((stats.norm.ppf(0.975) + stats.norm.ppf(power)) / size) ** 2))
-    while variance and n < 10_000:
-        freedom = arms * (n - 1)
-        if not stats.nct.sf(stats.t.ppf(0.975, freedom), freedom, abs(size) * (n / variance) ** 0.5) < power:
-            break
-        n += 1
-    return n
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class Effect:
+class Effect(Simulated):
     """The change caused by an intervention: runs with and without it, on the same random draws.
 
     `wb.counterfactual` makes one.
@@ -57,6 +51,7 @@ class Effect:
 
     control: xr.Dataset
     treated: xr.Dataset
+    kind = "effect"
 
     def __post_init__(self) -> None:
         control, treated = side_by_side(self.control, self.treated)
@@ -65,7 +60,7 @@ class Effect:
     @property
     def description(self) -> str:
         """The interventions that only the treated arm had."""
-        return in_words(self, str)
+        return in_words(self, lambda plan, study: str(plan.as_met_in(study)))
 
     @property
     def reach(self) -> pd.Series:
@@ -93,8 +88,10 @@ class Effect:
         xarray.DataArray
             A difference for each pair.
         """
-        names = headline(self.control, metrics)
-        return (measure(self.treated, names) - measure(self.control, names)).to_dataarray("metric")
+        names, known = headline(self.control, metrics), vars(self).setdefault("_differences", {})
+        if lacking := [name for name in names if name not in known or measure_named(name, self.control).key]:
+            known |= (measure(self.treated, lacking) - measure(self.control, lacking)).data_vars
+        return xr.Dataset({name: known[name] for name in names}).to_dataarray("metric")
 
     def over_time(self, metrics: Sequence[str] | None = None, *, level: float = 0.95) -> xr.Dataset:
         """`mean`, `low` and `high` of the effect, over (metric, step).
@@ -217,7 +214,10 @@ class Effect:
             measure(run, [metric])[metric].isel(step=step_at(self.control, at)) for run in (self.control, self.treated)
         )
         paired, apart = (treated - control).var(ddof=1).item(), (treated.var(ddof=1) + control.var(ddof=1)).item()
-        needed = {"paired": _needed(size, paired, power, arms=1), "unpaired": _needed(size, apart, power, arms=2)}
+        needed = {
+            "paired": sample_needed(size, paired, power, arms=1),
+            "unpaired": sample_needed(size, apart, power, arms=2),
+        }
         return pd.Series({**needed, "variance_ratio": apart / paired if paired else np.nan}, name=metric)
 
     def live_check(
@@ -252,23 +252,44 @@ class Effect:
     def _table(self, differences: xr.DataArray, level: float) -> pd.DataFrame:
         return self._interval(differences, level).reset_coords(drop=True).to_dataframe()
 
-    def _repr_html_(self) -> str:
-        pairs = counted(self.control.sizes["replicate"], "pair")
-        about = f"The change by the end, with its 95% interval from low to high, over {pairs} of runs."
-        table = self.summary().rename(index=meanings(self.control))
-        return card(
-            f"Effect: {in_words(self)}", about, table, reach_in_words(self), study_of(self.control).intervention_caveat
+    @property
+    def runs(self) -> dict[str, xr.Dataset]:
+        """Both arms, by name."""
+        return {"control": self.control, "treated": self.treated}
+
+    def with_runs(self, change: Callable[[xr.Dataset], xr.Dataset]) -> Self:
+        return replace(self, control=change(self.control), treated=change(self.treated))
+
+    @property
+    def notes(self) -> list[str]:
+        return [*super().notes, _reach_in_words(self)]
+
+    def script(self) -> str | None:
+        making = (
+            'plan = wb.study(here / "arms/1.yaml").scenario.interventions[len(study.scenario.interventions) :]\n'
+            "result = wb.counterfactual(study, plan, replicates=study.simulator.replicates)"
+        )
+        pairs = "[(result.control, saved.control), (result.treated, saved.treated)]"
+        return None if arms_of(self)[2] else self._script(making, pairs)
+
+    def _about(self) -> list[str]:
+        return [*super()._about(), f"The intervention: {in_words(self)}."]
+
+    def _with_finding(self, report: Report, metric: str) -> Report:
+        figures = [Figure("effect", self, metric), Figure("worlds", self, metric), *report.figures[1:]]
+        first = self.summary([metric]).iloc[0]
+        same = "Every pair gave the same difference. With few agents or pairs that can be chance, so run more."
+        return replace(
+            report,
+            finding=finding_of(self, metric),
+            notes=[*report.notes, same if first["low"] == first["high"] and first["mean"] else ""],
+            figures=figures,
+            tables={"The effect at the end": effect_table(self), **report.tables},
+            data={"data": effect_rows(self), "arms": report.data["data"]},
         )
 
-    def __repr__(self) -> str:
-        summary = self.summary()
-        table = summary.to_string(na_rep="", float_format=lambda value: f"{value:+.3f}" if np.isfinite(value) else "")
-        if (summary["low"] == summary["high"]).iloc[0]:
-            table += "\nEvery pair gave the same difference. With few agents or pairs that can be chance, so run more."
-        count = self.control.sizes["replicate"]
-        pairs = f"{count} pairs of runs" if count > 1 else "one pair of runs; an interval needs more `replicates`"
-        lines = [f"Effect of {self.description}, over {pairs}", table, reach_in_words(self)]
-        return "\n".join(filter(None, [*lines, study_of(self.control).intervention_caveat]))
+    def _threads(self) -> list[Thread]:
+        return changed_thread(self) or super()._threads()
 
 
 def arms_of(effect: Effect) -> tuple[Study, tuple[Intervention, ...], tuple[Intervention, ...]]:
@@ -289,13 +310,50 @@ def _targets(run: xr.Dataset, plans: Sequence[Intervention]) -> xr.DataArray:
     return found
 
 
-def in_words(effect: Effect, name: Callable[[Intervention], str] = lambda plan: plan.in_words()) -> str:
+def in_words(
+    effect: Effect, name: Callable[[Intervention, Study], str] = lambda plan, study: plan.in_words(study)
+) -> str:
     study, added, lacking = arms_of(effect)
-    words = " + ".join(name(plan.as_met_in(study)) for plan in added if plan not in lacking)
-    return words + "".join(f" instead of {name(plan.as_met_in(study))}" for plan in lacking if plan not in added)
+    words = " + ".join(name(plan, study) for plan in added if plan not in lacking)
+    return words + "".join(f" instead of {name(plan, study)}" for plan in lacking if plan not in added)
 
 
-def reach_in_words(effect: Effect) -> str:
+def finding_of(effect: Effect, metric: str, subject: str = "The intervention") -> str:
+    return of_effect(
+        effect.control, metric, lambda level: effect.over_time([metric], level=level).isel(metric=0), subject
+    )
+
+
+def effect_table(effect: Effect) -> pd.DataFrame:
+    table, ends = effect.summary().filter(["mean", "low", "high", "verdict"]), ["mean", "low", "high"]
+    measures = [measure_named(name, effect.control) for name in table.index]
+    table[ends] = table[ends].mul([100 if each.unit.is_share else 1 for each in measures], axis=0)
+    table.insert(3, "Unit", [each.unit.of_changes for each in measures])
+    table.index = pd.Index([capitalised(each.label) for each in measures], name="Measure")
+    names = {"mean": "Effect", "low": "95% from", "high": "to", "verdict": "It is"}
+    return with_format(table.rename(columns=names), "{:+z.3f}")
+
+
+def effect_rows(effect: Effect) -> pd.DataFrame:
+    """The effect on each measure over time, with its 95% interval."""
+    course = effect.over_time().isel(step=thinned(effect.control.sizes["step"])).rename(mean="effect")
+    return course.to_dataframe().reset_index()[["metric", "time", "effect", "low", "high"]]
+
+
+def changed_thread(effect: Effect) -> list[Thread]:
+    """The first thread that the intervention changed, in both arms of the last pair of runs."""
+    if "action" not in effect.control:
+        return []
+    before, after = (threads(run.isel(replicate=[-1])) for run in (effect.control, effect.treated))
+    either = pd.concat([before, after]).drop_duplicates(["post", "name", "text"], keep=False)
+    if either.empty:
+        return []
+    first = either.loc[either["post"] == either["post"].min()].iloc[0]
+    before, after = (posts[posts["thread"] == first["thread"]] for posts in (before, after))
+    return [Thread("As it went", before), Thread("As it might have gone", after, first["post"])]
+
+
+def _reach_in_words(effect: Effect) -> str:
     """Nothing, unless the intervention has words for people to read."""
     study, added, _ = arms_of(effect)
     if "targeted" not in effect.treated or not described(study).opinions:
@@ -348,3 +406,26 @@ def _live_effect(effect: Effect, metric: str, agents: int, steps: int, replicate
     sign = "same sign" if np.sign(live) == np.sign(full) else "opposite sign"
     size = f", {abs(live / twin):.1f} times the small distilled effect" if twin else ""
     return table.assign(verdict=["", "", sign + size if clear else "inconclusive: raise agents, steps or replicates"])
+
+
+def fork(parent: xr.Dataset, plan: Plan, replicates: int | None) -> Effect:
+    """Replay the parent as the control, and refuse if the replay is not the parent."""
+    study = checked(study_of(parent), replicates)
+    treated = checked(with_plan(study, plan), arms=2)
+    changed = [
+        name for name, digest in json.loads(parent.attrs["extensions"]).items() if study.extensions()[name] != digest
+    ]
+    control = simulate(study)
+    if "expected_share" in parent:
+        difference = first_difference(parent, control, names={"opinion", "expected_share"} & set(parent.data_vars))
+    else:
+        kept = np.intersect1d(parent["replicate"], control["replicate"])
+        difference = first_difference(parent.sel(replicate=kept), control)
+    if difference:
+        cause = "it was edited, or made with another model, build or release"
+        cause = f"{' and '.join(changed)} has changed since" if changed else cause
+        raise WorkbenchError(
+            f"This run cannot be forked: its replay differs at step {difference.step}, perhaps because {cause}. "
+            "To start afresh from its settings, pass wb.study(run)."
+        )
+    return Effect(control, simulate(treated))

@@ -1,16 +1,19 @@
 """An effect over draws of the parameters, beside the same effect under their priors alone."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy import stats
 
 from workbench.engine.study import SEEDS
 from workbench.experiments.effect import Effect, step_at
 from workbench.experiments.intervals import variances
+from workbench.metrics.measure import headline, measure_named
 
 ESTIMATED, ASSUMED = "estimated", "assumed, not estimated"
 LEAST_CONTRACTION = 0.2
@@ -23,8 +26,28 @@ class FittedEffect(Effect):
 
     prior: "FittedEffect | None" = None
     """The same experiment at draws from the prior."""
-    peer_gain_informed: bool = True
-    """False if the fit conflicts with its evidence, or did not narrow a peer gain on which the effect rests."""
+    is_informed: bool = True
+    """False if the fit conflicts with its evidence, or did not narrow the influence of peers on which it rests."""
+    kind = "fitted effect"
+
+    @property
+    def trust(self) -> str:
+        is_narrowed = self._verdict == ESTIMATED
+        informed = "narrowed this effect" if is_narrowed else "did not narrow this effect, so it is assumed"
+        return f"A what-if in a fitted society. The data {informed}."
+
+    @property
+    def notes(self) -> list[str]:
+        label = measure_named(headline(self.control)[0], self.control).label
+        source = f"The parameters come from a fit to real data. The effect on the {label} is {self._verdict}."
+        return [*super().notes, source]
+
+    def with_runs(self, change: Callable[[xr.Dataset], xr.Dataset]) -> Self:
+        return replace(super().with_runs(change), prior=self.prior and self.prior.with_runs(change))
+
+    @cached_property
+    def _verdict(self) -> str:
+        return next(iter(self.summary(headline(self.control)[:1]).get("verdict", ["not set beside the prior's"])))
 
     @property
     def _is_drawn(self) -> bool:
@@ -66,4 +89,4 @@ class FittedEffect(Effect):
             & (parameters < (1 - LEAST_CONTRACTION) * prior_parameters)
         )
         table = table.join(self._table(before, level).add_prefix("prior_"))
-        return table.assign(verdict=np.where(narrowed & self.peer_gain_informed, ESTIMATED, ASSUMED))
+        return table.assign(verdict=np.where(narrowed & self.is_informed, ESTIMATED, ASSUMED))

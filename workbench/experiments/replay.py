@@ -1,6 +1,5 @@
-"""Replay a finished run: where the two first part, and forks of one that replays exactly."""
+"""Replay a finished run, and find where the two first part."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -8,13 +7,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import LISTS, study_of, table_of
-from workbench.errors import WorkbenchError
-from workbench.experiments.effect import Effect
-from workbench.experiments.simulate import Plan, checked, simulate, with_plan
+from workbench.engine import dotted
+from workbench.engine.result import Verdict
+from workbench.engine.run import LISTS, assemble, study_of, table_of
+from workbench.engine.study import Study
+from workbench.experiments.simulate import checked, run_replicate
+from workbench.progress import progress
 
 # Sums and logarithms can differ in their last digits between processors.
 _ROUNDING = {np.dtype("float64"): 1e-9, np.dtype("float32"): 5e-7}
+
+_CAUSES = {
+    "model_sha256": "the model's file",
+    "llama_build": "the build of llama.cpp",
+    "workbench_version": "the workbench's release",
+}
 
 
 class Difference(NamedTuple):
@@ -88,24 +95,42 @@ def _about(row: pd.Series, name: str, dim: str) -> str:
     return f"the {name} of {what} (replicate {row['replicate']})"
 
 
-def fork(parent: xr.Dataset, plan: Plan, replicates: int | None) -> Effect:
-    """Replay the parent as the control, and refuse if the replay is not the parent."""
-    study = checked(study_of(parent), replicates)
-    treated = checked(with_plan(study, plan), arms=2)
-    changed = [
-        name for name, digest in json.loads(parent.attrs["extensions"]).items() if study.extensions()[name] != digest
-    ]
-    control = simulate(study)
-    if "expected_share" in parent:
-        difference = first_difference(parent, control, names={"opinion", "expected_share"} & set(parent.data_vars))
-    else:
-        kept = np.intersect1d(parent["replicate"], control["replicate"])
-        difference = first_difference(parent.sel(replicate=kept), control)
-    if difference:
-        cause = "it was edited, or made with another model, build or release"
-        cause = f"{' and '.join(changed)} has changed since" if changed else cause
-        raise WorkbenchError(
-            f"This run cannot be forked: its replay differs at step {difference.step}, perhaps because {cause}. "
-            "To start afresh from its settings, pass wb.study(run)."
-        )
-    return Effect(control, simulate(treated))
+def replayed(saved: xr.Dataset) -> xr.Dataset:
+    study, numbers = checked(study_of(saved)), saved["replicate"].values.reshape(-1).tolist()
+    replicates = []
+    with progress("Replaying", len(numbers)) as advance:
+        for number in numbers:
+            replicates.append(run_replicate(_as_drawn(study, saved, number), number))
+            advance(1)
+    replay = assemble(study, replicates).assign_coords(replicate=numbers)
+    for name in {f"{dim}_replicate" for dim in LISTS} & set(replay.data_vars):
+        replay[name] = replay[name].copy(data=replay["replicate"].values[replay[name].values])
+    return replay
+
+
+def _as_drawn(study: Study, saved: xr.Dataset, replicate: int) -> Study:
+    """An effect from a fit has other parameters in each replicate."""
+    if "drawn" not in saved:
+        return study
+    values = saved["drawn"].sel(replicate=replicate).to_series()
+    return study.replace({key: dotted.fitting(study, key, value) for key, value in values.to_dict().items()})
+
+
+def verdict_on(arm: str, saved: xr.Dataset, replay: xr.Dataset) -> Verdict:
+    saved = saved.drop_vars("drawn", errors="ignore")
+    lacking = [str(name) for name in replay.data_vars if name not in saved]
+    counts = {dim: replay[dim].size - saved[dim].size for dim in ("step", "agent") if dim in saved.coords}
+    lacking += [f"{count} {dim}s" for dim, count in counts.items() if count]
+    replay = replay.sel(step=saved["step"].values.reshape(-1))
+    if difference := first_difference(saved, replay):
+        changed = [cause for name, cause in _CAUSES.items() if saved.attrs.get(name) != replay.attrs.get(name)]
+        why = f"Since it was saved, {' and '.join(changed)} changed." if changed else "Was the file edited?"
+        if saved.attrs.get("model_sha256"):
+            why += " Its answer pack, with --pack, rules out the model."
+        return Verdict(False, f"{arm}: differs first {difference}. {why}")
+    text = "the same in all that it holds" if lacking else "identical, bit for bit"
+    if rounded := first_difference(saved, replay, exactly=True):
+        text = f"the same but for last digits, as between processors; first {rounded}"
+    if lacking:
+        text += f". The file lacks {', '.join(lacking)}"
+    return Verdict(True, f"{arm}: {text}.")

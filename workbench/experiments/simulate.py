@@ -89,10 +89,13 @@ def unfolding(study: Study, replicate: int = 0) -> Iterator[loop.Replicate]:
         yield running
 
 
+def as_plans(plan: Plan) -> list[Intervention]:
+    return [as_intervention(each) for each in (plan if isinstance(plan, list | tuple) else [plan])]
+
+
 def with_plan(study: Study, plan: Plan) -> Study:
     """The study with these interventions after any of its own."""
-    added = [as_intervention(each) for each in (plan if isinstance(plan, list | tuple) else [plan])]
-    return study.replace({"scenario.interventions": [*study.scenario.interventions, *added]})
+    return study.replace({"scenario.interventions": [*study.scenario.interventions, *as_plans(plan)]})
 
 
 def pairs_for(study: Study, replicates: int | None) -> int:

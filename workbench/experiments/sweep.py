@@ -1,23 +1,31 @@
 """Many settings at once: grids, and global sensitivity analysis."""
 
 import itertools
+import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pydantic_core import to_jsonable_python
 
 from workbench.engine import dotted
 from workbench.engine.loop import Replicate
-from workbench.engine.run import assemble
+from workbench.engine.report import Figure, Report
+from workbench.engine.result import Data
+from workbench.engine.run import assemble, study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
-from workbench.experiments.simulate import Plan, checked, with_plan
-from workbench.metrics.named import check_names, headline, headline_for, measure, record_for
-from workbench.metrics.personal import side_by_side
+from workbench.experiments.intervals import interval
+from workbench.experiments.methods import credits_for, settings_table
+from workbench.experiments.simulate import Plan, as_plans, checked, with_plan
+from workbench.metrics.measure import headline, headline_for, measure, measure_named, record_for
+from workbench.metrics.personal import side_by_side, story_named_in
+from workbench.words import counted, listed
 
 MAX_RUNS = 100_000
 
@@ -81,9 +89,62 @@ def sweep(
         for name, values in zip(metrics, stacked, strict=True)
     }
     result = xr.Dataset(variables, {**coords, "replicate": np.arange(count), "step": np.arange(longest)})
-    added = with_plan(study, intervention or []).scenario.interventions[len(study.scenario.interventions) :]
+    added = as_plans(intervention or [])
     words = " + ".join(str(plan.as_met_in(study)) for plan in added)
-    return result.assign_attrs(kind="sweep", study=study.model_dump_json(), intervention=words)
+    design = json.dumps(to_jsonable_python([{key: list(v) for key, v in grid.items()}, added], fallback=_plain))
+    return result.assign_attrs(kind=Sweep.kind, study=study.model_dump_json(), intervention=words, design=design)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sweep(Data):
+    """Users hold it as its dataset."""
+
+    kind = "sweep"
+
+    @classmethod
+    def wrapping(cls, data: Any) -> Self | None:
+        is_whole = isinstance(data, xr.Dataset) and {"replicate", "step"} < set(data.dims) and "study" in data.attrs
+        return cls(data) if is_whole else None
+
+    def report(self) -> Report:
+        data, study = self.data, study_of(self.data)
+        names, effect = list(map(str, data.data_vars)), data.attrs.get("intervention")
+        ends = data.isel(step=-1, drop=True).to_dataarray("measure")
+        table = interval(ends, is_drawn=bool(study.drawn)).to_dataframe()
+        means, shown = table.loc[names[0], "mean"], measure_named(names[0], study, [story_named_in(names[0])])
+        settings, what = (
+            listed(list(map(str, means.index.names)), "and"),
+            f"{'effect on the ' if effect else ''}{shown.label}",
+        )
+        return Report(
+            f"The {what}, by {settings}",
+            f"Over {counted(len(means), 'combination')} of settings, the {what} ends between {means.min():z.3g} and "
+            f"{means.max():z.3g}.",
+            "A what-if, not a prediction. It shows how the simulation depends on its settings, and not how people do.",
+            about=[
+                f"Each has {counted(data.sizes['replicate'], 'replicate')}.",
+                f"The intervention: {effect}." if effect else "",
+            ],
+            tables={"At the end, with 95% intervals": table},
+            figures=[Figure("sweep", data, name) for name in names],
+            settings=settings_table(study, without=list(data.dims)),
+            credits=credits_for(study),
+        )
+
+    def replay(self) -> xr.Dataset:
+        if "design" not in self.data.attrs:
+            return super().replay()
+        grid, plans = json.loads(self.data.attrs["design"])
+        study, count = self.studies[0].replace({"simulator.workers": 1}), self.data.sizes["replicate"]
+        return sweep(study, grid, metrics=list(map(str, self.data)), intervention=plans or None, replicates=count)
+
+    @property
+    def studies(self) -> list[Study]:
+        return [study_of(self.data)]
 
 
 def sensitivity(
@@ -137,7 +198,7 @@ def sensitivity(
     if method not in ("morris", "sobol"):
         raise WorkbenchError(f"method={method!r} is unknown. Choose 'morris' or 'sobol'.")
     if not ranges or any(np.shape(ends) != (2,) or not ends[0] < ends[1] for ends in ranges.values()):
-        raise WorkbenchError('Give each setting its lowest and highest value, as in {"model.peer_gain": (0, 2)}.')
+        raise WorkbenchError('Give each setting its lowest and highest value, as in {"environment.motive": (0, 2)}.')
     count, seed = checked(study, replicates).simulator.replicates, study.simulator.seed + 1
     metric = metric or _headline(study, intervention)[0]
     samples = samples or {"morris": 20, "sobol": 128}[method]
@@ -168,8 +229,7 @@ def sensitivity(
 
 
 def _headline(study: Study, plan: Plan | None) -> list[str]:
-    treated = with_plan(study, plan or [])
-    return headline_for(treated, treated.scenario.interventions[len(study.scenario.interventions) :])
+    return headline_for(with_plan(study, plan or []), as_plans(plan or []))
 
 
 def _check_size(runs: int) -> None:
@@ -181,7 +241,8 @@ def _measured(
     study: Study, points: list[dict[str, Any]], metrics: list[str], plan: Plan | None, replicates: int
 ) -> list[np.ndarray]:
     """An array over (metric, step) for each point and replicate."""
-    check_names(metrics, with_plan(study, plan or []))
+    for name in metrics:
+        measure_named(name, with_plan(study, plan or []))
     arms = []
     recorded = study.replace({"simulator.record": record_for(metrics, study)})
     for point in points:

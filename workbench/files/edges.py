@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.files.places import locate
 from workbench.files.surveys.cells import NO_VALUE, at, identifiers, key, mapped, spelled_alike, without_point
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.table import Table
 from workbench.progress import announce, caution
+from workbench.words import counted
 
 MAX_TIES = 1_000_000
 _GRAPH_FORMATS = (".graphml", ".gexf", ".gml")

@@ -1,6 +1,6 @@
 """Small pieces of HTML. Whatever they are given is escaped, so that text stays text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,9 @@ def folded(summary: Any, content: Any, kind: str = "") -> Markup:
     return tag("details", tag("summary", summary) + content, kind)
 
 
-def as_text(rows: pd.DataFrame, number: str = "{:z,.3f}") -> pd.DataFrame:
+def as_text(rows: pd.DataFrame) -> pd.DataFrame:
     """With its index as columns, counts as whole numbers, and missing values blank."""
+    number = rows.attrs.get("number", "{:z,.3f}")
     rows = rows.reset_index(drop=isinstance(rows.index, pd.RangeIndex) and not rows.index.name)
 
     def cell(value: float, is_count: bool) -> str:
@@ -50,19 +51,42 @@ def as_text(rows: pd.DataFrame, number: str = "{:z,.3f}") -> pd.DataFrame:
     return pd.concat(columns, axis=1).set_axis(names, axis=1) if columns else rows
 
 
-def table(rows: pd.DataFrame, number: str = "{:z,.3f}") -> Markup:
-    def line(name: str, cells: Iterable[str]) -> Markup:
+def table(rows: pd.DataFrame) -> Markup:
+    shown = as_text(rows)
+
+    def line(name: str, texts: Iterable[str]) -> Markup:
         # Inline, since a notebook's own style would set words flush right.
-        cell = Markup('<{0} class="{1}" style="text-align:left">{2}</{0}>')
-        return tag("tr", joined(*(cell.format(name, "short" if len(text) <= 14 else "", text) for text in cells)))
+        cell = Markup('<{0} class="{1}" style="text-align:left" data-heading="{2}">{3}</{0}>')
+        pairs = zip(shown.columns, texts, strict=True)
+        return tag(
+            "tr", joined(*(cell.format(name, "short" if len(text) <= 14 else "", head, text) for head, text in pairs))
+        )
 
-    shown = as_text(rows, number)
-    body = joined(*(line("td", row) for row in shown.itertuples(index=False)))
-    return tag("div", tag("table", tag("thead", line("th", shown.columns)) + tag("tbody", body)), "scroll")
+    head, body = line("th", shown.columns), joined(*(line("td", row) for row in shown.itertuples(index=False)))
+    return tag(
+        "div", tag("table", tag("thead", head) + tag("tbody", body), "wide" if shown.shape[1] > 3 else ""), "scroll"
+    )
 
 
-def card(title: str, *parts: str | pd.DataFrame, more: Mapping[str, pd.DataFrame] | None = None) -> str:
-    """How a result shows in a notebook. It has no colours or scripts, so it suits any theme and untrusted copies."""
-    shown = [table(part) if isinstance(part, pd.DataFrame) else part and tag("p", part) for part in parts]
-    shown += [folded(name, table(rows)) for name, rows in (more or {}).items()]
-    return str(Markup('<div style="max-width:56em">{}{}</div>').format(tag("h4", title), joined(*shown)))
+def table_or_list(part: pd.DataFrame | Iterable[str]) -> Markup:
+    return table(part) if isinstance(part, pd.DataFrame) else bullets(part)
+
+
+def with_format(rows: pd.DataFrame, number: str) -> pd.DataFrame:
+    """The table, with its numbers to be shown in this format wherever it is drawn."""
+    rows = rows.copy()
+    rows.attrs["number"] = number
+    return rows
+
+
+def without_index(rows: pd.DataFrame) -> pd.DataFrame:
+    """An index with a name becomes a column."""
+    return rows.reset_index(drop=not any(rows.index.names))
+
+
+def finding(sentence: str) -> Markup:
+    return tag("h3", sentence, "finding")
+
+
+def cautions(notes: Iterable[str]) -> Markup:
+    return joined(*(tag("p", note, "caution") for note in dict.fromkeys(notes) if note))

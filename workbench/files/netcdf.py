@@ -11,10 +11,10 @@ import pandas as pd
 import xarray as xr
 
 from workbench.errors import WorkbenchError
+from workbench.files import migrations
 from workbench.files.atomic import replacing
+from workbench.files.migrations import ROOT
 
-FORMAT_VERSION = 1
-ROOT = "/"
 _PARTS = ("codes", "lengths", "bytes")
 _COMPRESS_ABOVE = 1000
 
@@ -31,7 +31,7 @@ def as_netcdf(groups: Mapping[str, xr.Dataset]) -> memoryview:
     for name, dataset in {ROOT: xr.Dataset(), **groups}.items():
         packed = _pack_text(dataset.drop_encoding())
         if name == ROOT:
-            packed.attrs["format_version"] = FORMAT_VERSION
+            packed.attrs["format_version"] = migrations.RESULTS
         encoding = {
             key: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if variable.size > _COMPRESS_ABOVE else {})
             for key, variable in packed.variables.items()
@@ -53,9 +53,8 @@ def read_groups(path: str | os.PathLike[str]) -> dict[str, xr.Dataset]:
     try:
         opened = xr.open_groups(path, engine="h5netcdf")
         _check_version(opened[ROOT], path)
-        return {
-            name.lstrip("/") or ROOT: _unpack_text(dataset.load()).drop_encoding() for name, dataset in opened.items()
-        }
+        groups = {name.lstrip("/") or ROOT: _unpack_text(each.load()).drop_encoding() for name, each in opened.items()}
+        return migrations.results(groups)
     except WorkbenchError:
         raise
     except (OSError, ValueError, KeyError, IndexError, RuntimeError) as error:
@@ -70,11 +69,7 @@ def read_groups(path: str | os.PathLike[str]) -> dict[str, xr.Dataset]:
 def _check_version(root: xr.Dataset, path: Path) -> None:
     if "format_version" not in root.attrs:
         raise WorkbenchError(f"{path} was not saved by the workbench. Open it with xarray.open_dataset.")
-    if root.attrs["format_version"] > FORMAT_VERSION:
-        raise WorkbenchError(
-            f"{path} has format version {root.attrs['format_version']}, and this installation reads up to "
-            f"{FORMAT_VERSION}. Upgrade society-workbench to open it."
-        )
+    migrations.check_version(root.attrs["format_version"], migrations.RESULTS, path)
 
 
 def _pack_text(dataset: xr.Dataset) -> xr.Dataset:

@@ -6,12 +6,13 @@ import html
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError, counted, suggest
+from workbench.errors import WorkbenchError, suggest
 from workbench.files.surveys.cells import NO_VALUE, clean, key, mapped, spelled_alike
 from workbench.files.surveys.dates import parsed_dates
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.times import number_in, times
 from workbench.progress import announce
+from workbench.words import counted
 
 NO_GROUP = "unknown"
 _COLUMNS = ("time", "text", "group", "author", "parent_text")

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,13 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
+from workbench.files import migrations
 
 MAX_YAML_BYTES = 5_000_000
 _MAX_DIGITS, _MAX_DEPTH = 100, 100
 _FIRST_LINES, _SAMPLE_LINES = 10, 500
 _TEXT, _DATE, _INTEGER, _FLOAT = (f"tag:yaml.org,2002:{name}" for name in ("str", "timestamp", "int", "float"))
-# Such as 08, 0o17, -.5, 1e3 and 1.0e3: numbers in YAML 1.2, and text in 1.1.
-_NEW_NUMBER = re.compile(r"[-+]?(0o.*|0[\d_]*[89][\d_]*|[\d_]+[eE].*|[\d_.]+[eE]\d+)|([-+]?_|[-+]\.[\d_]|\._).*")
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -30,8 +30,7 @@ def parse_yaml(text: str, source: str) -> Any:
         if (root := yaml.compose(text)) is None:
             return None
         keys = [key.value for key, _ in root.value] if isinstance(root, MappingNode) else []
-        # `Study.to_yaml` once wrote YAML 1.1, with no line to say so.
-        _prepare(root, {}, saved_as_1_1="format_version" in keys and yaml.version is None)
+        _prepare(root, {}, lambda scalar: migrations.is_text_in_old_yaml(scalar, keys, yaml.version))
         return yaml.constructor.construct_document(root)
     except DuplicateKeyError as error:
         name = re.search(r'"(.*?)"', str(error.problem), re.DOTALL)
@@ -56,13 +55,13 @@ def _line(error: Exception) -> str:
     return f", line {mark.line + 1}" if mark else ""
 
 
-def _prepare(node: Node, sizes: dict[int, int], *, saved_as_1_1: bool) -> int:
+def _prepare(node: Node, sizes: dict[int, int], is_text: Callable[[str], bool]) -> int:
     """Mark what stays text, and return the node's size with its aliases written out."""
     if id(node) in sizes:
         return sizes[id(node)]
     if isinstance(node, ScalarNode):
         is_number = node.tag in (_INTEGER, _FLOAT)
-        if node.tag == _DATE or (saved_as_1_1 and is_number and _NEW_NUMBER.fullmatch(node.value)):
+        if node.tag == _DATE or (is_number and is_text(node.value)):
             node.tag = _TEXT
         elif node.tag == _INTEGER and len(node.value) > _MAX_DIGITS:
             problem = f"a number has {len(node.value):,} digits. Shorten it, or put quotes around it if it is text."
@@ -70,7 +69,7 @@ def _prepare(node: Node, sizes: dict[int, int], *, saved_as_1_1: bool) -> int:
         size = max(1, len(node.value))
     else:
         children = itertools.chain(*node.value) if isinstance(node, MappingNode) else node.value
-        size = 1 + sum(_prepare(child, sizes, saved_as_1_1=saved_as_1_1) for child in children)
+        size = 1 + sum(_prepare(child, sizes, is_text) for child in children)
     if size > MAX_YAML_BYTES:
         problem = f"its aliases (*name) repeat to over {MAX_YAML_BYTES // 10**6} MB of settings. Use fewer of them."
         raise _TooLargeError(problem=problem, problem_mark=node.start_mark)
@@ -125,6 +124,6 @@ def encoding_of(path: Path) -> str:
     if found is None:
         raise WorkbenchError(
             f"{path.name} is damaged, or is not text in any usual encoding. Save it as UTF-8 (a table as CSV or xlsx), "
-            "or name its --encoding."
+            f"or name its {Setting('encoding')}."
         )
     return found

@@ -12,9 +12,9 @@ import numpy as np
 from workbench.errors import WorkbenchError
 from workbench.files.keys import key_of
 from workbench.language import encoders, hub, packs
+from workbench.language.detection import foreign_share
 from workbench.language.sources import Sources
 from workbench.language.store import AnswerStore, digest_of
-from workbench.language.tongues import foreign_share
 from workbench.progress import progress
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"

@@ -12,10 +12,10 @@ from pathlib import Path
 from pydantic import StrictFloat, StrictStr, TypeAdapter, ValidationError
 
 from workbench.errors import WorkbenchError
+from workbench.files import migrations
 from workbench.files.ownership import exporting
 from workbench.files.places import bundled, cache_folder
 
-PACK_VERSION = 1
 SUFFIX = ".pack"
 SHIPPED_MODEL = "smollm3-3b"
 MAX_BYTES = 500 * 2**20
@@ -67,7 +67,7 @@ def outside_the_pack(what: str, name: str) -> OutsideThePack:
 
 
 def write_pack(pack: Pack, path: Path) -> None:
-    content = json.dumps({"format_version": PACK_VERSION, "kind": "pack", **vars(pack)}, sort_keys=True)
+    content = json.dumps({"format_version": migrations.PACK, "kind": "pack", **vars(pack)}, sort_keys=True)
     with exporting(path) as temporary:
         temporary.write_bytes(gzip.compress(content.encode(), mtime=0))
 
@@ -88,8 +88,7 @@ def read_pack(path: Path) -> Pack:
         if len(content) > MAX_BYTES:
             raise WorkbenchError(f"{path} holds over {MAX_BYTES >> 20} MiB, the limit. Pack fewer studies at once.")
         parts = json.loads(content)
-        if parts["format_version"] > PACK_VERSION:
-            raise WorkbenchError(f"{path} was packed by a newer society-workbench. Upgrade to use it.")
+        migrations.check_version(parts["format_version"], migrations.PACK, path)
         return TypeAdapter(Pack).validate_python({name: parts[name] for name in vars(Pack())})
     except WorkbenchError:
         raise

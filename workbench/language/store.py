@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
+from workbench.files import migrations
 from workbench.files.keys import key_of
 from workbench.files.places import cache_folder
 from workbench.language import packs
 from workbench.language.sources import Sources
 
-STORE_VERSION = 2
 _AUDITION_RULES = 1  # Part of each key. Change it with any check's method or threshold.
 
 
@@ -74,13 +74,9 @@ class AnswerStore:
         try:
             with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
                 (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > STORE_VERSION:
-                    raise WorkbenchError(
-                        f"{self.path} was written by a newer society-workbench. Upgrade, or point "
-                        "WORKBENCH_CACHE at another folder."
-                    )
-                if version < STORE_VERSION:
-                    _upgrade(database)
+                if version != migrations.STORE:
+                    migrations.check_version(version or 1, migrations.STORE, self.path)
+                    migrations.store(database, _checksum)
                 yield database
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
@@ -96,18 +92,6 @@ class AnswerStore:
 
 def _checksum(key: str, value: object) -> int:
     return zlib.crc32(f"{key}{value}".encode())
-
-
-def _upgrade(database: sqlite3.Connection) -> None:
-    """From nothing, or from version 1, which had no checksums. Another process may be doing the same."""
-    database.execute("BEGIN IMMEDIATE")
-    if database.execute("PRAGMA user_version").fetchone()[0] < STORE_VERSION:
-        database.create_function("checksum_of", 2, _checksum)
-        database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, value TEXT)")
-        database.execute("ALTER TABLE answers ADD COLUMN checksum INTEGER")
-        database.execute("UPDATE answers SET checksum = checksum_of(key, value)")
-        database.execute(f"PRAGMA user_version = {STORE_VERSION}")
-    database.commit()
 
 
 def keep_audition(digest: str, subject: str, failures: Mapping[str, bool]) -> None:

@@ -28,7 +28,7 @@ _ADAPTED = ("attn_q", "attn_v")
 _LONGEST = 512
 
 
-class Network:
+class AdaptedModel:
     """A model that answers yes or no, with an adapter on its attention."""
 
     def __init__(self, path: Path) -> None:
@@ -138,7 +138,7 @@ def train_adapter(model: str, messages: Sequence[str], chances: np.ndarray, path
     torch.set_num_threads(cpu_threads())
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network, targets = Network(model_file(model)), torch.tensor(chances, dtype=torch.float32)
+        network, targets = AdaptedModel(model_file(model)), torch.tensor(chances, dtype=torch.float32)
         batches = [rows for _ in range(EPOCHS) for rows in torch.randperm(len(prompts)).split(BATCH)]
     optimiser = torch.optim.AdamW([weights for pair in network.adapter.values() for weights in pair], RATE)
     with progress("Training the adapter", len(batches)) as advance:

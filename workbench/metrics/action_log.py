@@ -10,8 +10,9 @@ import xarray as xr
 from workbench.engine.clock import moment_label
 from workbench.engine.events import BLANKS
 from workbench.engine.run import check_holds, one_replicate, require, study_of, table_of
-from workbench.engine.topic import blanks_in
-from workbench.errors import check_known, counted
+from workbench.errors import check_known
+from workbench.language.frames import blanks_in
+from workbench.words import counted
 from workbench.worlds.base import described
 
 _USUAL = {"replicate", "step", "agent", "action", *BLANKS}

@@ -27,7 +27,7 @@ _LONGEST_READ = 1000
 
 def reader_for(data: xr.Dataset | pd.DataFrame, model: str | os.PathLike[str] | None) -> LanguageModel:
     own = study_of(data).model if isinstance(data, xr.Dataset) else None
-    return reading.reader(model or (own.language if own and own.uses_language else reading.DEFAULT_MODEL))
+    return reading.chat_model(model or (own.language if own and own.uses_language else reading.DEFAULT_MODEL))
 
 
 def sentence_called(run: xr.Dataset, name: str) -> str:

@@ -1,26 +1,50 @@
 """A run's results beside those of people."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 import xarray as xr
 
+from workbench.engine.report import Figure, Report
+from workbench.engine.result import Result, result_of
 from workbench.engine.run import require, study_of
+from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.files.experiments import experiment_credit
 from workbench.worlds.base import described
 from workbench.worlds.description import Curve
 
 
-@dataclass(frozen=True, repr=False)
-class Likeness:
+@dataclass(frozen=True, repr=False, eq=False)
+class Likeness(Result):
     """The result of `wb.measures.against_people`."""
 
-    curves: tuple[Curve, ...]
-    responds: bool
-    """Whether the agents move with the stimulus as people do, by at least a tenth of the response's range."""
-    stimulus: str
-    credit: str
+    run: xr.Dataset
+    kind = "likeness"
+
+    @property
+    def curves(self) -> Sequence[Curve]:
+        """Each figure, of agents and of people."""
+        return self._compared[0]
+
+    @property
+    def responds(self) -> bool:
+        """Whether the agents move with the stimulus as people do, by at least a tenth of the response's range."""
+        return self._compared[1]
+
+    @property
+    def finding(self) -> str:
+        """That, in words."""
+        moves = "move the same way as people, if not always as far" if self.responds else "do not move as people do"
+        return f"When what they are shown changes, these agents {moves}."
+
+    @cached_property
+    def _compared(self) -> tuple[Sequence[Curve], bool]:
+        compare = described(study_of(self.run)).against_people
+        assert compare is not None
+        return compare(self.run)
 
     @property
     def distances(self) -> pd.DataFrame:
@@ -34,11 +58,28 @@ class Likeness:
         parts = {c.name: pd.concat({"agents": c.agents, "people": c.people}, axis=1).sort_index() for c in self.curves}
         return pd.concat(parts, names=["figure", "x"])
 
-    def __repr__(self) -> str:
-        lines = [self.distances.round(3).to_string()]
-        if self.distances["distance"].isna().any():
-            lines.append("NaN: the run lacks some of people's rounds or conditions. Use the preset's settings.")
-        return "\n".join([*lines, self.stimulus, f"People: {self.credit}"])
+    def report(self) -> Report:
+        """How near the agents come to people."""
+        world, distances = described(study_of(self.run)), self.distances
+        lacking = "A blank distance means that the run lacks some of people's rounds or conditions. Use the preset's."
+        credit = experiment_credit(world.experiment) if world.experiment else "as the world's author gave them"
+        return Report(
+            f"{world.title}: agents beside people",
+            self.finding,
+            "Coming near people in one game does not make agents a substitute for them.",
+            notes=[lacking if distances["distance"].isna().any() else "", self.run.attrs.get("caveat", "")],
+            tables={"Distance from people": distances},
+            figures=[Figure("against_people", self.run, name) for name in distances.index],
+            data={"data": self.table.reset_index()},
+            credits=[f"People: {credit}"],
+        )
+
+    def replay(self) -> "Likeness":
+        return Likeness(result_of(self.run).replay())
+
+    @property
+    def studies(self) -> list[Study]:
+        return [study_of(self.run)]
 
 
 def against_people(run: xr.Dataset) -> Likeness:
@@ -69,9 +110,7 @@ def against_people(run: xr.Dataset) -> Likeness:
         )
     if not {"replicate", "step"} <= set(run.dims) or run.sizes["step"] < 2:
         raise WorkbenchError("Setting agents beside people needs a whole run, with at least one round played.")
-    curves, responds = world.against_people(run)
-    credit = experiment_credit(world.experiment) if world.experiment else "as the world's author gave them"
-    return Likeness(tuple(curves), responds, run.attrs.get("caveat", ""), credit)
+    return Likeness(run)
 
 
 def has_people(run: xr.Dataset) -> bool:

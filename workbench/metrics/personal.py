@@ -109,7 +109,7 @@ def personal_values(run: xr.Dataset, name: str) -> xr.DataArray | None:
     if name not in OF_PEOPLE:
         return None
     if name.endswith("_seen") and "opinion" in run and name not in run:
-        raise WorkbenchError(f"{name} is kept only in studies with environment.lasting, such as public-square.")
+        raise WorkbenchError(f"{name} is kept only in studies with lasting opinions, such as public-square.")
     require(run, name, "membership" if name == "issue_polarization" else name)
     values = _toward_own_end(run) if name == "issue_polarization" else run[name].astype(float)
     return values.assign_attrs(long_name=OF_PEOPLE[name])

@@ -138,7 +138,7 @@ def _people(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[
     require(data, "Polarization", "opinion", "membership", "answer")
     opinion = data["opinion"].transpose(..., "agent")
     values = opinion.values.reshape(-1, opinion.sizes["agent"])
-    member = data["membership"].transpose(*opinion.dims).values.reshape(values.shape)
+    member = data["membership"].broadcast_like(opinion).transpose(*opinion.dims).values.reshape(values.shape)
     names = [str(name) for name in data["group_name"].values]
     weights = np.isfinite(values) * (data["weight"].values if "weight" in data else 1)
     return values, weights, member, names, opinion.isel(agent=0, drop=True)
@@ -165,6 +165,8 @@ def answer_shares(data: xr.Dataset) -> xr.DataArray:
     if "share" in data:
         return data["share"].transpose("time", "group", "answer")
     require(data, "The distribution of answers", "expected_share")
+    if "issue" in data.dims:  # The first stands for the rest.
+        data = data.isel(issue=0, drop=True)
     template = data["expected_share"].rename(group_name="group")
     template = template.expand_dims([dim for dim in ("replicate", "step") if dim not in template.dims])
     template = template.transpose("replicate", "step", "group", "answer")

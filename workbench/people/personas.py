@@ -5,16 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, counted
-from workbench.files.places import locate
-from workbench.files.surveys.cells import key, mapped, spelled_alike, without_point
-from workbench.files.surveys.grids import read_table
+from workbench.errors import WorkbenchError
 from workbench.files.surveys.history import TableSource
-from workbench.files.surveys.missing import as_trait
-from workbench.files.surveys.options import Options, in_python
-from workbench.files.surveys.respondents import weights_of
-from workbench.files.templates import BLANK, check_template
+from workbench.people.respondents import respondents
 from workbench.progress import announce
+from workbench.words import counted
 
 
 def personas(
@@ -62,33 +57,20 @@ def personas(
     """
     if not 1 <= count <= 2000:
         raise WorkbenchError(f"count={count} is outside 1-2000.")
-    check_template(template)
-    blanks = sorted(set(BLANK.findall(template)))
-    path = source if isinstance(source, pd.DataFrame) else locate(source, "populations", ".csv")
-    table = read_table(path, [*blanks, group, weight or None], sheet=sheet, encoding=encoding)
-    groups = spelled_alike(mapped(table.worded(group, "group="), without_point))[0]
-    traits = {blank: mapped(table.worded(blank, "the template"), as_trait) for blank in blanks}
-    if named := [blank for blank in blanks if key(blank) == key(group)]:
-        traits |= dict.fromkeys(named, groups.where(traits[named[0]] != "", ""))
-    description = pd.Series(template, groups.index, dtype=object)
-    complete = groups != ""
-    for blank, values in traits.items():
-        description[:] = [text.replace(f"{{{blank}}}", value) for text, value in zip(description, values, strict=True)]
-        complete &= values != ""
-    with in_python():
-        weights = weights_of(table, weight, Options(decimal=decimal).decimal)
-    people = pd.DataFrame({"group": groups, "description": description, "weight": weights})[complete].dropna()
-    if people.empty:
+    read = respondents(
+        source, template, group=group, weight=weight, columns=(), sheet=sheet, encoding=encoding, decimal=decimal
+    )
+    people = pd.DataFrame({"group": read.split("group"), "description": read.descriptions, "weight": read.weights})
+    complete = read.complete
+    if not complete.any():
         raise WorkbenchError("No respondent has a group, a weight and every blank of the template. Check the columns.")
-    if weightless := len(groups) - len(weights):
-        announce(f"Left out {counted(weightless, 'respondent')} with no weight, or a weight of 0.")
     if not complete.all():
         announce(
             f"Left out {counted((~complete).sum(), 'respondent')} of {len(complete):,}, from row {complete.idxmin()}: "
             "a group or a trait is blank, NA or a refusal."
         )
-    drawn = []
-    for name, members in people.groupby("group", sort=False):  # Group by group, so that a small one is not missed.
+    people, drawn = people[complete], []
+    for name, members in people.groupby("group", sort=False, observed=True):  # So that a small group is not missed.
         share = float(members["weight"].sum() / people["weight"].sum())
         sample = members.sample(max(1, round(count * share)), replace=True, weights="weight", random_state=seed)
         for text, times in Counter(sample["description"]).items():

@@ -34,7 +34,7 @@ def read_pilot(source: Any, conditions: Sequence[str], question: Question, missi
     try:
         answers = coded_answers(answers, question, missing)
     except WorkbenchError as error:
-        raise WorkbenchError(f"In the pilot: {error}") from None
+        raise error.within("In the pilot: ") from None
     shown, answers = shown[answers >= 0], answers[answers >= 0]
     rows_by_name = {key(name): row for row, name in enumerate(conditions)}
     if set(map(key, shown.unique())) != set(rows_by_name):
@@ -70,19 +70,6 @@ def combined(counts: np.ndarray, places: np.ndarray, predicted: Any, error: floa
     spread = np.sqrt((1 - trust) * variance)
     freedom = sizes.sum(axis=-1, keepdims=True) - sizes.shape[-1] + 1
     return effects, stats.t.ppf((1 + COVERAGE) / 2, freedom) * spread, spread
-
-
-def needed(effect: np.ndarray, sd: float, power: float, alpha: float) -> np.ndarray:
-    """People in each condition for a two-sided t-test, by Guenther's (1981) approximation.
-
-    Examples
-    --------
-    >>> needed(np.array([0.2, 0.5, 0.8]), 1, 0.8, 0.05)
-    array([394.,  64.,  26.])
-    """
-    critical = stats.norm.ppf(1 - alpha / 2)
-    with np.errstate(divide="ignore"):
-        return np.ceil(2 * ((critical + stats.norm.ppf(power)) * sd / effect) ** 2 + critical**2 / 4)
 
 
 def chance_of_success(effect: np.ndarray, doubt: Any, sd: float, people: np.ndarray, alpha: float) -> np.ndarray:

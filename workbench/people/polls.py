@@ -1,32 +1,54 @@
 """Put a questionnaire to respondents."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.special import softmax
 from scipy.stats import norm
 
-from workbench.errors import WorkbenchError, check_known, counted
-from workbench.files.markup import card
+from workbench.engine.report import SMALLEST_GROUP, Figure, Report
+from workbench.engine.result import Groups, Result
+from workbench.errors import WorkbenchError, check_known
+from workbench.files.markup import with_format
+from workbench.files.migrations import ROOT
 from workbench.language.model import LanguageModel
 from workbench.people import reading
 from workbench.people.accuracy import COVERAGE, Accuracy, Kind, accuracy_of
 from workbench.people.questions import Question, checked_question, checked_text, checked_totals
-from workbench.people.respondents import Respondents
-from workbench.people.shares import around, effective_size, levels_for, smoothed
+from workbench.people.respondents import EVERYONE, Respondents, respondents
+from workbench.people.shares import around, levels_for, smoothed
 from workbench.people.traits import Trait, is_political
+from workbench.statistics import effective_size
+from workbench.words import capitalised, counted
 
 MAX_QUESTIONS = 200
 _HEADINGS = {"real": "real share", "predicted": "predicted share", "difference": "predicted difference"}
 PREDICTION = "This is a prediction about people, and not their answers."
+SIZED_BY = "Sizes and intervals come from public surveys and experiments, which datasets/SOURCES.md credits."
+_ALIKE = 0.03
+_COLUMNS = {"predicted": "Predicted", "difference": "Difference", "low": "90% from", "high": "to", "real": "Real"}
+_OWN_PEOPLE = """if len(sys.argv) < 2:
+    sys.exit("Respondents are not part of this package. Run: python replicate.py SURVEY_FILE [WEIGHT_COLUMN]")
+weight = sys.argv[2] if len(sys.argv) > 2 else False
+reading = dict(group={group!r}, weight=weight, missing={missing!r}, decimal={decimal!r})
+people = wb.respondents(sys.argv[1], {describe!r}, **reading)
+"""
+_SAME_TABLE = """
+import pandas as pd
+
+new, old = wb.export.table(result).select_dtypes("float"), pd.read_csv(here / "data.csv")
+pd.testing.assert_frame_equal(new, old[new.columns], check_dtype=False)
+"""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Poll:
+class Poll(Result):
     """The result of `wb.ask`."""
 
     people: Respondents
@@ -36,6 +58,7 @@ class Poll:
     """For each question, over (respondent, option)."""
     accuracy: Accuracy
     provenance: dict[str, str]
+    kind = "poll"
 
     def crosstab(self, question: str, by: str | None = "group", *, real: bool = False) -> pd.DataFrame:
         """Weighted shares: a row for each value of the column `by`, and a column for each option.
@@ -114,29 +137,124 @@ class Poll:
             f"{size.blind_error:.1%} for {blind}. The 90% intervals come from those errors."
         )
 
-    def share_format(self, question: str) -> str:
-        """How to print its `crosstab`: differences have a sign."""
-        return "{:.0%}" if self.has_level(question) else "{:+z.0%}"
-
     def replay(self) -> "Poll":
         """The same poll, worked out again from the model's answers."""
-        return polled(self.people, self.questions, self.totals, reading.reader(self.accuracy.model), self.accuracy)
+        return polled(self.people, self.questions, self.totals, reading.chat_model(self.accuracy.model), self.accuracy)
 
-    def _repr_html_(self) -> str:
-        return "".join(
-            card(question.text, self.crosstab(name).map(self.share_format(name).format), self.caveat(name))
-            for name, question in self.questions.items()
+    def report(self, by: str | None = "group") -> Report:
+        """The predicted shares with their intervals, beside any real ones, for each value of the column `by`."""
+        first, tables = next(iter(self.questions)), {name: self.table(name, by) for name in self.questions}
+        shown = {}
+        for name, table in tables.items():
+            title = (
+                self.questions[name].text if len(tables) == 1 else f"{capitalised(name)}: {self.questions[name].text}"
+            )
+            number = "{:.0%}" if self.has_level(name) else "{:+z.0%}"
+            shown[title] = with_format(table.drop(columns="answered", errors="ignore").rename(columns=_COLUMNS), number)
+        answered = pd.concat([table.get("answered", pd.Series(dtype=int)) for table in tables.values()])
+        small = answered.index[answered.between(1, SMALLEST_GROUP - 1)]
+        return Report(
+            self.questions[first].text,
+            self._finding(first, by),
+            "A rough prediction. No one was asked.",
+            notes=[
+                self.caveat(name, by) if len(tables) == 1 else f"{name}: {self.caveat(name, by)}" for name in tables
+            ],
+            about=[about_asking(self)],
+            tables=shown,
+            figures=[Figure("prediction", self, name, by=by or EVERYONE) for name in self.questions],
+            settings=settings_of(self, {f"totals {name}": shares for name, shares in self.totals.items()}),
+            data={"data": self.tidy(by or EVERYONE)},
+            credits=[SIZED_BY],
+            private=""
+            if small.empty
+            else f"The group {small[0][0]!r} has under {SMALLEST_GROUP} real answers, which a page would give away. "
+            "Group by another column, or by everyone.",
         )
 
-    def __repr__(self) -> str:
-        parts = [
-            f"{name}: {question.text}\n{self.crosstab(name).round(2).to_string()}\n{self.caveat(name)}"
-            for name, question in self.questions.items()
-        ]
-        return "\n\n".join(parts)
+    def report_on(self, part: str | None) -> Report:
+        return self.report(part or "group")
+
+    def tidy(self, part: str | None = None) -> pd.DataFrame:
+        """Each row carries the caveat, so that it stays with any part that is copied."""
+        by = part or "group"
+        tables = {name: self.table(name, by).assign(caveat=self.caveat(name, by)) for name in self.questions}
+        return pd.concat(tables, names=["question"]).reset_index()
+
+    def ask_again(self) -> None:
+        accuracy_of(reading.chat_model(self.replay().accuracy.model))
+
+    @property
+    def holds_rows(self) -> bool:
+        people, usual = self.people, respondents()
+        columns = people.table.columns
+        is_bundled = set(columns) <= set(usual.table) and np.array_equal(people.table, usual.table[columns])
+        return not (is_bundled and np.array_equal(people.weights, usual.weights))
+
+    def script(self) -> str:
+        questions = "".join(
+            f"    {name!r}: wb.Question(**{asdict(each)!r}),\n" for name, each in self.questions.items()
+        )
+        asking = f"wb.ask(people, questions, totals={self.totals!r}, model={self.accuracy.model!r})"
+        return script_for(self, f"questions = {{\n{questions}}}\nresult = {asking}")
+
+    def to_groups(self) -> Groups:
+        """With only those columns of its respondents that it used."""
+        people = self.people.only(self.questions)
+        about = {
+            "people": {name: getattr(people, name) for name in ("describe", "group", "missing", "decimal", "kept")},
+            "columns": list(people.table.columns),
+            "questions": {name: asdict(question) for name, question in self.questions.items()},
+            "totals": self.totals,
+            "accuracy": self.accuracy.model_dump(),
+            "provenance": self.provenance,
+        }
+        data = xr.Dataset(attrs={"kind": self.kind, "about": json.dumps(about)})
+        data["id"] = "respondent", people.table.index.to_numpy(object)
+        data["weight"] = "respondent", people.weights
+        data["cell"] = ("respondent", "column"), people.table.to_numpy(object)
+        for number, chances in enumerate(self.chances.values()):
+            data[f"chance_{number}"] = ("respondent", f"option_{number}"), chances
+        return {ROOT: data}
+
+    @classmethod
+    def from_groups(cls, groups: Groups) -> Self:
+        data, about = groups[ROOT], json.loads(groups[ROOT].attrs["about"])
+        table = pd.DataFrame(data["cell"].values, pd.Index(data["id"].values, name="id"), about["columns"], object)
+        options: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in about["people"].items()
+        }
+        people = Respondents(table, data["weight"].values, **options)
+        questions = {name: Question(**parts) for name, parts in about["questions"].items()}
+        chances = {name: data[f"chance_{number}"].values for number, name in enumerate(questions)}
+        return cls(people, questions, about["totals"], chances, Accuracy(**about["accuracy"]), about["provenance"])
+
+    def _finding(self, question: str, by: str | None) -> str:
+        shares = self.crosstab(question, by)
+        if len(shares) == 1 and not self.has_level(question):
+            return "Nothing says how common each answer is. Give totals, or compare groups."
+        if len(shares) == 1:
+            if np.ptp(shares.values) < _ALIKE:
+                return "No answer is predicted to be much commoner than another."
+            answer = shares.iloc[0].idxmax()
+            return f"The commonest answer is predicted to be “{answer}”, at {shares.iloc[0][answer]:.0%}."
+        answer = (shares.max() - shares.min()).idxmax()
+        own = shares[answer]
+        if own.max() - own.min() < _ALIKE:
+            return "The model predicts no difference between these groups, though it can miss a real one."
+        if not self.has_level(question):
+            gap = f"{100 * (own.max() - own.min()):.0f} percentage points"
+            return f"Groups are predicted to differ most on “{answer}”: {own.idxmax()} above {own.idxmin()}, by {gap}."
+        return (
+            f"Groups are predicted to differ most on “{answer}”: {own.max():.0%} for {own.idxmax()}, and "
+            f"{own.min():.0%} for {own.idxmin()}."
+        )
 
     def _real(self, name: str) -> np.ndarray:
-        return real_answers(self.people, name, self.questions[name])
+        known = vars(self).setdefault("_answers", {})
+        if name not in known:
+            known[name] = real_answers(self.people, name, self.questions[name])
+        return known[name]
 
     def _is_political(self, by: str | None) -> bool:
         return is_political((self.people.group if by == "group" else by) or "", self.people.split(by).categories)
@@ -156,6 +274,27 @@ class Poll:
             of_level = self.accuracy.margin("level")
         is_whole = len(self.people.split(by).categories) == 1
         return float(np.hypot(of_level, 0 if is_whole else self.accuracy.margin(self._kind(name, by))))
+
+
+def about_asking(poll: Poll) -> str:
+    people = counted(len(poll.people), "description")
+    return f"The language model {poll.accuracy.model} predicted answers for {people} of people."
+
+
+def settings_of(poll: Poll, totals: Mapping[str, Sequence[float]]) -> pd.DataFrame:
+    settings = {"model": poll.accuracy.model, "describe": poll.people.describe}
+    settings |= {name: ", ".join(f"{share:.3g}" for share in shares) for name, shares in totals.items()}
+    return pd.DataFrame({"Value": settings}).rename_axis("Setting")
+
+
+def script_for(poll: Poll, asking: str) -> str:
+    people = poll.people
+    lines = f'people = wb.respondents("us-adults", {people.describe!r}, group={people.group!r})\n'
+    if poll.holds_rows:
+        lines = _OWN_PEOPLE.format(
+            describe=people.describe, group=people.group, missing=list(people.missing), decimal=people.decimal
+        )
+    return f"{lines}{asking}\n{_SAME_TABLE}"
 
 
 def ask(
@@ -203,7 +342,7 @@ def ask(
         real_answers(people, name, checked_question(question, f"The question {name!r}"))
     check_known("question", totals, questions)
     known = {name: checked_totals(shares, questions[name], repr(name)).tolist() for name, shares in totals.items()}
-    loaded = reading.untaught_reader(model)
+    loaded = reading.untaught_model(model)
     return polled(people, dict(questions), known, loaded, accuracy_of(loaded))
 
 

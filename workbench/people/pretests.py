@@ -2,33 +2,49 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from workbench.engine.report import Figure, Report
+from workbench.engine.result import Result
 from workbench.errors import WorkbenchError
-from workbench.files.markup import card
+from workbench.files.markup import with_format
 from workbench.files.surveys.cells import key
 from workbench.language.catalogue import lessons_in
 from workbench.language.model import LanguageModel
 from workbench.people import pilots, reading
 from workbench.people.accuracy import Accuracy, accuracy_of
 from workbench.people.learning.lesson import Learned
-from workbench.people.polls import PREDICTION, Poll, check_people, group_means, polled
+from workbench.people.polls import (
+    PREDICTION,
+    SIZED_BY,
+    Poll,
+    about_asking,
+    check_people,
+    group_means,
+    polled,
+    script_for,
+    settings_of,
+)
 from workbench.people.questions import LONGEST_TEXT, Question, checked_question, checked_text, checked_totals
 from workbench.people.respondents import Respondents
 from workbench.people.shares import smoothed
+from workbench.statistics import sample_needed
 
 MAX_CONDITIONS = 50
 _WIDEST_SD = 0.5  # As a share of the scale: half at each end.
 _DOUBTERS = 8  # A pilot's variance is averaged with that many answers at the widest SD.
+_COLUMNS = {"mean": "Mean answer", "effect": "Effect", "low": "90% from", "high": "to"}
+_PLAN = {"effect": "Effect", "sd": "SD", "people": "People in each condition", "chance": "Chance of success"}
+_PLANNING = "The plan's chance of success allows for what is predicted, and for that prediction's error."
 _UNNAMED = ""  # No column has this name, so none is taken for real answers.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pretest:
+class Pretest(Result):
     """The result of `wb.pretest`."""
 
     conditions: dict[str, str]
@@ -38,6 +54,7 @@ class Pretest:
     """Over (respondent, condition): the predicted effect against the first, as a share of the scale, with no pilot."""
     pilot: np.ndarray | None
     """Its counts, over (condition, option)."""
+    kind = "pretest"
 
     @property
     def question(self) -> Question:
@@ -62,7 +79,7 @@ class Pretest:
             margin = np.hypot(margin, self.accuracy.margin("subgroup"))
         margin = np.where(np.arange(len(overall)) > 0, margin, np.nan)
         start = group_means(self.baseline.chances[_UNNAMED], people.weights, groups) @ places
-        is_known = self.baseline.totals and self.pilot is None
+        is_known = bool(self.baseline.totals) and self.pilot is None
         level = start if self.baseline.has_level(_UNNAMED) else np.nan * start
         possible = (-start[:, None], 1 - start[:, None]) if is_known else (-1, 1)
         columns = {
@@ -103,7 +120,7 @@ class Pretest:
             sd = np.sqrt(np.average([seen, _WIDEST_SD**2], weights=[self.pilot.sum(), _DOUBTERS]))
         expected, doubt = self.summary()["effect"].to_numpy() / span, self._overall()[2]
         planned = np.full(len(expected), effect / span)
-        people = pilots.needed(planned, sd, power, alpha)
+        people = np.full(len(planned), float(sample_needed(effect / span, 2 * sd**2, power, arms=2, alpha=alpha)))
         chance = pilots.chance_of_success(expected * np.sign(planned), doubt, sd, people, alpha)
         columns = {"effect": span * planned, "sd": span * sd, "people": people, "chance": chance}
         table = pd.DataFrame(columns, pd.Index(list(self.conditions), name="condition")).iloc[1:]
@@ -145,15 +162,75 @@ class Pretest:
         poll = self.baseline
         return _pretested(poll.people, self.conditions, self.question, poll.totals, self.pilot, poll.accuracy)
 
-    def _repr_html_(self) -> str:
-        points, (low, high) = self.question.points, self.question.ends
-        scale = f"From {points.min():g} ({low}) to {points.max():g} ({high}). Each effect has a 90% interval."
-        return card(self.question.text, scale, self.summary(), self.caveat())
+    def report(self, by: str | None = None, *, effect: float | None = None) -> Report:
+        """The predicted effects for each value of the column `by`; and with `effect`, the plan for a real study."""
+        effects = self.summary().iloc[1:]
+        name = effects["effect"].abs().idxmax()
+        size, low, high = effects.loc[name, ["effect", "low", "high"]].tolist()
+        moves = (
+            f"“{name}” is predicted to move answers {abs(size):.2f} points toward “{self.question.ends[int(size > 0)]}”"
+        )
+        table = self.summary(by)
+        table = table.drop(columns="mean") if table["mean"].isna().all() else table
+        tables = {"Predicted effects, in points of the scale": with_format(table.rename(columns=_COLUMNS), "{:z.2f}")}
+        if effect is not None:
+            plan = self.people_needed(effect=effect).rename(columns=_PLAN)
+            tables["Planning the real study, at 80% power"] = with_format(plan, "{:z.2f}")
+        points, ends, poll = self.question.points, self.question.ends, self.baseline
+        source = "totals" if self.pilot is None else "the pilot's first condition"
+        return Report(
+            self.question.text,
+            f"{moves}." if low > 0 or high < 0 else f"{moves}, but the effect could well be nil.",
+            "A weak prediction, good for planning a real study and no substitute for one.",
+            notes=[self.caveat(by), "" if effect is None else _PLANNING],
+            about=[
+                f"The scale runs from {points.min():g} ({ends[0]}) to {points.max():g} ({ends[1]}).",
+                about_asking(poll),
+            ],
+            tables=tables,
+            figures=[Figure("prediction", self, by=by)],
+            settings=pd.concat(
+                [
+                    settings_of(poll, dict.fromkeys([source] if poll.totals else [], poll.totals.get(_UNNAMED, []))),
+                    pd.DataFrame({"Value": self.conditions}).rename_axis("Setting"),
+                ]
+            ),
+            data={"data": self.tidy(by)},
+            credits=[SIZED_BY],
+        )
 
-    def __repr__(self) -> str:
-        points, (low, high) = self.question.points, self.question.ends
-        scale = f"From {points.min():g} ({low}) to {points.max():g} ({high})."
-        return f"{self.question.text} {scale}\n{self.summary().round(2).to_string(na_rep='')}\n{self.caveat()}"
+    def report_on(self, part: str | None) -> Report:
+        return self.report(part)
+
+    def tidy(self, part: str | None = None) -> pd.DataFrame:
+        return self.summary(part).reset_index().assign(caveat=self.caveat(part))
+
+    def ask_again(self) -> None:
+        accuracy_of(reading.chat_model(self.replay().accuracy.model))
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.baseline.holds_rows
+
+    def script(self) -> str:
+        """A pilot is written as counts of each answer, which are no one's row."""
+        pilot = "None"
+        if self.pilot is not None:
+            answers = [
+                " + ".join(
+                    f"[{option!r}] * {int(count)}" for option, count in zip(self.question.options, row, strict=True)
+                )
+                for row in self.pilot
+            ]
+            lines = "".join(f"    {name!r}: {each},\n" for name, each in zip(self.conditions, answers, strict=True))
+            pilot = f"{{\n{lines}}}"
+        asking = (
+            f"question = wb.Question(**{asdict(self.question)!r})\nconditions = {self.conditions!r}\n"
+            f"pilot = {pilot}\ntotals = {self.baseline.totals.get(_UNNAMED)!r}\n"
+            f"result = wb.pretest(people, conditions, question, pilot=pilot, totals=totals, "
+            f"model={self.accuracy.model!r})"
+        )
+        return script_for(self.baseline, asking)
 
     @property
     def _predicted(self) -> np.ndarray:
@@ -218,7 +295,7 @@ def pretest(
         totals = smoothed(100 * counts[0]).tolist()  # The pilot's own shares, but for keeping them off zero.
     known = {} if totals is None else {_UNNAMED: checked_totals(totals, question, "the first condition").tolist()}
     if (taught := _taught(model, question)) is None:
-        return _pretested(people, texts, question, known, counts, accuracy_of(reading.untaught_reader(model)))
+        return _pretested(people, texts, question, known, counts, accuracy_of(reading.untaught_model(model)))
     if not all(texts.values()):
         raise WorkbenchError(f"{taught} compares texts, so no condition can be empty. Give the control a neutral one.")
     own, span = taught.lesson.differences, np.ptp(question.points)
@@ -255,7 +332,7 @@ def _pretested(
     pilot: np.ndarray | None,
     accuracy: Accuracy,
 ) -> Pretest:
-    model = reading.reader(accuracy.model)
+    model = reading.chat_model(accuracy.model)
     if (taught := _taught(accuracy.model, question)) is None:
         effects = _effects(model, people, conditions, question, accuracy)
     else:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.language.catalogue import SERVER, approximate_bytes, lessons_in, parts_of, present_file
 from workbench.language.chatting import label_logs, option_logs, reply_lines
 from workbench.language.model import LanguageModel, language_model
@@ -20,21 +20,22 @@ from workbench.language.sources import NotStored, Sources, stored_only
 from workbench.machine import cpu_threads
 from workbench.people.questions import Question
 from workbench.progress import announce, caution, roughly
+from workbench.words import counted
 
 DEFAULT_MODEL = SHIPPED_MODEL
 _SECONDS_A_TOKEN = 0.002  # On one core, for each 100 MB of weights.
 _TOKENS_OF_A_TURN, _WORTH_SAYING = 10, 5
 
 
-def reader(name: str | os.PathLike[str]) -> LanguageModel:
+def chat_model(name: str | os.PathLike[str]) -> LanguageModel:
     if not isinstance(name, str | os.PathLike):
         raise WorkbenchError(f'model is a name, such as "{DEFAULT_MODEL}", and this is a {type(name).__name__}.')
     return language_model(str(os.fspath(name)), "chat")
 
 
-def untaught_reader(name: str | os.PathLike[str]) -> LanguageModel:
+def untaught_model(name: str | os.PathLike[str]) -> LanguageModel:
     """For a task that is not the one that `wb.learn` taught."""
-    model = reader(name)
+    model = chat_model(name)
     if lessons_in(os.fspath(name))[1] and not parts_of(model.name)[1]:
         caution(f"What {name} learned is for another question, so {model.name} answers this as it would untaught.")
     return model

@@ -12,19 +12,20 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.population import us_adults
-from workbench.errors import WorkbenchError, counted, suggest
+from workbench.errors import Setting, WorkbenchError, suggest
 from workbench.files.places import locate
 from workbench.files.surveys.cells import NO_VALUE, clean, decimal_mark, key, mapped, spelled_alike, without_point
 from workbench.files.surveys.grids import read_table
 from workbench.files.surveys.history import TableSource, listed_values
 from workbench.files.surveys.missing import as_trait
-from workbench.files.surveys.options import Options, as_arguments, in_python
+from workbench.files.surveys.options import Options
 from workbench.files.surveys.respondents import weights_of
 from workbench.files.surveys.shares import TOTALS
 from workbench.files.templates import BLANK, check_template
 from workbench.people.questions import Question, checked_text
 from workbench.people.traits import Trait
 from workbench.progress import announce, caution
+from workbench.words import counted
 
 MAX_CELLS, MAX_DESCRIPTIONS, MAX_GROUPS = 10_000_000, 2000, 100
 EVERYONE, UNKNOWN = "everyone", "unknown"
@@ -67,9 +68,11 @@ class Respondents:
         names = {key(column): column for column in self.table.columns}
         if key(name) not in names:
             raise WorkbenchError(f"The respondents have no column {name!r}. {suggest(name, self.table.columns)}")
-        cells = self.table[names[key(name)]]
-        codes = {key(code) for code in self.missing} - _real_numbers(cells, self.missing) | NO_VALUE
-        return spelled_alike(mapped(cells, lambda cell: "" if key(cell) in codes else cell))[0]
+        known, cells = vars(self).setdefault("_columns", {}), self.table[names[key(name)]]
+        if cells.name not in known:
+            codes = {key(code) for code in self.missing} - _real_numbers(cells, self.missing) | NO_VALUE
+            known[cells.name] = spelled_alike(mapped(cells, lambda cell: "" if key(cell) in codes else cell))[0]
+        return known[cells.name].copy()
 
     def only(self, columns: Iterable[str]) -> "Respondents":
         """With no ids, and no columns but these and those that describe or group them, or were asked for."""
@@ -85,6 +88,12 @@ class Respondents:
         """Each respondent's group under a column. Numbers with many values are cut into quarters."""
         if not isinstance(by, str | None):
             raise WorkbenchError("Group by one column's name. To cross two, join them in a new column of your file.")
+        known = vars(self).setdefault("_splits", {})
+        if by not in known:
+            known[by] = self._split(by)
+        return known[by]
+
+    def _split(self, by: str | None) -> pd.Categorical:
         by = self.group if by == "group" and (self.group or not self.has(by)) else by
         if by is None or (by == EVERYONE and not self.has(by)):
             return pd.Categorical([EVERYONE] * len(self))
@@ -111,6 +120,12 @@ class Respondents:
         filled = pd.DataFrame({name: self._trait(name).replace("", usual) for name, usual in self._usual.items()})
         texts = [self._described(row) for row in filled.to_dict("records")] or self.describe
         return pd.Series(texts, self.table.index, name="description")
+
+    @property
+    def complete(self) -> pd.Series:
+        """Whether each has a group, and every trait of the description."""
+        names = [*BLANK.findall(self.describe), *filter(None, [self.group])]
+        return pd.concat([self._trait(name) != "" for name in names], axis=1).all(axis=1)
 
     @cached_property
     def traits(self) -> list[Trait]:
@@ -289,8 +304,7 @@ def respondents(
     is_total = mapped(first, key).isin(TOTALS - {"all"})
     if is_total.sum() == 1:
         read.drop(is_total & (first.index == first.index[-1]), "a total")
-    with in_python():
-        weights = weights_of(read, weight, Options(decimal=decimal).decimal)
+    weights = weights_of(read, weight, Options(decimal=decimal).decimal)
     table = pd.DataFrame(
         {each.name: mapped(read.worded(name, ""), without_point) for name, each in read.columns.items()}
     )
@@ -305,7 +319,7 @@ def respondents(
             f"The id {table.index[table.index.duplicated()][0]!r} is in two rows. Keep one wave, or leave out id=."
         )
     for note in read.notes:
-        announce(as_arguments(note))
+        announce(note)
     codes, kept = tuple(map(clean, listed_values(missing))), () if columns is None else tuple(others)
     people = Respondents(table, weights.to_numpy(float), describe, group, codes, decimal, kept)
     _check_descriptions(people)
@@ -332,7 +346,7 @@ def _check_descriptions(people: Respondents) -> None:
         if codes := _stray_codes(people.column(name)):
             raise WorkbenchError(
                 f"The column {name!r} has {', '.join(codes)}, which looks like a code for no answer, and the model "
-                "would read it as it is. List it in missing=; or if it is real, write it with its unit."
+                f"would read it as it is. List it in {Setting('missing')}; or if it is real, write it with its unit."
             )
     if people.readings > MAX_DESCRIPTIONS:
         raise WorkbenchError(

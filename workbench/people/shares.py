@@ -36,10 +36,6 @@ def around(shares: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
     return low, high
 
 
-def effective_size(weights: np.ndarray) -> float:
-    return float(weights.sum() ** 2 / (weights**2).sum())
-
-
 def smoothed(counts: np.ndarray) -> np.ndarray:
     """Shares, with one more answer spread over the options, so that a few answers rule none out."""
     return (counts + 1 / len(counts)) / (counts.sum() + 1)

@@ -59,7 +59,7 @@ def stance(
         if isinstance(sides, str) or len(sides) != 2:
             raise WorkbenchError("sides is two sentences: what those against say, and what those in favour say.")
         sides = [checked_text(side, "A side", LONGEST_QUESTION) for side in sides]
-    loaded, is_written = reading.untaught_reader(model), (posts != "").to_numpy()
+    loaded, is_written = reading.untaught_model(model), (posts != "").to_numpy()
     accuracy, sides = accuracy_of(loaded), sides or reading.camps(loaded, statement)
     if sides[0] == sides[1]:
         raise WorkbenchError(f"Both sides read {sides[0]!r}, so posts cannot be told apart. Write your own, in sides=.")

@@ -1,8 +1,9 @@
 """HoloViews figures, shared by notebooks, the dashboard and reports."""
 
-from workbench.plots.ahead import future
 from workbench.plots.effects import arms, effect, intervals, worlds
-from workbench.plots.forecasts import forecast, posterior, prior_predictive, sbc
+from workbench.plots.forecasts import forecast, future, posterior, prior_predictive, sbc
+from workbench.plots.forecasts import forecast_against as forecast_against
+from workbench.plots.measures import arms_over_time as arms_over_time
 from workbench.plots.measures import cascades, measure, opinions, sweep
 from workbench.plots.paper import save
 from workbench.plots.people import decisions, distribution, network

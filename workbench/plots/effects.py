@@ -6,10 +6,11 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison
-from workbench.experiments.effect import Effect
-from workbench.metrics.named import headline, measure
+from workbench.experiments.effect import Effect, arms_of, in_words
+from workbench.metrics.measure import headline, measure, measure_named
+from workbench.metrics.personal import stories_for
 from workbench.plots import style
-from workbench.plots.units import capitalised, meaning_and_unit
+from workbench.words import capitalised
 
 _ENDS = ["mean", "low", "high"]
 
@@ -38,7 +39,8 @@ def effect(result: Effect, metric: str | None = None) -> Any:
     """
     metric = metric or headline(result.control)[0]
     course = result.over_time([metric]).isel(metric=0).dropna("step", subset=["mean"])
-    name, unit = meaning_and_unit(result.control, metric)
+    shown = measure_named(metric, result.control)
+    name, unit = shown.label, shown.unit
     course = course * (100 if unit.is_share else 1)
     layers = [
         style.band(course["time"], course["low"], course["high"], style.PALETTE[2]),
@@ -49,7 +51,19 @@ def effect(result: Effect, metric: str | None = None) -> Any:
         layers += [style.dots(course["time"], course["mean"], style.PALETTE[2])]
         layers += [style.strokes(course["time"], course["low"], course["time"], course["high"], style.PALETTE[2])]
     title = f"Effect on the {name}, with its 95% interval"
-    return style.figure(layers, title, style.time_label(result.control), unit.change_label(name))
+    starts, note = _starts(result)
+    across = style.footnoted(style.time_label(result.control), note)
+    return style.figure([*layers, *starts], title, across, shown.axis_of_changes)
+
+
+def _starts(result: Effect) -> tuple[list[Any], str]:
+    """A line where each intervention begins, and a note that says what it is."""
+    (study, added, lacking), run = arms_of(result), result.control
+    steps = {plan.start_step(study.clock) for plan in (*added, *lacking)} & set(run["step"].values[1:])
+    lines = [style.rule(run["time"].sel(step=step).values[()], vertical=True) for step in sorted(steps)]
+    stories = stories_for(result.treated) if study.model.uses_language else {}
+    note = [f"{'At the upright line' if lines else 'The intervention'}: {in_words(result)}."]
+    return lines, " ".join([*note, *(f"“{name}” is the story “{text}”" for name, text in stories.items())])
 
 
 def worlds(result: Effect, metric: str | None = None) -> Any:
@@ -76,13 +90,17 @@ def worlds(result: Effect, metric: str | None = None) -> Any:
     """
     metric = metric or headline(result.control)[0]
     layers = []
-    for arm, run, colour in (("without", result.control, style.INK), ("with it", result.treated, style.PALETTE[2])):
+    added = arms_of(result)[1]
+    treated = (added[0].menu_label or type(added[0]).__name__) if len(added) == 1 else "treated"
+    for arm, run, colour in (("control", result.control, style.INK), (treated, result.treated, style.PALETTE[2])):
         values = measure(run, [metric])[metric]
         layers += style.spread(values, colour, arm)
-    name, unit = meaning_and_unit(result.control, metric)
+    shown = measure_named(metric, result.control)
+    name, unit = shown.label, shown.unit
     title, across = f"The {name}, with and without the intervention", style.time_label(result.control)
-    across = style.footnoted(across, "Each band holds 90% of an arm's runs.")
-    return style.figure(layers, title, across, unit.label(name), **style.percent("y", when=unit.is_share))
+    starts, note = _starts(result)
+    across = style.footnoted(across, f"Each band holds 90% of an arm's runs. {note}")
+    return style.figure([*layers, *starts], title, across, shown.axis, **style.percent("y", when=unit.is_share))
 
 
 def arms(result: Comparison, metric: str | None = None) -> Any:
@@ -108,10 +126,11 @@ def arms(result: Comparison, metric: str | None = None) -> Any:
     >>> figure = wb.plots.arms(doses)
     """
     metric = metric or headline(result.control)[0]
-    name, unit = meaning_and_unit(result.control, metric)
+    shown = measure_named(metric, result.control)
+    name, unit = shown.label, shown.unit
     table = result.table(metric)[_ENDS] * (100 if unit.is_share else 1)
     if result.dose is None or not pd.api.types.is_numeric_dtype(table.index):
-        return _rows(table, f"Effect of each arm on the {name}, with 95% intervals", unit.change_label(name))
+        return _rows(table, f"Effect of each arm on the {name}, with 95% intervals", shown.axis_of_changes)
     table, colour = table.sort_index(), style.PALETTE[2]
     layers = [
         style.band(table.index, table["low"], table["high"], colour),
@@ -119,7 +138,7 @@ def arms(result: Comparison, metric: str | None = None) -> Any:
     ]
     layers += [style.dots(table.index, table["mean"], colour), style.rule(0)]
     title = f"Effect on the {name} by dose, with 95% intervals"
-    return style.figure(layers, title, capitalised(result.dose), unit.change_label(name))
+    return style.figure(layers, title, capitalised(result.dose), shown.axis_of_changes)
 
 
 def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -> Any:

@@ -1,6 +1,7 @@
 """Fits against the surveys."""
 
 import functools
+import textwrap
 import weakref
 from typing import Any
 
@@ -8,14 +9,20 @@ import numpy as np
 import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 
-from workbench.calibration.fit import Fit, banked_prior, evidence_of
-from workbench.calibration.sbc import SBC
+from workbench.calibration.checks.sbc import SBC
+from workbench.calibration.fit.fit import Fit, banked_prior, evidence_of
+from workbench.calibration.fit.forecast import together
+from workbench.calibration.fit.report import BASELINES
+from workbench.engine.clock import moment_label
+from workbench.engine.scenario import EVERYONE
 from workbench.errors import WorkbenchError, suggest
+from workbench.metrics.measure import measure_named
+from workbench.metrics.personal import story_named_in
 from workbench.plots import style
-from workbench.plots.units import capitalised
+from workbench.words import capitalised
 
+_LINE = 80
 _DASHES = {"persistence": "dotted", "trend": "dashed"}
-BASELINES = {"persistence": "no change", "trend": "straight line"}
 _backgrounds: weakref.WeakKeyDictionary[Any, dict[bool, list[Any]]] = weakref.WeakKeyDictionary()
 
 
@@ -50,6 +57,8 @@ def forecast(fit: Fit, *, reveal: bool = True, metric: str | None = None) -> Any
     """
     if "share" in fit.history:
         return forecast_against(fit, fit.history, reveal=reveal)
+    if "metric" not in fit.history:
+        raise WorkbenchError("This was fitted to experiments alone. Draw fit.predict(until) with wb.plots.future.")
     metric, colour = _metric_in(fit.history, metric), style.PALETTE[0]
     figures = fit.history.sel(metric=metric).dropna("time")
     layers, seen = [style.rule(fit.train_until, vertical=True)], figures["time"] <= fit.train_until
@@ -76,7 +85,7 @@ def _baseline(name: str, centre: xr.DataArray, origin: Any, colour: str, label: 
     return style.line(times, values, colour, label, line_dash=_DASHES[name], line_width=1.5, alpha=0.8)
 
 
-def _metric_in(data: xr.Dataset, metric: str | None) -> str:
+def _metric_in(data: xr.Dataset | xr.DataArray, metric: str | None) -> str:
     metrics = data["metric"].values.tolist()
     if metric is not None and metric not in metrics:
         raise WorkbenchError(f"No figure is of {metric!r}. {suggest(metric, metrics)}")
@@ -273,16 +282,64 @@ def sbc(result: SBC) -> Any:
     return style.figure(layers, title, "Rank of the truth among posterior draws", "ECDF less uniform")
 
 
-def mean_coverage(fit: Fit) -> float:
-    """The share of the held-out dots in `forecast` that lie inside its band."""
-    low, high = mean_answer(fit.forecast).quantile([0.05, 0.95], "draw")
-    observed = mean_answer(fit.history["share"]).sel(time=low["time"])
-    return float(((low <= observed) & (observed <= high)).sum() / observed.count())
-
-
 def mean_answer(shares: xr.DataArray) -> xr.DataArray:
     """Of two answers, the percentage who give the first."""
     values = shares.transpose(..., "answer").values
     points = np.array([100, 0]) if values.shape[-1] == 2 else shares["answer"].values
     means = (values @ points.astype(values.dtype)) / (values @ np.ones(values.shape[-1], values.dtype))
     return shares.isel(answer=0, drop=True).copy(deep=False, data=means)
+
+
+def future(fit: Fit, predicted: xr.DataArray, metric: str | None = None) -> Any:
+    """The survey, the fit through it, and a prediction's 90% band, above a line on how such forecasts have done.
+
+    Parameters
+    ----------
+    fit
+        From `wb.calibrate`.
+    predicted
+        From its `predict`.
+    metric
+        Of a fit to figures or experiments, the one to draw. By default, the first.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A figure. A notebook shows it, and `wb.plots.save` writes it to a file.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> fit = wb.calibrate(wb.study("opinion-change"), wb.history("gss-god"))
+    >>> figure = wb.plots.future(fit, fit.predict(until=2022))
+    """
+    if not isinstance(predicted, xr.DataArray) or "backtests" not in predicted.attrs:
+        raise WorkbenchError("Give the fit and its prediction, as in wb.plots.future(fit, fit.predict(until=2035)).")
+    if fit.holds_out and predicted.attrs["from"] != moment_label(fit.train_until):
+        fit = fit.on_all_waves
+    record = " ".join(predicted.attrs.get(name, "") for name in ("backtests", "caveat"))
+    if "metric" in predicted.dims:
+        return _future_of_figures(fit, predicted.sel(metric=_metric_in(predicted, metric)), record)
+    observed, fitted = fit.history["share"].sel(time=slice(None, fit.train_until)), fit.fitted
+    groups = predicted["group"].values.tolist()
+    if groups == [EVERYONE] != observed["group"].values.tolist():
+        observed, fitted = (together(fit, shares) for shares in (observed, fitted))
+    layers = [style.rule(fit.train_until, vertical=True)]
+    for group, colour in style.colours(groups).items():
+        past, later = (mean_answer(draws.sel(group=group)) for draws in (fitted, predicted))
+        layers += band_layers(xr.concat([past, later], "time"), colour)
+        layers.append(style.dots(observed["time"], mean_answer(observed.sel(group=group)), colour, group))
+    return survey_figure(
+        fit, layers, f"{style.short(predicted.attrs['question'], 70)}: 90% bands", below=textwrap.fill(record, _LINE)
+    )
+
+
+def _future_of_figures(fit: Fit, predicted: xr.DataArray, record: str) -> Any:
+    shown = measure_named(predicted["metric"].item(), fit.study, [story_named_in(predicted["metric"].item())])
+    layers = band_layers(predicted, style.PALETTE[0], "society, 90% band")
+    if "metric" in fit.history:
+        figures = fit.history.sel(metric=shown.name, time=slice(None, fit.train_until)).dropna("time")
+        layers += [style.rule(fit.train_until, vertical=True), *_with_errors(figures, "observed, ± 2 SE")]
+    across = style.footnoted(style.time_label(predicted.to_dataset(), fit.study), textwrap.fill(record, _LINE))
+    title = f"{capitalised(shown.label)}: forecast"
+    return style.figure(layers, title, across, shown.axis, **style.percent("y", when=shown.unit.is_share))

@@ -1,6 +1,8 @@
 """Opinions, and any measure of them, over time."""
 
 import itertools
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,13 @@ import xarray as xr
 from workbench.engine.run import study_of
 from workbench.errors import WorkbenchError
 from workbench.experiments.intervals import interval
-from workbench.metrics import named
+from workbench.metrics.measure import Measure, Unit, headline, meanings, measure_named
+from workbench.metrics.measure import measure as outcomes_of
 from workbench.metrics.polarization import polarization
 from workbench.plots import style
-from workbench.plots.units import capitalised, unit_of
+from workbench.words import capitalised
 
+_STEADY = 0.5  # Of a measure's level.
 _OF_POLARIZATION = ("group_gap", "variance", "bimodality")
 
 
@@ -39,9 +43,13 @@ def opinions(data: xr.Dataset, *, rule: Any = None) -> Any:
     >>> figure = wb.plots.opinions(wb.history("gss-ideology"), rule=2000)
     """
     means = polarization(data, measures=["mean"])["group_mean"]
+    means = means.mean("issue") if "issue" in means.dims else means
     colours = style.colours(list(means["group"].values))
     layers = [
-        layer for group, colour in colours.items() for layer in style.spread(means.sel(group=group), colour, group)
+        layer
+        for group, colour in colours.items()
+        if means.sel(group=group).notnull().any()
+        for layer in style.spread(means.sel(group=group), colour, group)
     ]
     ticks = style.scale_ticks(data)
     limits = (ticks[0][0] - 0.1, ticks[-1][0] + 0.1)
@@ -76,7 +84,7 @@ def measure(
     >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
     >>> figure = wb.plots.measure(run, "variance")
     """
-    name = name or named.headline(data)[0]
+    name = name or headline(data)[0]
     values = _measured(data, name)
     layers = [*_course(values, style.PALETTE[0], "simulated" if real is not None else ""), *style.marking(rule)]
     if real is not None:
@@ -98,14 +106,16 @@ def arms_over_time(arms: dict[str, xr.DataArray], run: xr.Dataset) -> Any:
 
 
 def _over_time(layers: list[Any], data: Any, name: str, values: xr.DataArray, xlabel: str) -> Any:
-    meaning = str(values.attrs.get("long_name", name.replace("_", " ")))
-    if isinstance(data, xr.Dataset) and data.attrs.get("kind") == "run":
-        meaning = named.meanings(data).get(name, meaning)
-    unit = unit_of(data, name, meaning)
-    if unit.is_share or name in _OF_POLARIZATION:
+    label = str(values.attrs.get("long_name", name.replace("_", " ")))
+    shown = Measure(name, label, Unit(is_share=label.startswith("share ")), outcomes_of, needs_log=False)
+    with suppress(WorkbenchError):  # It may be any variable of the user's own dataset.
+        shown = measure_named(name, data)
+        shown = shown if "study" in data.attrs and name in meanings(data) else replace(shown, label=label)
+    is_steady = name != "mean" and float(values.max() - values.min()) < _STEADY * abs(float(values.mean()))
+    if shown.unit.is_share or name in _OF_POLARIZATION or is_steady:
         layers = [*layers, style.rule(0)]  # Or an axis fitted to the line would make noise look like change.
-    title = f"Polarization: {meaning}" if name in _OF_POLARIZATION else capitalised(meaning)
-    return style.figure(layers, title, xlabel, unit.label(meaning), **style.percent("y", when=unit.is_share))
+    title = f"Polarization: {shown.label}" if name in _OF_POLARIZATION else capitalised(shown.label)
+    return style.figure(layers, title, xlabel, shown.axis, **style.percent("y", when=shown.unit.is_share))
 
 
 def _course(values: xr.DataArray, colour: str, label: str) -> list[Any]:
@@ -118,7 +128,7 @@ def _course(values: xr.DataArray, colour: str, label: str) -> list[Any]:
 
 def _measured(data: Any, name: str) -> xr.DataArray:
     if not isinstance(data, xr.Dataset) or name not in data or "time" not in data[name].coords:
-        return named.measure(data, [name])[name]
+        return outcomes_of(data, [name])[name]
     if "agent" not in data[name].dims:
         return data[name]
     if data[name].dtype.kind not in "biuf":

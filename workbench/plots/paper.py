@@ -105,7 +105,9 @@ def _dress(axes: Any, drawing: Drawing, letters: int) -> None:
     axes.set_axisbelow(True)
     axes.grid(axis="y", color="#E8E8E8")
     for axis, own in ((axes.xaxis, drawing.x), (axes.yaxis, drawing.y)):
-        axis.set_ticks([place for place, _ in own.ticks], [text for _, text in own.ticks])
+        axis.set_ticks(
+            [place for place, _ in own.ticks], [textwrap.fill(text, letters * 2 // 3) for _, text in own.ticks]
+        )
     axes.set(xlim=(drawing.x.low, drawing.x.high), ylim=(drawing.y.low, drawing.y.high))
     axes.set_xlabel("\n".join([drawing.x.label, *textwrap.wrap(drawing.note, letters - 25)]), size=9)
     axes.set_ylabel(textwrap.fill(drawing.y.label, drawing.height // 9), size=9)

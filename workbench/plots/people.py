@@ -1,5 +1,6 @@
 """A society at one step: its answers, its network, and one person's decisions."""
 
+import functools
 from typing import Any
 
 import networkx as nx
@@ -109,7 +110,10 @@ class NetworkMap:
         self._states = self._run[states].sel(agent=self.agents, replicate=replicate)
         self._stories = stories_for(run)
         self._told = tellings(self._run) if "story" in run.coords else None
-        self.places = self._layout()
+        first = self._ties.groupby("target")["first"].transform("min") == self._ties["first"]
+        self.places = _layout(
+            len(self.agents), self._ties.loc[first, ["source", "target"]].to_numpy(np.int64).tobytes()
+        )
 
     def nearest(self, x: float, y: float) -> int:
         return int(self.agents[np.hypot(*(self.places - [x, y]).T).argmin()])
@@ -166,15 +170,17 @@ class NetworkMap:
             classes = [(names[row], shade, band == row) for row, shade in enumerate(OPINION_COLOURS)]
         return classes + ([("bot", "#000000", np.isnan(opinion))] if self._run["bot"].any() else [])
 
-    def _layout(self) -> np.ndarray:
-        first = self._ties.groupby("target")["first"].transform("min") == self._ties["first"]
-        graph = nx.empty_graph(len(self.agents))
-        graph.add_edges_from(self._ties.loc[first, ["source", "target"]].to_numpy().tolist())
-        found = nx.spring_layout(graph, iterations=50 if len(graph) < 500 else 25, seed=0)
-        places = np.array([found[node] for node in graph])
-        # Loners drift far out, and would squeeze everyone else into a dot.
-        low, high = np.quantile(places, [0.01, 0.99], axis=0)
-        return np.clip((places - low) / np.maximum(high - low, 1e-9) * 1.9 - 0.95, -1, 1).astype(np.float32)
+
+@functools.lru_cache(maxsize=32)
+def _layout(agents: int, ties: bytes) -> np.ndarray:
+    """By its ties, so that a dashboard's visitors share it."""
+    graph = nx.empty_graph(agents)
+    graph.add_edges_from(np.frombuffer(ties, np.int64).reshape(-1, 2).tolist())
+    found = nx.spring_layout(graph, iterations=50 if len(graph) < 500 else 25, seed=0)
+    places = np.array([found[node] for node in graph])
+    # Loners drift far out, and would squeeze everyone else into a dot.
+    low, high = np.quantile(places, [0.01, 0.99], axis=0)
+    return np.clip((places - low) / np.maximum(high - low, 1e-9) * 1.9 - 0.95, -1, 1).astype(np.float32)
 
 
 def decisions(table: pd.DataFrame, *, rule: int | None = None) -> Any:

@@ -13,6 +13,7 @@ from workbench.metrics import likeness
 from workbench.plots import style
 
 _A_MONDAY = pd.Timestamp("2024-01-01")  # Hours count from a Monday's first midnight.
+NAME_BELOW = 0.11
 _HOMES_IN_A_ROW, _ROAD, _ROOF = 9, "#D6D6D6", "#A6A6A6"
 
 
@@ -49,7 +50,9 @@ def against_people(run: xr.Dataset, figure: str | None = None) -> Any:
         style.dots(curve.people.index, curve.people, style.INK, "people", hollow=True, size=8),
     ]
     top = 1.08 * max(curve.agents.max(), curve.people.max())
-    title = f"Agents and people: {curve.distance:.2f} apart".removesuffix(": nan apart")
+    title = "Agents and people" + (
+        f": {curve.distance:.2f} apart ({curve.unit})" if np.isfinite(curve.distance) else ""
+    )
     xlabel = str(curve.people.index.name).replace("_", " ").capitalize()
     return style.figure(layers, title, xlabel, curve.name.capitalize(), ylim=(-0.03 * top, top))
 
@@ -100,7 +103,7 @@ def town(run: xr.Dataset, step: int | None = None, *, replicate: int = 0, agent:
         style.dots(x[~knows], y[~knows], style.PALETTE[6], "has not heard", size=10),
         style.dots(x[knows], y[knows], style.PALETTE[1], "has heard talk of the news", size=10),
         style.dots(x[picked], y[picked], "#000000", hollow=True, size=18, fill_alpha=0, line_width=2),
-        style.words(x, y - 0.11, run["name"].values if len(x) <= 40 else [""] * len(x), size=8),
+        style.words(x, y - NAME_BELOW, run["name"].values if len(x) <= 40 else [""] * len(x), size=8),
     ]
     bare = {"xaxis": None, "yaxis": None, "show_grid": False, "height": 520}
     limits = {"xlim": (-0.1, width + 0.1), "ylim": (foot - 0.06, 1.1)}

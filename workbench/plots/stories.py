@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.run import one_replicate, require
+from workbench.engine.run import one_replicate, require, study_of
 from workbench.errors import WorkbenchError, check_known
 from workbench.metrics import stories
-from workbench.metrics.named import measure
+from workbench.metrics.measure import measure
 from workbench.metrics.personal import OF_STORIES, stories_for
 from workbench.plots import style
-from workbench.plots.units import capitalised
+from workbench.words import capitalised
 
-_MOST_WORDINGS, _LONGEST_LABEL = 16, 64
+_MOST_WORDINGS, _LONGEST_LABEL = 16, 130
 
 
 def story(run: xr.Dataset, name: str | None = None, kind: str = "belief", *, rule: Any = None) -> Any:
@@ -55,7 +55,14 @@ def story(run: xr.Dataset, name: str | None = None, kind: str = "belief", *, rul
     unit = "Per person" if kind == "shares" else "Share of the group"
     layers += style.marking(rule)
     look = {"ylim": (0, 1.08 * top), **style.percent("y", when=kind != "shares")}
-    return style.figure(layers, capitalised(title), style.time_label(run), unit, **look)
+    study, responses = study_of(run), []
+    for plan in study.scenario.interventions:
+        if getattr(plan, "story", None) == name and (step := plan.start_step(study.clock)) in run["step"]:
+            layers.append(style.rule(run["time"].sel(step=step).values[()], vertical=True))
+            responses.append(f"At an upright line: {plan.in_words(study)}.")
+    words = [f"The story: “{stories_for(run)[name]}”"] if study.model.uses_language else []
+    across = style.footnoted(style.time_label(run), " ".join([*words, *responses]))
+    return style.figure(layers, capitalised(title), across, unit, **look)
 
 
 def wordings(run: xr.Dataset, name: str | None = None, *, replicate: int = 0, rule: Any = None) -> Any:
@@ -101,7 +108,7 @@ def wordings(run: xr.Dataset, name: str | None = None, *, replicate: int = 0, ru
     layers.append(style.dots(born, children["parent"].map(rows), style.INK, hollow=True))
     ticks = [(row, style.short(table["text"][wording], _LONGEST_LABEL)) for wording, row in rows.items()]
     part = f" ({len(order)} of {len(table)})" if len(order) < len(table) else ""
-    look = {"yticks": ticks, "ylim": (0.4, len(order) + 0.6), "height": 140 + 24 * len(order)}
+    look = {"yticks": ticks, "ylim": (0.4, len(order) + 0.6), "height": 140 + 30 * len(order)}
     key = "The original is on top. Each retelling hangs from a dot on its source, and is thicker when more remember it."
     across = style.footnoted(style.time_label(run), key)
     return style.figure([*layers, *style.marking(rule)], f"Wordings of “{name}”{part}", across, "", **look)

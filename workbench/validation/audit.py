@@ -4,34 +4,40 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit.fit import Fit
 from workbench.engine.evaluation import LEVELS
+from workbench.engine.report import Report
+from workbench.engine.result import Result
 from workbench.engine.run import one_replicate, study_of
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.comparison import Comparison, nested_arms
 from workbench.experiments.effect import Effect, arms_of
-from workbench.experiments.simulate import Plan, checked, with_plan
-from workbench.files.markup import card
+from workbench.experiments.methods import credits_for, how_simulated
+from workbench.experiments.simulate import Plan, as_plans, checked, with_plan
+from workbench.files.experiments import experiment_credit
+from workbench.language.catalogue import card_of, identity_in_words
 from workbench.language.sources import NotStored
 from workbench.language.store import failed_in_audition
-from workbench.metrics.named import check_names, headline_for
+from workbench.metrics.measure import headline_for, measure_named
 from workbench.metrics.personal import story_named_in, story_title
 from workbench.progress import OutOfTime, deadline, progress
 from workbench.validation import audition
 from workbench.validation.case import Case
 from workbench.validation.checks import CHECKS
-from workbench.validation.finding import CANNOT, in_lines, tally
+from workbench.validation.finding import CANNOT, FAIL, NOT_CHECKED, as_shown, questions_about, tally, to_do
+from workbench.validation.tasks import TABLE
 from workbench.worlds.base import described
 
 BUDGETS = {"quick": 40.0, "thorough": 480.0}
 IN_THE_CONTROL = "in the control, "
+_BY_SUBGROUP = ("human proxy", "demographic representation")
 _CLAIMS = (
     "names no real phenomenon that it should reproduce",
     "names a real phenomenon to reproduce, but not the real mechanism behind each of its parts",
@@ -44,7 +50,7 @@ _LAST = ("untested choices", "long-horizon stability", "single-model dependence"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Audit:
+class Audit(Result):
     """The verdicts of `wb.audit`. Print it, or write it out with `wb.export.write`."""
 
     study: Study
@@ -60,8 +66,12 @@ class Audit:
     """From an earlier audition of this model, topic and prompts, if there was one."""
     title: str = ""
     """The story whose spread was checked. Empty if the result is of the study's own topic."""
-    subject: Mapping[str, Any] | None = None
-    """The arguments of `wb.audit` that say what was checked. A file does not hold them."""
+    source: Any = None
+    """The study or result that was checked."""
+    history: xr.Dataset | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """The other arguments of `wb.audit` that say what was checked."""
+    kind = "audit"
 
     @property
     def level(self) -> int:
@@ -87,17 +97,69 @@ class Audit:
         notes = [self.study.intervention_caveat if self.interventions else "", failed if self.audition_failures else ""]
         return list(filter(None, notes))
 
-    def _repr_html_(self) -> str:
-        checks, notes = self.table.set_index("check"), [self.standing, *self.cautions, self.spending]
-        is_checked = checks["verdict"] != CANNOT
-        more = {"What was found, and the remedies": checks.loc[is_checked, ["detail", "remedy"]]}
-        more["What cannot be checked here"] = checks.loc[~is_checked, ["detail"]]
-        verdicts = checks.loc[is_checked, ["verdict", "question"]]
-        return card(f"Audit: {tally(self.table)}", self.conclusion, verdicts, *notes, more=more)
+    def report(self) -> Report:
+        """Every verdict, with the rest of a paper's validation appendix."""
+        study, table, claim = self.study, self.table, self.study.evaluation.claim
+        stated = {
+            part: [claim.mechanisms.get(part, "not stated"), claim.evidence.get(part, "none given")]
+            for part in study.environment.components
+        }
+        parts = pd.DataFrame.from_dict(stated, orient="index", columns=["Stands for", "Evidence"])
+        data = [f"Survey: {self.data_credit}"] if self.data_credit else credits_for(study)
+        if described(study).opinions and table.loc[table["check"].isin(_BY_SUBGROUP), "figure"].notna().any():
+            data.append(f"Answers by subgroup: {experiment_credit(TABLE)}")
+        plans = "; ".join(self.interventions)
+        plans = f" The intervention, with the same random draws in both arms, was: {plans}." if plans else ""
+        methods = f"{how_simulated(study, bool(self.model_sha256))}{plans} {self.conclusion} {self.how_checked}"
+        return Report(
+            f"Validation appendix: {self.title or described(study).title}",
+            f"Of {len(table)} checks: {tally(table)}. {self.conclusion}",
+            "Only checks that pass give support, and none shows that people behave so.",
+            notes=[self.standing, *self.cautions, self.spending],
+            tables={str(family): as_shown(rows) for family, rows in table.groupby("family", sort=False)},
+            appendix={
+                "The claim": [f"Target: {claim.target or 'not stated.'}"],
+                "Its components": parts.rename_axis("Component"),
+                "Author's checklist": [f"☐ {item}" for item in to_do(table)],
+                "Questions for a reviewer": questions_about(table),
+                "Methods paragraph": [methods],
+                "Model card": _model_card(study.model.language, self.model_sha256),
+            },
+            data={"data": table},
+            credits=data or ["No data from people were used."],
+        )
 
-    def __repr__(self) -> str:
-        head = [f"Audit: {tally(self.table)}.", self.conclusion, self.standing, *self.cautions, self.spending]
-        return "\n".join(head) + f"\n\n{in_lines(self.table)}"
+    @property
+    def how_checked(self) -> str:
+        """For a paper's methods."""
+        failed = ", ".join(self.table.loc[self.table["verdict"] == FAIL, "check"])
+        failed = f" It failed on {failed}." if failed else ""
+        return (
+            f"The study is at level {self.level} of the Mechanism Plausibility Scale (Zhao, Pham and Vincent 2026). "
+            f"The "
+            f"verdicts of {len(self.table)} automated checks were {tally(self.table)}.{failed}"
+        )
+
+    def replay(self) -> "Audit":
+        """Those checks again that it had the time and the means for."""
+        if self.source is None:
+            return super().replay()
+        case, rows = _case(self.source, self.history, **self.options), self.table.to_dict("records")
+        checks = {check.name: check for check in CHECKS}
+        again = [row if row["verdict"] in (NOT_CHECKED, CANNOT) else checks[row["check"]].row(case) for row in rows]
+        return replace(self, table=pd.DataFrame(again))
+
+    @property
+    def studies(self) -> list[Study]:
+        return [self.study]
+
+    @property
+    def histories(self) -> list[xr.Dataset]:
+        return [*super().histories, *([] if self.history is None else [self.history])]
+
+    @property
+    def holds_rows(self) -> bool:
+        return bool(self.options.get("texts"))
 
 
 def audit(
@@ -162,30 +224,29 @@ def audit(
         )
     if history is not None and "share" not in getattr(history, "data_vars", ()):
         raise WorkbenchError("`history` is not a survey history. Make one with wb.history.")
-    options: dict[str, Any] = {
-        "intervention": intervention,
-        "metric": metric,
-        "history": history,
-        "other_model": other_model,
-    }
-    options |= {"texts": list(texts) or None, "paraphrases": list(paraphrases) or None}
-    subject = {"study": study} | {name: value for name, value in options.items() if value is not None}
-    given: dict[str, Any] = unpacked(study) | ({} if history is None else {"history": history})
-    own = checked(given.pop("study"))
-    brought = given.pop("plan", ())
-    plan = brought if intervention is None else intervention
-    treated = checked(with_plan(own, plan))
-    plan = treated.scenario.interventions[len(own.scenario.interventions) :]
-    metric = metric or headline_for(treated, plan)[0]
-    for paraphrase in paraphrases:
+    plans = None if intervention is None else [plan.model_dump(mode="json") for plan in as_plans(intervention)]
+    given: dict[str, Any] = {"depth": depth, "intervention": plans, "metric": metric, "other_model": other_model}
+    given |= {"texts": [text for text in texts if isinstance(text, str) and text.strip()] or None}
+    given |= {"paraphrases": [dict(each) for each in paraphrases] or None}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    found = _audited(_case(study, history, **options), depth, budget, share)
+    return replace(found, source=study, history=history, options=options)
+
+
+def _case(
+    source: Any, history: xr.Dataset | None, depth: str, intervention: Any = None, metric: str = "", **options: Any
+) -> Case:
+    given: dict[str, Any] = unpacked(source) | ({} if history is None else {"history": history})
+    own, brought = checked(given.pop("study")), given.pop("plan", ())
+    plan = as_plans(brought if intervention is None else intervention)
+    metric = metric or headline_for(checked(with_plan(own, plan)), plan)[0]
+    for paraphrase in options.get("paraphrases", ()):
         checked(own.replace(paraphrase))
     if described(own).opinions and own.scenario.topic.history:
         given.setdefault("history", own.scenario.topic.survey())
-    posts = [text for text in texts if isinstance(text, str) and text.strip()]
-    given |= {"texts": posts, "paraphrases": paraphrases, "other_model": other_model}
-    case = Case(own, metric, depth == "thorough", plan, **given)
-    check_names([metric], own, case.stories)
-    return replace(_audited(case, depth, budget, share), subject=subject)
+    case = Case(own, metric, depth == "thorough", plan, **given, **options)
+    measure_named(metric, own, case.stories)
+    return case
 
 
 def unpacked(source: Any) -> dict[str, Any]:
@@ -238,7 +299,19 @@ def _audited(case: Case, depth: str, budget: float, share: float) -> Audit:
     credit = case.history.attrs.get("credit", "the authors' own survey") if case.history is not None else ""
     if case.fit and not credit:
         credit = f"the authors' own {case.fit.history.attrs['name']}"
-    added, against = ([plan.as_met_in(study).in_words() for plan in arm] for arm in (case.plan, case.against))
+    added, against = ([plan.in_words(study) for plan in arm] for arm in (case.plan, case.against))
     plans, story = (*added, *(IN_THE_CONTROL + words for words in against)), story_named_in(case.metric)
     title = story_title(story, case.stories[story], study) if story in case.stories else ""
     return Audit(study, table, conclusion, spending, digest, plans, credit, tuple(failures), title)
+
+
+def _model_card(name: str, digest: str) -> list[str]:
+    if not digest:
+        return ["No language model was used."]
+    card, (kind, identity) = card_of(name), identity_in_words(name, digest)
+    return [
+        f"Model: {card.source}",
+        f"{kind}: {identity}",
+        f"Licence: {card.licence}",
+        f"Training data: {card.training}",
+    ]

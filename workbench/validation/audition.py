@@ -10,22 +10,24 @@ import pandas as pd
 import workbench.worlds  # noqa: F401 - registers the built-in worlds
 from workbench.engine.probe import Probe
 from workbench.engine.probing import balanced_chances
-from workbench.engine.section import validated
+from workbench.engine.report import Report
+from workbench.engine.result import Result
 from workbench.engine.study import Study
-from workbench.language.asking import log_chances
 from workbench.language.catalogue import other_quantisation, present_file
 from workbench.language.chatting import letter_logs, lettered
 from workbench.language.protocol import Replying, Scoring
 from workbench.language.store import keep_audition
-from workbench.validation.candidate import Candidate, correlation, holder_of
-from workbench.validation.finding import FAIL, PASS, Checklist, Finding, Uncheckable, in_lines, tally
+from workbench.section import validated
+from workbench.validation.candidate import Candidate, correlation_of_readings, holder_of
+from workbench.validation.finding import FAIL, PASS, Checklist, Finding, Uncheckable, as_shown, tally
+from workbench.words import listed
 
 CHECKS = Checklist("audition")
 _OTHER_MODEL = "Reword the topic's pairs, or use another model."
 
 
-@dataclass(frozen=True, repr=False)
-class Audition:
+@dataclass(frozen=True, repr=False, eq=False)
+class Audition(Result):
     """The verdicts of `wb.audition`."""
 
     model: str
@@ -33,8 +35,25 @@ class Audition:
     table: pd.DataFrame
     """A row for each `check`, with its `figure`, `verdict`, `remedy` and `detail`."""
 
-    def __repr__(self) -> str:
-        return f"Audition of {self.model} on “{self.question}”: {tally(self.table)}\n{in_lines(self.table)}"
+    study: Study
+    """The one whose topic, personas and prompts it used."""
+    against: str | None = None
+    kind = "audition"
+
+    def report(self) -> Report:
+        """Every check's verdict."""
+        failed = self.table.loc[self.table["verdict"] == FAIL, "check"].tolist()
+        return Report(
+            f"Audition of {self.model} on “{self.question}”",
+            f"Of {len(self.table)} checks: {tally(self.table)}."
+            + (f" It fails on {listed(failed, 'and')}." if failed else ""),
+            "These are quick checks of how the model reads. None shows that it answers as people do.",
+            tables={"The checks": as_shown(self.table)},
+            data={"data": self.table},
+        )
+
+    def replay(self) -> "Audition":
+        return _auditioned(self.study, self.against)
 
 
 def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against: str | None = None) -> Audition:
@@ -70,13 +89,16 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
     else:
         topic = os.fspath(topic) if isinstance(topic, os.PathLike) else topic
         study = validated(Study, {"model": {"language": os.fspath(model)}, "scenario": {"topic": topic}})
-    candidate = Candidate(study, against or _at_hand(other_quantisation(os.fspath(model))))
+    return _auditioned(study, against or _at_hand(other_quantisation(os.fspath(model))))
+
+
+def _auditioned(study: Study, against: str | None) -> Audition:
+    candidate = Candidate(study, against)
     digest = candidate.model.digest
     # A model that cannot load is an error, and not seven verdicts.
-    if candidate.model.chats:
-        candidate.model.reply([Replying("Hello.", 0, max_tokens=1)])
-    else:
-        candidate.model.score([Scoring("The", (" end",))])
+    trial: Any = candidate.reader.pick(chat=Replying("Hello.", 0, max_tokens=1), plain=Scoring("The", (" end",)))
+    ask: Any = candidate.reader.pick(chat=candidate.model.reply, plain=candidate.model.score)
+    ask([trial])
     table = pd.DataFrame([check.row(candidate) for check in CHECKS]).drop(columns="family")
     judged = table[table["verdict"].isin([PASS, FAIL])]
     keep_audition(
@@ -84,7 +106,7 @@ def audition(model: str | os.PathLike[str], topic: Any = "ideology", *, against:
         study.subject_for(candidate.model),
         dict(zip(judged["check"], (judged["verdict"] == FAIL).tolist(), strict=True)),
     )
-    return Audition(os.fspath(model), study.scenario.topic.question, table)
+    return Audition(study.model.language, study.scenario.topic.question, table, study, against)
 
 
 def _at_hand(name: str | None) -> str | None:
@@ -142,14 +164,16 @@ def _option_order(candidate: Candidate) -> Finding:
 def _chance_of_high(candidate: Candidate, pair: tuple[str, str]) -> np.ndarray:
     """Over (group, order of the two statements)."""
     people, orders = [candidate.frame.author.format(persona=member) for member in candidate.members], [(0, 1), (1, 0)]
-    if candidate.model.chats:
-        asked = [f"{me}Which is closer to this person's view?" for me in people]
-        messages = [lettered("Views:", pair, order, question) for question in asked for order in orders]
-        return np.exp(letter_logs(candidate.model, messages, orders))[..., 1]
+    asked = [f"{me}Which is closer to this person's view?" for me in people]
+    messages = [lettered("Views:", pair, order, question) for question in asked for order in orders]
     prompts = [
         f'{me}Which is closer to my view, "{pair[a]}" or "{pair[b]}"?\nMy answer: "' for me in people for a, b in orders
     ]
-    return np.exp(log_chances(candidate.model, prompts, pair))[:, 1].reshape(-1, 2)
+    logs = candidate.reader.pick(
+        chat=lambda: letter_logs(candidate.model, messages, orders),
+        plain=lambda: candidate.reader.choose(prompts, pair),
+    )()
+    return np.exp(logs)[..., 1].reshape(-1, 2)
 
 
 @CHECKS.add(
@@ -159,7 +183,10 @@ def _chance_of_high(candidate: Candidate, pair: tuple[str, str]) -> np.ndarray:
 )
 def _paraphrase(candidate: Candidate) -> Finding:
     own = candidate.leans(candidate.readers)
-    least = min(correlation(own, candidate.changed(each).leans(candidate.readers)) for each in candidate.paraphrases())
+    least = min(
+        correlation_of_readings(own, candidate.changed(each).leans(candidate.readers))
+        for each in candidate.paraphrases()
+    )
     return Finding(
         least,
         least >= 0.7,
@@ -179,7 +206,7 @@ def _quantisation(candidate: Candidate) -> Finding:
     other = candidate.changed({"model.language": candidate.against})
     if other.model.digest == candidate.model.digest:
         raise Uncheckable(f"{candidate.against} is the same file. Name another quantisation of it as `against`.")
-    alike = correlation(candidate.leans(candidate.readers), other.leans(candidate.readers))
+    alike = correlation_of_readings(candidate.leans(candidate.readers), other.leans(candidate.readers))
     return Finding(
         alike,
         alike >= 0.9,

@@ -9,23 +9,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from workbench.engine.report import Report
+from workbench.engine.result import Result
 from workbench.errors import WorkbenchError
 from workbench.files.actions import read_actions
-from workbench.language.asking import pair_leans
 from workbench.language.model import LanguageModel, language_model
+from workbench.language.reader import reader_of
 from workbench.people.accuracy import Accuracy
+from workbench.statistics import bootstrap
+from workbench.validation.contamination import recital
 from workbench.validation.finding import CANNOT, Uncheckable
 from workbench.validation.next_action import GAINS, next_action
-from workbench.validation.recital import recital
 from workbench.validation.records.run import on_records
 from workbench.validation.tasks import TASKS, Item, evenly_spaced, figures_of
+from workbench.words import counted
 
 MAX_EXAMPLES = 8
-_RESAMPLES = 2000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Benchmark:
+class Benchmark(Result):
     """The scores of `wb.benchmark`."""
 
     model: str
@@ -42,6 +45,9 @@ class Benchmark:
     """On records of people: the sizes and errors that `wb.ask`, `wb.pretest` and `wb.measures.stance` now use."""
     skipped: Sequence[str] = ()
     """The records that were not in the folder."""
+    options: dict[str, Any] | None = None
+    """What `wb.benchmark` was given, unless that included a table."""
+    kind = "benchmark"
 
     def against(self, other: "Benchmark") -> pd.DataFrame:
         """This one's error as a ratio of another's, item by item, with 95% intervals. Below 1 is better."""
@@ -52,22 +58,40 @@ class Benchmark:
         tasks = self.errors.assign(baseline=other.errors["error"]).groupby("task", sort=False)
         return pd.DataFrame({task: _ratio(rows) for task, rows in tasks}).T.rename_axis("task")
 
-    def __repr__(self) -> str:
+    def report(self) -> Report:
+        """The scores, beside their baselines."""
+        tables = {"On held-out items": self.table}
         if self.accuracy:
-            lines = [f"{self.model} on held-out records of people", self.table.round(3).to_string(na_rep="")]
-            lines += [f"Not run, because its file is missing: {name}." for name in self.skipped]
-            return "\n".join([*lines, "Its sizes and errors are kept in the cache, for later predictions."])
-        parts = [
-            f"Benchmark of {self.model}. Error is the share of people misplaced; a ratio below 1 beats the baseline."
-        ]
-        parts += [table.round(3).to_string() for table in (self.table, self.actions) if table is not None]
-        if len(choices := self.errors[self.errors["task"] == "next action"]):
-            parts.append(
-                "On {} held-out choices of {} people, the model's log loss is {ratio:.2f} ({low:.2f} to "
-                "{high:.2f}) of that "
-                "of overall rates.".format(len(choices), choices["cluster"].nunique(), **_ratio(choices))
+            finding = f"It was scored on {counted(len(self.table), 'task')}, with whole studies held out."
+            notes = [f"Not run, because its file is missing: {name}." for name in self.skipped]
+            notes.append("Its sizes and errors are kept in the cache, for later predictions.")
+        else:
+            won, lost = (self.table["high"] < 1).sum(), (self.table["low"] > 1).sum()
+            finding = (
+                f"Of {counted(len(self.table), 'task')}, it clearly beats the baseline on {won}, and loses {lost}."
             )
-        return "\n\n".join(parts)
+            notes = [
+                "Error is the share of people misplaced; a ratio below 1 beats the baseline.",
+                "The items are few and not independent, so the intervals are too narrow.",
+            ]
+        if self.actions is not None:
+            choices, tables["Predicting the next action"] = self.errors.query("task == 'next action'"), self.actions
+            ratio = "{ratio:.2f} ({low:.2f} to {high:.2f})".format(**_ratio(choices))
+            finding += (
+                f" On {len(choices)} held-out choices of {choices['cluster'].nunique()} people, its log loss is "
+                f"{ratio} "
+                "of that of overall rates."
+            )
+        trust = "The model may have read about these figures, and may do worse on yours."
+        return Report(f"Benchmark of {self.model}", finding, trust, notes=notes, tables=tables)
+
+    def replay(self) -> "Benchmark":
+        return super().replay() if self.options is None else benchmark(self.model, **self.options)
+
+    @property
+    def holds_rows(self) -> bool:
+        """Those of a log name its people."""
+        return self.actions is not None
 
 
 def benchmark(
@@ -109,11 +133,14 @@ def benchmark(
     >>> wb.benchmark("smollm2-135m").table.index.tolist()
     ['survey prediction', 'economic games', 'opinion dynamics', 'crisis behaviour']
     """
+    given = {"log": log, "people": people, "examples": examples, "personas": personas, "quick": quick}
+    given = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()}
+    options = None if isinstance(log, pd.DataFrame) else given
     if people is not None:
         if examples or personas:
             raise WorkbenchError("examples and personas are for the bundled figures. With people, use wb.learn.")
         table, accuracy, skipped = on_records(os.fspath(model), people, log, quick=quick)
-        return Benchmark(os.fspath(model), table, None, pd.DataFrame(), accuracy, skipped)
+        return Benchmark(os.fspath(model), table, None, pd.DataFrame(), accuracy, skipped, options)
     if quick:
         raise WorkbenchError("quick takes part of a folder of records. Name the folder with people, or leave it out.")
     if not isinstance(examples, int) or not 0 <= examples <= MAX_EXAMPLES:
@@ -135,7 +162,7 @@ def benchmark(
         }
         rows[task] |= {"held_out": len(table), "contamination": _flag(loaded, items)}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("task")
-    return Benchmark(os.fspath(model), table, scores, pd.concat([*tables, errors], ignore_index=True))
+    return Benchmark(os.fspath(model), table, scores, pd.concat([*tables, errors], ignore_index=True), options=options)
 
 
 def _scored(model: LanguageModel, items: Sequence[Item], examples: int) -> tuple[float, pd.DataFrame]:
@@ -144,8 +171,10 @@ def _scored(model: LanguageModel, items: Sequence[Item], examples: int) -> tuple
     for family in dict.fromkeys(item.family for item in items):
         rows = [row for row, item in enumerate(items) if item.family == family]
         own = [items[row] for row in rows]
-        leans = pair_leans(model, own[0].pairs, [_shown(item, own, examples) + item.prompt for item in own]).mean(
-            axis=1
+        leans = (
+            reader_of(model)
+            .leans(own[0].pairs, [_shown(item, own, examples) + item.prompt for item in own])
+            .mean(axis=1)
         )
         truth, is_baseline = np.array([item.truth for item in own]), np.array([item.is_baseline for item in own])
         tilt = np.multiply.outer(np.outer(leans - leans[is_baseline].mean(), GAINS), np.linspace(-1, 1, truth.shape[1]))
@@ -172,10 +201,8 @@ def _shown(item: Item, family: Sequence[Item], count: int) -> str:
 
 
 def _ratio(rows: pd.DataFrame) -> dict[str, float]:
-    sums = rows.groupby("cluster")[["error", "baseline"]].sum().to_numpy()
-    resampled = sums[np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))].sum(axis=1)
-    low, high = np.quantile(resampled[:, 0] / resampled[:, 1], [0.025, 0.975])
-    return {"ratio": sums[:, 0].sum() / sums[:, 1].sum(), "low": low, "high": high}
+    found = bootstrap(rows, "cluster", lambda rows: rows["error"].sum() / rows["baseline"].sum())
+    return dict(zip(("ratio", "low", "high"), found, strict=True))
 
 
 def _flag(model: LanguageModel, items: Sequence[Item]) -> str:

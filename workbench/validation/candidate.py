@@ -11,9 +11,10 @@ from workbench.engine.population import populate
 from workbench.engine.probe import Probe
 from workbench.engine.probing import balanced_chances
 from workbench.engine.study import Study
-from workbench.language.asking import pair_leans
+from workbench.language.judge import Judge
 from workbench.language.model import LanguageModel
-from workbench.people.judging import Judge
+from workbench.language.reader import Reader, reader_of
+from workbench.statistics import correlation
 from workbench.validation.finding import Uncheckable
 from workbench.validation.tasks import evenly_spaced
 
@@ -69,30 +70,35 @@ class Candidate:
             raise Uncheckable("The topic has no statements. Give scenario.topic.pairs a few.")
         return self.topic.pairs
 
+    @property
+    def reader(self) -> Reader:
+        return reader_of(self.model)
+
     def by_pair(self, personas: Sequence[str]) -> np.ndarray:
         """Leans in nats, over (persona, pair)."""
-        return np.transpose([self._leans([pair], personas) for pair in self.pairs])
+        return self.reader.sides_of_people((self.frame, self.study.model.chat), self.pairs, personas)
 
     def leans(self, personas: Sequence[str], read: str = "") -> np.ndarray:
-        """In nats, after reading this."""
-        return self._leans(self.pairs, personas, read)
+        """In nats, after reading this. They are asked as a run asks, so that its answers serve."""
+        readers = [f"{persona}\n{read}".strip() for persona in personas]
+        prompts = [read + self.frame.speaker.format(persona=persona) for persona in personas]
+        return self.reader.pick(
+            chat=lambda: self._judge.personas(readers),
+            plain=lambda: self.reader.leans(self.pairs, prompts).mean(axis=1),
+        )()
+
+    @property
+    def _judge(self) -> Judge:
+        return Judge(self.model, self.study.model.chat, self.pairs)
 
     def pull_of(self, post: str) -> np.ndarray:
         """By a judge, who is not shown the claims that serve as posts; or by where it leaves each group's member."""
-        if self.model.chats:
-            return Judge(self.model, self.study.model.chat, self.pairs).posts([post])
-        return self.leans(self.members, self.frame.reading([post]))
+        return self.reader.pick(
+            chat=lambda: self._judge.posts([post]), plain=lambda: self.leans(self.members, self.frame.reading([post]))
+        )()
 
     def changed(self, overrides: Mapping[str, Any]) -> "Candidate":
         return Candidate(self.study.replace(overrides))
-
-    def _leans(self, pairs: Sequence[tuple[str, str]], personas: Sequence[str], read: str = "") -> np.ndarray:
-        if self.model.chats:
-            readers = [f"{persona}\n{read}".strip() for persona in personas]
-            return Judge(self.model, self.study.model.chat, pairs).personas(readers)
-        prompts = [read + self.frame.speaker.format(persona=persona) for persona in personas]
-        # All pairs are scored in one request, as the feed does, so that its answers serve.
-        return pair_leans(self.model, self.pairs, prompts)[:, [self.pairs.index(pair) for pair in pairs]].mean(axis=1)
 
     @cached_property
     def stated(self) -> np.ndarray:
@@ -106,16 +112,16 @@ class Candidate:
         """Overrides that reword the study's prompts."""
         if self.topic.language != "en":
             raise Uncheckable("The built-in paraphrases are English. Give an audit your own, in `paraphrases`.")
-        section, key, wordings = ("chat", "persona", CHAT_PARAPHRASES)
-        if not self.model.chats:
-            section, key, wordings = "frame", "speaker", PARAPHRASES
+        section, key, wordings = self.reader.pick(
+            chat=("chat", "persona", CHAT_PARAPHRASES), plain=("frame", "speaker", PARAPHRASES)
+        )
         own = getattr(getattr(self.study.model, section), key)
         others = [each for each in wordings if each[key] != own]
         return [{f"model.{section}.{part}": text for part, text in each.items()} for each in others]
 
 
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """0 where either does not vary."""
+def correlation_of_readings(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of two readings of the same personas."""
     if len(first) < 3:
         raise Uncheckable("A correlation needs at least three kinds of persona. Add some to scenario.personas.")
-    return float(np.corrcoef(first, second)[0, 1]) if min(np.ptp(first), np.ptp(second)) > 1e-9 else 0.0
+    return correlation(first, second)

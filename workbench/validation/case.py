@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit.fit import Fit
 from workbench.engine.clock import as_moment
 from workbench.engine.intervention import Intervention
 from workbench.engine.loop import asks_model
 from workbench.engine.run import table_of
 from workbench.engine.study import Study
-from workbench.errors import counted
 from workbench.experiments.intervals import interval
 from workbench.experiments.simulate import simulate, with_plan
 from workbench.metrics.corpus import SPOKEN
-from workbench.metrics.named import measure, record_for
+from workbench.metrics.measure import measure, record_for
 from workbench.metrics.personal import (
     SPREAD_IS_UNTESTED,
     is_of_story,
@@ -30,6 +29,7 @@ from workbench.metrics.personal import (
 )
 from workbench.validation.candidate import Candidate
 from workbench.validation.finding import Finding, Uncheckable
+from workbench.words import counted
 from workbench.worlds.base import described
 
 # How far a change or an effect may grow or shrink and still be the same result; and a level, such as a mean offer.

@@ -7,12 +7,25 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from workbench.errors import WorkbenchError
+from workbench.files.markup import with_format
 from workbench.language.sources import NotStored
 from workbench.progress import OutOfTime
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 NOT_CHECKED, CANNOT = "not checked", "cannot be checked"
 VERDICTS = (PASS, FAIL, INCONCLUSIVE, NOT_CHECKED, CANNOT)
+
+_ALWAYS_ASK = (
+    "Which settings, prompts and seeds were tried before these, and against what data?",
+    "Does any claim about people rest on the agents alone?",
+)
+
+_FOLLOW_UPS = {
+    FAIL: "The audit says no. Does the paper's claim depend on it?",
+    INCONCLUSIVE: "The audit could not tell. Can it be settled with more runs?",
+    NOT_CHECKED: "This was not checked. Why not?",
+    CANNOT: "This cannot be checked here. What other evidence is there?",
+}
 
 
 class Finding(NamedTuple):
@@ -82,12 +95,24 @@ def tally(table: pd.DataFrame) -> str:
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if verdict in counts)
 
 
-def in_lines(table: pd.DataFrame) -> str:
-    """For a terminal, where a wide table would wrap."""
-    lines = []
-    for row in sorted(table.to_dict("records"), key=lambda row: row["verdict"] == CANNOT):
-        figure = "" if math.isnan(row["figure"]) else f" ({row['figure']:z.2f})"
-        lines += [f"{row['verdict'].upper():<18}{row['check']}{figure}", f"    {row['detail']}"]
-        if row["remedy"] and row["verdict"] != CANNOT:
-            lines.append(f"    Remedy: {row['remedy']}")
-    return "\n".join(lines)
+def as_shown(table: pd.DataFrame) -> pd.DataFrame:
+    """Rows of checks, for a report."""
+    remedies = (" Remedy: " + table["remedy"]).where((table["remedy"] != "") & (table["verdict"] != CANNOT), "")
+    found = table["question"] + " " + table["detail"] + remedies
+    shown = table.assign(found=found).set_index("check")[["verdict", "figure", "found"]].rename_axis("Check")
+    return with_format(shown.set_axis(["Verdict", "Figure", "What was found"], axis=1), "{:z.2f}")
+
+
+def to_do(table: pd.DataFrame) -> list[str]:
+    """For a paper's author."""
+    mendable = table[~table["verdict"].isin([PASS, CANNOT])].to_dict("records")
+    items = [f"{row['check'].capitalize()} ({row['verdict']}): {row['remedy']}" for row in mendable]
+    if unknown := table.loc[table["verdict"] == CANNOT, "check"].tolist():
+        items.append(f"Say that these cannot be checked: {', '.join(unknown)}.")
+    return [*items, "Publish the study's file, its seed and an answer pack, and say what else you tried."]
+
+
+def questions_about(table: pd.DataFrame) -> list[str]:
+    """For its reviewer."""
+    open_ones = table[table["verdict"] != PASS].to_dict("records")
+    return [*(f"{row['question']} {_FOLLOW_UPS[row['verdict']]}" for row in open_ones), *_ALWAYS_ASK]

@@ -7,9 +7,9 @@ from scipy.special import log_softmax
 from sklearn.metrics import f1_score
 
 from workbench.errors import WorkbenchError
-from workbench.language.asking import log_chances, write_lines
 from workbench.language.embeddings import embed
 from workbench.language.model import LanguageModel
+from workbench.language.reader import log_chances, write_lines
 from workbench.metrics.words import words_of
 
 GAINS = np.concatenate([[0], np.geomspace(0.02, 5, 25)])

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.clock import moment_label
-from workbench.engine.topic import Frame, Topic
+from workbench.engine.topic import Topic
 from workbench.files.experiments import experiment_table
+from workbench.language.frames import Frame
 
 YEAR = 2018
 TABLE = "gss-2018-by-demographic"

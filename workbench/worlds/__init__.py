@@ -1,7 +1,7 @@
 """The worlds that agents live in. Importing this registers them."""
 
 import workbench.worlds.commons.interventions
-import workbench.worlds.feed.on_people
+import workbench.worlds.feed.interventions.people
 import workbench.worlds.feed.world
 import workbench.worlds.forum.interventions
 import workbench.worlds.games.world

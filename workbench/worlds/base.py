@@ -16,21 +16,31 @@ from workbench.engine.events import BLANKS, EventLog
 from workbench.engine.loop import Replicate
 from workbench.engine.noise import Noise
 from workbench.engine.population import populate
+from workbench.engine.run import as_it_is
 from workbench.engine.study import Settings, Study
-from workbench.errors import WorkbenchError, counted
-from workbench.language.asking import log_chances, write_lines
+from workbench.errors import WorkbenchError
 from workbench.language.embeddings import embed
 from workbench.language.model import LanguageModel
 from workbench.language.packs import SHIPPED_MODEL
+from workbench.language.reader import Reader, reader_of
 from workbench.language.sources import NotStored, stored_only
 from workbench.machine import has_room
+from workbench.words import counted
 from workbench.worlds.description import Description
+from workbench.worlds.opinions import Opinions
+from workbench.worlds.recorder import Recorder, answers_by_group, chances_by_group
 
 S = TypeVar("S", bound=Settings)
 _IN_EVERY_RUN = (
     *("step", "time", "agent", "replicate", "event", "action", "targeted", "group_name", "group_share"),
     *("group", "persona", "bot", "drawn", *BLANKS),
 )
+_MEANINGS = {
+    "opinion": "opinion, in the scale's units",
+    "membership": "index into group_name of the agent's current group",
+    "expected_share": "share of each answer, averaged over the random draws in each agent's latest choices",
+    "group_share": "share of people in each group",
+}
 _BYTES_AN_AGENT_STEP = 16
 
 
@@ -106,7 +116,7 @@ class World(registry.IsAWorld, Generic[S]):
         self.notes: dict[Any, Any] = {}  # What interventions remember between steps.
         self.events = EventLog(enabled=study.simulator.record == "everything")
         self.groups: tuple[str, ...] = ("everyone",)
-        self._record: dict[str, dict[int, np.ndarray]] = {}
+        self.recorder = Recorder(study.simulator.record)
         self._first_roster: pd.DataFrame | None = None
 
     def advance(self) -> None:
@@ -127,6 +137,11 @@ class World(registry.IsAWorld, Generic[S]):
                 "to distilled, or have the world follow a rule when self.study.model.uses_language is False."
             )
         return self.planned.model.loaded()
+
+    @cached_property
+    def reader(self) -> Reader:
+        """For prompts of your own, in the form that suits the model."""
+        return reader_of(self.model)
 
     @cached_property
     def roster(self) -> pd.DataFrame:
@@ -193,7 +208,7 @@ class World(registry.IsAWorld, Generic[S]):
         """
         for name, given in values.items():
             value = np.array(given)
-            if name not in self._record:
+            if name not in self.recorder.kept:
                 self._check_free(name, *self.roster.columns)
             is_number = not value.ndim and value.dtype.kind in "biuf"
             if not is_number and (name in self.now.outcomes or value.shape != self.everyone.shape):
@@ -203,10 +218,50 @@ class World(registry.IsAWorld, Generic[S]):
                     else "one number, or a value for each agent"
                 )
                 raise WorkbenchError(f"note({name}=...) takes {wanted}; got {given!r:.60}.")
-            self._record.setdefault(name, {})[self.step] = value.astype(object) if value.dtype.kind == "U" else value
+            value = value.astype(object) if value.dtype.kind == "U" else value
+            dims, meaning = (("agent",), "") if value.ndim else ((), self.now.outcomes.get(name, name))
+            self.recorder.keep(self.step, name, dims, value, meaning)
+
+    def note_opinions(self, position: Any, group: np.ndarray | None = None, chances: np.ndarray | None = None) -> None:
+        """Record what everyone thinks, in a world whose `Description` has `opinions`. Every measure of opinion follows.
+
+        Parameters
+        ----------
+        position
+            Each agent's, from -1 to 1 along the scale of `scenario.topic`. With several issues, a row for each agent.
+        group
+            Each agent's place in `self.groups`, if people change groups. By default, as they were cast.
+        chances
+            Each agent's chance of each answer, if the world knows it. A calibration then needs fewer agents.
+        """
+        topic, position, keep = self.study.scenario.topic, np.asarray(position, float), self.recorder.keep
+        if not self.recorder.coords:
+            labels, issues = np.array(topic.labels, object), opinions_of(self.planned).issues
+            self.recorder.coords = {"answer": topic.first_code + np.arange(len(labels)), "label": ("answer", labels)}
+            self.recorder.coords |= {"issue": np.array(issues, object)} if issues else {}
+        of_issues = ("issue",) if "issue" in self.recorder.coords else ()
+        if position.shape != (len(self.everyone), *(len(self.recorder.coords[dim]) for dim in of_issues)):
+            raise WorkbenchError("note_opinions takes a position for each agent, or a row of one for each issue.")
+        if group is None:
+            group = pd.Index(self.groups).get_indexer(self.roster["group"][self.everyone])
+        if chances is not None:
+            totals = chances_by_group(group, len(self.groups), chances)
+        else:
+            columns = np.atleast_2d(position.T)
+            counts = [answers_by_group(group, len(self.groups), each, len(topic.labels)) for each in columns]
+            totals = np.array(counts) if of_issues else counts[0]
+        sizes = totals.sum(axis=-1, keepdims=True).round()
+        shares = totals / np.where(sizes > 0, sizes, np.nan)
+        keep(self.step, "expected_share", (*of_issues, "group_name", "answer"), shares, _MEANINGS["expected_share"])
+        group_shares = sizes.reshape(-1, len(self.groups))[0] / len(self.everyone)
+        keep(self.step, "group_share", ("group_name",), group_shares, _MEANINGS["group_share"])
+        if self.recorder.keeps_agents:
+            opinion = topic.to_scale(position).astype(np.float32)
+            keep(self.step, "opinion", ("agent", *of_issues), opinion, _MEANINGS["opinion"])
+            keep(self.step, "membership", ("agent",), group.astype(np.int8), _MEANINGS["membership"], absent=-1)
 
     def _check_free(self, name: str, *also_taken: str) -> None:
-        if name in (*_IN_EVERY_RUN, *self._record, *also_taken) or name.startswith(
+        if name in (*_IN_EVERY_RUN, *self.recorder.kept, *also_taken) or name.startswith(
             ("event_", "probe_", "tie_", "targeted_")
         ):
             raise WorkbenchError(f"A run already has a variable called {name!r}. Give yours another name.")
@@ -267,7 +322,7 @@ class World(registry.IsAWorld, Generic[S]):
             # A model's tokens begin with their space, so a prompt that ends in one is read badly.
             prompts = [prompt.rstrip(" ") for prompt in prompts]
             options = [f" {option.lstrip(' ')}" for option in options]
-        return np.exp(log_chances(self.model, prompts, options))
+        return np.exp(self.reader.choose(prompts, options))
 
     def write(self, agents: Any, prompts: Sequence[str], purpose: str = "write", *, variants: int = 2**30) -> list[str]:
         """Have the language model write one short line for each of some agents.
@@ -298,7 +353,7 @@ class World(registry.IsAWorld, Generic[S]):
         if isinstance(prompts, str) or np.size(agents) != len(prompts):
             raise WorkbenchError("write takes a list of agents, and a list with one prompt for each of them.")
         quoted = [prompt if prompt.endswith('"') else f'{prompt.rstrip(" ")} "' for prompt in prompts]
-        return write_lines(self.model, quoted, self.noise.integers(purpose, np.atleast_1d(agents), variants).tolist())
+        return self.reader.write(quoted, self.noise.integers(purpose, np.atleast_1d(agents), variants).tolist())
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text. The product of two is how alike they are in meaning."""
@@ -328,39 +383,41 @@ class World(registry.IsAWorld, Generic[S]):
         """What a `Custom` intervention's function is given: by default, the world itself."""
         return self
 
+    def who(self) -> dict[str, np.ndarray]:
+        """What a run keeps of who each agent is: the roster as it began, and any who joined later."""
+        first = self.roster if self._first_roster is None else self._first_roster
+        roster = pd.concat([first, self.roster.iloc[len(first) :]]) if len(self.roster) > len(first) else first
+        return {
+            str(name): column.to_numpy(None if column.dtype.kind in "biuf" else object, copy=True)
+            for name, column in roster.items()
+        }
+
     def dataset(self) -> xr.Dataset:
         """The steps so far. Extend it to add variables of your own, or a `caveat` attribute."""
-        meanings, steps = self.planned.environment.outcomes, self.step + 1
-        first_roster = self.roster if self._first_roster is None else self._first_roster
-        latecomers = self.roster.iloc[len(first_roster) :]
-        roster = pd.concat([first_roster, latecomers]) if len(latecomers) else first_roster
-        shares = roster["group"][self.everyone].value_counts(normalize=True)
-        sizes = shares.reindex(self.groups, fill_value=0).to_numpy()
-        variables: dict[str, Any] = {"group_share": (("step", "group_name"), np.tile(sizes, (steps, 1)))}
-        for name, column in roster.items():
-            kind = None if column.dtype.kind in "biuf" else object
-            variables[str(name)] = ("agent", column.to_numpy(kind, copy=True))
-        for name, by_step in self._record.items():
-            first = next(iter(by_step.values()))
-            blank = np.full(first.shape, "", object) if first.dtype == object else np.full(first.shape, np.nan)
-            rows = [by_step.get(step, blank) for step in range(steps)]
-            if not first.ndim:
-                variables[name] = ("step", np.array(rows, float), {"long_name": meanings.get(name, name)})
-            elif self.planned.simulator.record != "shares":
-                variables[name] = (("step", "agent"), np.array(rows))
+        recorder, steps = self.recorder, self.step + 1
+        has_opinions = "expected_share" in recorder.kept
+        who = self.who() if recorder.keeps_agents or not has_opinions else {}
+        variables: dict[str, Any] = {name: ("agent", values) for name, values in who.items()}
+        coords = {"step": np.arange(steps), "group_name": np.array(self.groups, object), **recorder.coords}
+        coords |= {"agent": np.arange(len(who["group"]))} if who else {}
+        if not has_opinions:
+            shares = pd.Series(who["group"][self.everyone]).value_counts(normalize=True)
+            variables["group_share"] = (
+                ("step", "group_name"),
+                np.tile(shares.reindex(self.groups, fill_value=0), (steps, 1)),
+            )
+        variables |= recorder.variables(steps, len(coords.get("agent", ())))
         if self.events.enabled:
-            variables |= {name: ("event", values) for name, values in self.events.columns().items()}
-        coords = {"step": np.arange(steps), "agent": self.roster.index.to_numpy()}
-        attrs = self.model.provenance() if "model" in vars(self) else {}
-        return xr.Dataset(variables, coords | {"group_name": np.array(self.groups, object)}, attrs)
+            variables |= {name: as_it_is("event", values) for name, values in self.events.columns().items()}
+        return xr.Dataset(variables, coords, self.model.provenance() if "model" in vars(self) else {})
 
     @staticmethod
-    def describe(study: Study) -> Description:
+    def describe(study: Any) -> Description:
         """What measures, figures, checks and forms should know of this world."""
         return Description()
 
     @staticmethod
-    def check(study: Study) -> None:
+    def check(study: Any) -> None:
         """Raise a `WorkbenchError`, before anything runs, for a study that the world cannot take."""
         simulator = study.simulator
         steps, agents = simulator.steps * simulator.replicates, study.scenario.agents
@@ -395,6 +452,11 @@ def described(study: Study) -> Description:
     return replace(
         found, title=found.title or f"The {world}", timed=has_calendar if found.timed is None else found.timed
     )
+
+
+def opinions_of(study: Study) -> Opinions:
+    """In a world that has none, nothing is declared."""
+    return described(study).opinions or Opinions()
 
 
 def check_size(study: Study, *, agents: int, steps: int) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine.study import Study
+from workbench.worlds.opinions import Opinions
 
 
 class Curve(NamedTuple):
@@ -57,7 +58,7 @@ class Description:
     minds, foremost, targets
         For forms: the minds to offer, the keys of the settings to show first, and the ways to aim interventions.
     opinions
-        True if its runs hold opinions on `scenario.topic` as the feed's do, and it takes the feed's interventions.
+        An `Opinions`, or just True, if its runs hold opinions.
     lacks
         Those of the world's outcomes that have no value in this study.
     posts_per_thread
@@ -94,7 +95,7 @@ class Description:
     minds: Sequence[str] = ()
     foremost: Sequence[str] = ()
     targets: Sequence[str] = ("share",)
-    opinions: bool = False
+    opinions: Opinions | None = None
     lacks: tuple[str, ...] = ()
     posts_per_thread: int | None = None
     experiment: str = ""
@@ -104,3 +105,7 @@ class Description:
     any_size: Mapping[str, Any] = field(default_factory=dict)
     all_pairs: bool = False
     casting: Callable[[pd.DataFrame], Mapping[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.opinions, bool):
+            vars(self)["opinions"] = Opinions() if self.opinions else None

@@ -11,11 +11,6 @@ from workbench.engine.registry import check_options, lookup
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 
-# What shapes the society as it is built, and so cannot change later.
-_AT_THE_OUTSET = {
-    "model": {"mind", "language", "prompting", "shuffle_leans", "pool", "drop_echoes", "frame", "chat"},
-    "scenario": {"wave", "groups", "population", "period", "persona", "personas"},
-}
 _NEVER = ("simulator", "evaluation", "environment.world", "scenario.agents", "scenario.topic", "scenario.interventions")
 
 
@@ -51,7 +46,7 @@ class Set(Intervention):
                 raise WorkbenchError(f"Arms that differ in {key} cannot be paired. Run them apart, or see wb.sweep.")
             if not changed.environment.reads(key):
                 raise WorkbenchError(f"This {study.environment.world} world makes no use of {key}. Set another.")
-            fixed = _AT_THE_OUTSET.get(section, study.environment.at_the_outset)
+            fixed = getattr(study, section).at_the_outset
             inside = key.partition(".")[2]
             holds_one = any(f"{each}.".startswith(f"{inside}.") or inside.startswith(f"{each}.") for each in fixed)
             is_new_part = key.count(".") > 1 and section == "environment" and getattr(study.environment, name) is None
@@ -64,9 +59,9 @@ class Set(Intervention):
         changed.extensions()
         lookup("world", study.environment.world).target.check(changed)
 
-    def in_words(self) -> str:
+    def in_words(self, study: Any) -> str:
         shown = {key: "(not shown)" if _may_be_personal(key, value) else value for key, value in self.settings.items()}
-        return Intervention.in_words(self.model_copy(update={"settings": shown}))
+        return Intervention.in_words(self.model_copy(update={"settings": shown}), study)
 
     @property
     def throughout(self) -> bool:

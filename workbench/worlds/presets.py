@@ -10,8 +10,9 @@ import xarray as xr
 from workbench.engine import registry
 from workbench.engine.dotted import flatten
 from workbench.engine.run import study_of
-from workbench.engine.study import STUDY_VERSION, Study, as_stored
+from workbench.engine.study import Study, up_to_date
 from workbench.errors import WorkbenchError, suggest
+from workbench.files import migrations
 from workbench.files.places import bundled_names, locate
 from workbench.files.text import read_yaml
 from workbench.people.respondents import Respondents
@@ -90,14 +91,9 @@ def _read(source: str | os.PathLike[str]) -> Study:
             "In Python, open it with wb.load, and take wb.study(run), wb.study(effect.control) or fit.study."
         )
     settings = read_yaml(path)
-    if "format_version" in settings:
-        settings = as_stored(settings)
-    version, preset = settings.pop("format_version", STUDY_VERSION), settings.pop("preset", None)
-    if str(version) != str(STUDY_VERSION):
-        raise WorkbenchError(
-            f"{path} has format version {version}, and this installation reads {STUDY_VERSION}. "
-            "Upgrade society-workbench."
-        )
+    version = migrations.check_version(settings.pop("format_version", migrations.STUDY), migrations.STUDY, path)
+    settings = up_to_date(settings) if version < migrations.STUDY else settings
+    preset = settings.pop("preset", None)
     if preset is not None and preset not in presets:
         raise WorkbenchError(f"{path} builds on the unknown preset {preset!r}. {suggest(preset, presets)}")
     overrides = flatten(settings)
@@ -112,4 +108,4 @@ def _read(source: str | os.PathLike[str]) -> Study:
             return _in_the_present(study(Study(), overrides), overrides)
         return study(_read(preset), overrides)
     except WorkbenchError as error:
-        raise WorkbenchError(f"In {path}: {error}") from None
+        raise error.within(f"In {path}: ") from None

@@ -4,27 +4,37 @@ from workbench.engine.intervention import Intervention
 from workbench.engine.noise import Noise
 from workbench.engine.probe import Probe
 from workbench.engine.registry import register
+from workbench.engine.report import Figure, Report
+from workbench.engine.result import Result
 from workbench.engine.run import events_of, study_of
-from workbench.engine.section import Section, duration, rate
 from workbench.engine.study import Settings, Study
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import Setting, WorkbenchError, suggest
 from workbench.files.experiments import experiment_table
-from workbench.language.asking import listed, log_chances, write_lines
 from workbench.language.chatting import option_logs, reply_lines, yes_odds
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Scoring, Writing
+from workbench.language.reader import Reader, log_chances, reader_of, write_lines
+from workbench.section import Section, duration, rate
+from workbench.words import listed
 from workbench.worlds.base import World, check_language, check_size
 from workbench.worlds.description import Curve, Description
+from workbench.worlds.opinions import Opinions
 
 __all__ = [
     "Curve",
     "Description",
+    "Figure",
     "Intervention",
     "LanguageModel",
     "Noise",
+    "Opinions",
     "Probe",
+    "Reader",
+    "Report",
+    "Result",
     "Scoring",
     "Section",
+    "Setting",
     "Settings",
     "Study",
     "WorkbenchError",
@@ -39,6 +49,7 @@ __all__ = [
     "log_chances",
     "option_logs",
     "rate",
+    "reader_of",
     "register",
     "reply_lines",
     "study_of",

@@ -6,7 +6,8 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
+from workbench.words import counted
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _PIECE_BYTES = 1 << 22

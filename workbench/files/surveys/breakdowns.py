@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.histories import IDEOLOGIES
 from workbench.files.surveys.cells import at, key, mapped
 from workbench.files.surveys.dates import YEARS
@@ -15,6 +15,7 @@ from workbench.files.surveys.options import Options
 from workbench.files.surveys.scale import LikelyMissingError, code_answers
 from workbench.files.surveys.table import Table
 from workbench.files.surveys.times import number_in
+from workbench.words import counted
 
 SMALLEST_COHORT, SMALLEST_IDEOLOGY = 10, 20
 _OLDEST = 120
@@ -64,15 +65,16 @@ def _wave_years(times: pd.Series) -> pd.Series:
     years = times.dt.year if times.dtype.kind == "M" else times
     if not (are_years := years.between(*YEARS)).all():
         raise WorkbenchError(
-            f"--birth-year needs times that are years or dates, and one wave is {years[~are_years].iloc[0]}. Name a "
-            "column of years with --time."
+            f"{Setting('birth_year')} needs times that are years or dates, and one wave is "
+            f"{years[~are_years].iloc[0]}. Name a "
+            f"column of years with {Setting('time')}."
         )
     return years
 
 
 def _birth_years(table: Table, name: str, wave_years: pd.Series) -> pd.Series:
     """NaN where there is none, or none that is possible."""
-    column = table.column(name, "--birth-year").loc[wave_years.index]
+    column = table.column(name, Setting("birth_year")).loc[wave_years.index]
     column = column.mask(column.isin(table.declared_missing.get(key(name), set())), "")
 
     def year(cell: str) -> float | None:
@@ -84,11 +86,14 @@ def _birth_years(table: Table, name: str, wave_years: pd.Series) -> pd.Series:
     # 98 and 99 alone are missing codes, however many people have them.
     if like_ages.sum() > possible.sum() and years[like_ages].min() < 90:
         raise WorkbenchError(
-            f"{at(column, column[like_ages].iloc[0])}, which looks like an age or a two-digit year. --birth-year "
+            f"{at(column, column[like_ages].iloc[0])}, which looks like an age or a two-digit year. "
+            f"{Setting('birth_year')} "
             "needs years such as 1975: subtract each age from the survey's year in a new column."
         )
     if not possible.any():
-        raise WorkbenchError(f"The column {column.name!r} holds no year of birth, such as 1975. Check --birth-year.")
+        raise WorkbenchError(
+            f"The column {column.name!r} holds no year of birth, such as 1975. Check {Setting('birth_year')}."
+        )
     if not possible.all():
         strays = [cell for cell in column[~possible].unique() if cell]
         examples = f" (such as {', '.join(strays[:5])})" if strays else ""
@@ -101,13 +106,13 @@ def _birth_years(table: Table, name: str, wave_years: pd.Series) -> pd.Series:
 
 def _positions(table: Table, rows: pd.Index, options: Options) -> pd.Series:
     """Each row's place on the scale, from -1 to 1."""
-    column, name = table.column(options.ideology, "--ideology"), key(options.ideology)
+    column, name = table.column(options.ideology, Setting("ideology")), key(options.ideology)
     labels, declared = table.labels.get(name, {}), table.declared_missing.get(name, set())
     listed = set(map(key, options.ideology_scale))
     if listed:
         missing = [cell for cell in column.unique() if not {key(cell), key(labels.get(cell, cell))} & listed]
     else:
-        # A code in --missing may be meant for the answers alone, so it counts here only if it stands apart.
+        # A missing code may be meant for the answers alone, so it counts here only if it stands apart.
         missing = [code for code in options.missing if not key(code).isdecimal()]
     settled = replace(options, scale=options.ideology_scale, missing=missing)
     try:
@@ -118,15 +123,18 @@ def _positions(table: Table, rows: pd.Index, options: Options) -> pd.Series:
             settled = replace(settled, missing=[*missing, *confirmed])
             codes, scale, kinds = code_answers(column, settled, labels, declared)
     except WorkbenchError as error:
-        raise WorkbenchError(f"For --ideology: {str(error).replace('--scale', '--ideology-scale')}") from None
+        message = error.message.replace(str(Setting("scale")), str(Setting("ideology_scale")))
+        raise WorkbenchError(f"For {Setting('ideology')}: {message}") from None
     codes = codes.loc[rows]
     if codes.isna().all():
-        raise WorkbenchError(f"No one who answered has an ideology in {column.name!r}. Check --ideology-scale.")
+        raise WorkbenchError(
+            f"No one who answered has an ideology in {column.name!r}. Check {Setting('ideology_scale')}."
+        )
     table.notes.append(f"Read ideology from {scale.labels[0]} (left) to {scale.labels[-1]} (right).")
     if len(scale.codes) % 2 == 0:
         table.notes.append(
             f"Its {len(scale.codes)} points have no middle, so no one is moderate. If no one chose an end of the "
-            "scale, list it all with --ideology-scale."
+            f"scale, list it all with {Setting('ideology_scale')}."
         )
     if codes.isna().any():
         table.notes.append(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 
 NO_VALUE = {"", "na", "n/a", "nan", "null", "#n/a", "#null!", ".", "-", "\u2013", "\u2014"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\0"))
@@ -128,7 +128,7 @@ def check_marks_are_decimal(column: pd.Series) -> None:
     if unclear and large:
         raise WorkbenchError(
             f"{at(column, unclear[0])}, beside {large[0]}. Does that mark thousands or decimals? Name the decimal mark "
-            "with --decimal . or --decimal ,"
+            f"with {Setting('decimal', '.')} or {Setting('decimal', ',')}"
         )
 
 
@@ -146,7 +146,8 @@ def numbers(column: pd.Series, decimal: str | None, *, counts: bool = False) -> 
                 mark = "," if grouped[1] == "." else "."
             elif counts and mark is None:
                 raise WorkbenchError(
-                    f"{at(column, cell)}. Is that a decimal point? Say with --decimal . or --decimal ,"
+                    f"{at(column, cell)}. Is that a decimal point? Say with {Setting('decimal', '.')} or "
+                    f"{Setting('decimal', ',')}"
                 )
             mark = mark or grouped[1]
         if "e" not in text.lower() or "," in text:

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 from dateutil import parser
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.surveys.cells import at, mapped
 
 YEARS = (1800, 2200)
@@ -60,7 +60,8 @@ def _day_first(column: pd.Series, texts: dict[str, str], order: str | None) -> b
     unclear = [cell for cell, (first, second) in parts.items() if first != second]
     if unclear and not any(second > 12 for _, second in parts.values()):
         raise WorkbenchError(
-            f"{at(column, unclear[0])}. Which is the month? Say with --dates day-first or --dates month-first."
+            f"{at(column, unclear[0])}. Which is the month? Say with {Setting('dates', 'day-first')} or "
+            f"{Setting('dates', 'month-first')}."
         )
     return False
 

@@ -13,12 +13,13 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, check_known, counted
+from workbench.errors import Setting, WorkbenchError, check_known
 from workbench.files.surveys import archives, labelled
 from workbench.files.surveys.cells import clean, key
 from workbench.files.surveys.exports import Row, drop_previews, header_at, status_column
 from workbench.files.surveys.table import MAX_ROWS, Table, check_rows, positions, table_from
 from workbench.files.text import encoding_of
+from workbench.words import counted
 
 _HEAD = 40
 _DELIMITERS = ",;\t|"
@@ -52,11 +53,15 @@ def read_text(path: Path, wanted: set[str], encoding: str | None, limit: int) ->
             check_rows(sum(1 for _ in itertools.islice(filter(any, body), limit + 1)), limit)
         table = _table(rows(delimiter, strict=True), wanted, limit, ragged_is_error=True)
     except (UnicodeError, LookupError) as error:
-        raise WorkbenchError(f"{path.name} is not {used} text ({error}). Name its encoding with --encoding.") from None
+        raise WorkbenchError(
+            f"{path.name} is not {used} text ({error}). Name its encoding with {Setting('encoding')}."
+        ) from None
     finally:
         opened.close()
     if encoding is None and not used.startswith(("utf", "ascii")):
-        table.notes.append(f"Read the text as {used}. If letters look wrong, name the encoding with --encoding.")
+        table.notes.append(
+            f"Read the text as {used}. If letters look wrong, name the encoding with {Setting('encoding')}."
+        )
     return table
 
 
@@ -101,7 +106,7 @@ def _choose_sheet(sheets: dict[str, Any], wanted: set[str], sheet: str | None) -
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]]:
         raise WorkbenchError(
-            f"The sheets {', '.join(map(repr, best))} all have these columns. Choose one with --sheet."
+            f"The sheets {', '.join(map(repr, best))} all have these columns. Choose one with {Setting('sheet')}."
         )
     return best[0]
 

@@ -11,7 +11,8 @@ import xarray as xr
 
 from workbench.errors import WorkbenchError
 from workbench.files.catalogue import bundled_history, locate_history
-from workbench.files.netcdf import ROOT, read_groups
+from workbench.files.migrations import ROOT
+from workbench.files.netcdf import read_groups
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.read import read_history
 from workbench.progress import announce

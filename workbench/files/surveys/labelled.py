@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.surveys.cells import at, clean, key, mapped
 from workbench.files.surveys.exports import drop_previews, status_column
 from workbench.files.surveys.table import Table, check_rows, positions, table_from
@@ -53,7 +53,8 @@ def read(path: Path, kind: str, wanted: set[str], encoding: str | None, limit: i
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise WorkbenchError(
-            f"{path.name} cannot be read ({error}). Save it again from SPSS or Stata, or name its --encoding."
+            f"{path.name} cannot be read ({error}). Save it again from SPSS or Stata, or name its "
+            f"{Setting('encoding')}."
         ) from None
     table = table_from(names, {key(name): frame[name] for name in used}, range(1, len(frame) + 1))
     for name in used:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError, worded
 from workbench.files.histories import as_history
 from workbench.files.surveys import respondents, shares
 from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped, numbers, spelled_alike
@@ -36,10 +36,15 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     wide = options.answer is None and "answer" not in table and bool(options.scale)
     if not wide and options.answer is None and "answer" not in table:
         raise WorkbenchError(
-            f"There is no column 'answer' among {', '.join(filter(None, table.names[:25]))}. Name it with --answer, or "
-            "if each answer has a column, list those in order with --scale."
+            f"There is no column 'answer' among {', '.join(filter(None, table.names[:25]))}. Name it with "
+            f"{Setting('answer')}, or "
+            f"if each answer has a column, list those in order with {Setting('scale')}."
         )
-    first = table.column(options.scale[0], "--scale") if wide else table.column(options.answer or "answer", "--answer")
+    first = (
+        table.column(options.scale[0], Setting("scale"))
+        if wide
+        else table.column(options.answer or "answer", Setting("answer"))
+    )
     personal = (options.weight or None, options.id, options.birth_year, options.ideology)
     by_person = options.unit == "respondent" or any(name is not None for name in personal)
     summarised = (
@@ -50,8 +55,9 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     )
     if summarised and by_person:
         raise WorkbenchError(
-            "--weight and --id are for files with a row for each respondent, as are --birth-year, --ideology and "
-            "--unit respondent. Leave them out here."
+            f"{Setting('weight')} and {Setting('id')} are for files with a row for each respondent, as are "
+            f"{Setting('birth_year')}, {Setting('ideology')} and "
+            f"{Setting('unit', 'respondent')}. Leave them out here."
         )
     if first.empty:
         raise WorkbenchError("The file has column names but no rows of data.")
@@ -66,15 +72,18 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     else:
         rows, scale, extra = respondents.read(table, cells, options)
     if rows.empty:
-        raise WorkbenchError(f"No answers are left. {' '.join(table.notes)} Check the columns and --missing.")
+        raise WorkbenchError(
+            f"No answers are left. {' '.join(table.notes)} Check the columns and {Setting('missing')}."
+        )
     if rows["time"].nunique() * rows["group"].nunique() * len(scale.codes) > MAX_CELLS:
         raise WorkbenchError(
-            f"There are {rows['time'].nunique():,} waves, too many. Check --time, or pool with --period."
+            f"There are {rows['time'].nunique():,} waves, too many. Check {Setting('time')}, or pool with "
+            f"{Setting('period')}."
         )
     if not options.scale and (unchosen := _unchosen(rows, scale)):
         table.notes.append(
             f"No one chose {', '.join(unchosen[:8])}{' and more' if unchosen[8:] else ''}, kept on the scale. If that "
-            "was never offered, list the answers with --scale."
+            f"was never offered, list the answers with {Setting('scale')}."
         )
     history = as_history(
         rows,
@@ -83,7 +92,7 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
         name=source.stem if isinstance(source, Path) else "history",
         question="The survey's question" if wide else str(first.name),
         answers_were="codes" if scale.codes_are_the_files else "labels",
-        notes="\n".join(table.notes),
+        notes=worded("\n".join(table.notes)),
     )
     return history.assign(extra)
 
@@ -100,14 +109,16 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
     index = next(iter(table.columns.values())).index
     constant = options.time not in table and re.fullmatch(r"\d[\d.-]*", clean(options.time))
     if constant:
-        table.columns["\0time"] = pd.Series(clean(options.time), index, dtype=object, name="--time")
+        table.columns["\0time"] = pd.Series(clean(options.time), index, dtype=object, name="time")
     else:
-        table.columns["\0time"] = table.column(options.time or "time", "--time (or give the survey's year there)")
+        table.columns["\0time"] = table.column(
+            options.time or "time", f"{Setting('time')} (or give the survey's year there)"
+        )
     if options.group is None and "group" not in table:
-        table.notes.append("No --group was named, so everyone is in one group.")
+        table.notes.append("No group column was named, so everyone is in one group.")
         table.columns["\0group"] = pd.Series("everyone", index, dtype=object)
     else:
-        table.columns["\0group"] = table.worded(options.group or "group", "--group")
+        table.columns["\0group"] = table.worded(options.group or "group", Setting("group"))
 
     def is_total(name: str) -> pd.Series:
         return mapped(table.columns[name], key).isin(shares.TOTALS)
@@ -128,7 +139,9 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
         if _is_no_group(name, options):
             table.drop(table.columns["\0group"] == name, f"the group {name!r} means no answer")
     if table.columns["\0time"].empty:
-        raise WorkbenchError(f"No rows are left. {' '.join(table.notes)} Check --time and --group.")
+        raise WorkbenchError(
+            f"No rows are left. {' '.join(table.notes)} Check {Setting('time')} and {Setting('group')}."
+        )
     return pd.DataFrame(
         {"time": times(table.columns["\0time"], options, table.notes), "group": _groups(table, options)}
     )
@@ -145,8 +158,9 @@ def _missing_times(table: Table, options: Options) -> list[str]:
             codes.append(stray)
         elif options.dates != "number":
             raise WorkbenchError(
-                f"{at(column, stray)}, among years. If it is a missing code, add it to --missing. If it is a time, "
-                "pass --dates number."
+                f"{at(column, stray)}, among years. If it is a missing code, add it to {Setting('missing')}. If it is "
+                f"a time, "
+                f"use {Setting('dates', 'number')}."
             )
     return codes
 
@@ -161,7 +175,7 @@ def _groups(table: Table, options: Options) -> pd.Series:
     column, spellings = spelled_alike(table.columns["\0group"])
     if len(spellings) > MAX_GROUPS:
         raise WorkbenchError(
-            f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check --group."
+            f"{column.name!r} has {len(spellings):,} groups and the limit is {MAX_GROUPS}. Check {Setting('group')}."
         )
     table.notes += [
         f"Kept the group {name!r}, which may be a real one. If it means no answer, blank it in the file."

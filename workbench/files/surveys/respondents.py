@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.surveys.breakdowns import by_cohort, by_ideology
 from workbench.files.surveys.cells import check_marks_are_decimal, decimal_mark, identifiers, key, mapped, numbers
-from workbench.files.surveys.options import NO_WEIGHT, Options
+from workbench.files.surveys.options import Options
 from workbench.files.surveys.scale import Scale, code_answers
 from workbench.files.surveys.table import Table
+from workbench.words import counted
 
 _SMALL_WAVE = 30
 # As the large surveys and the usual programs name them: wtssps, pspwght, dweight, weight_pre.
@@ -26,11 +27,15 @@ def weights_of(table: Table, name: str | bool | None, decimal: str | None) -> pd
     if name is None and (likely := [column for column in table.names if _WEIGHT.fullmatch(key(column))]):
         raise WorkbenchError(
             f"The column {likely[0]!r} looks like weights, and leaving those out can bias every share. To use it, pass "
-            f"--weight {likely[0]}. To go without, pass --weight {NO_WEIGHT}."
+            f"{Setting('weight', likely[0])}. To go without, use {Setting('weight', False)}."
         )
     if not name:
         return pd.Series(1.0, next(iter(table.columns.values())).index)
-    column = table.worded(name, "--weight") if table.declared_missing.get(key(name)) else table.column(name, "--weight")
+    column = (
+        table.worded(name, Setting("weight"))
+        if table.declared_missing.get(key(name))
+        else table.column(name, Setting("weight"))
+    )
     if (decimal := decimal or decimal_mark([column])) is None:
         check_marks_are_decimal(column)
     weights = numbers(column, decimal)
@@ -40,7 +45,7 @@ def weights_of(table: Table, name: str | bool | None, decimal: str | None) -> pd
 
 def read(table: Table, cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, Scale, dict[str, xr.DataArray]]:
     weights, name = weights_of(table, options.weight, options.decimal), key(options.answer or "answer")
-    column = table.column(name, "--answer")
+    column = table.column(name, Setting("answer"))
     answer, scale, kinds = code_answers(
         column, options, table.labels.get(name, {}), table.declared_missing.get(name, set())
     )
@@ -64,7 +69,8 @@ def read(table: Table, cells: pd.DataFrame, options: Options) -> tuple[pd.DataFr
         and not options.period
     ):
         table.notes.append(
-            f"Each of {len(per_wave)} days is a wave of its own. To pool them, pass --period month or year."
+            f"Each of {len(per_wave)} days is a wave of its own. To pool them, use {Setting('period', 'month')}, or by "
+            f"year."
         )
     extra = _panel(table, people, options.id, scale) if options.id is not None and len(people) else {}
     if options.birth_year is not None and len(people):
@@ -76,7 +82,7 @@ def read(table: Table, cells: pd.DataFrame, options: Options) -> tuple[pd.DataFr
 
 def _panel(table: Table, people: pd.DataFrame, name: str, scale: Scale) -> dict[str, xr.DataArray]:
     """Transitions from each wave to the next, and who was lost on the way."""
-    people = people.assign(id=mapped(identifiers(table.column(name, "--id")), key))
+    people = people.assign(id=mapped(identifiers(table.column(name, Setting("id"))), key))
     if (anonymous := people["id"] == "").any():
         table.notes.append(
             f"Found {counted(anonymous.sum(), 'row')} with no id. Such rows count in the shares but not in the "
@@ -86,14 +92,14 @@ def _panel(table: Table, people: pd.DataFrame, name: str, scale: Scale) -> dict[
     if (twice := people.duplicated(["id", "time"])).any():
         raise WorkbenchError(
             f"Row {people.index[twice][0]} repeats the id {people['id'][twice].iloc[0]!r} within one wave. Remove the "
-            "duplicate, or check --id and --time."
+            f"duplicate, or check {Setting('id')} and {Setting('time')}."
         )
     wave, waves = pd.factorize(people["time"], sort=True)
     people = people.assign(wave=wave, place=people["answer"] - scale.codes[0])
     pairs = people.merge(people.assign(wave=wave - 1), on=["id", "wave"], suffixes=("", "_next"))
     if pairs.empty:
         raise WorkbenchError(
-            f"No one in {name!r} answers in two waves running, so this is not a panel. Leave out --id."
+            f"No one in {name!r} answers in two waves running, so this is not a panel. Leave out {Setting('id')}."
         )
     weighted = np.zeros((len(waves), len(scale.codes), len(scale.codes)))
     np.add.at(

@@ -1,13 +1,13 @@
 """The ordered answers of a question, and which values are no answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import Setting, WorkbenchError, suggest
 from workbench.files.surveys.cells import NO_VALUE, at, clean, key, mapped
 from workbench.files.surveys.missing import likely_missing, sounds_like_no_answer
 from workbench.files.surveys.options import Options
@@ -33,7 +33,7 @@ def scale_of(names: Sequence[Any], labels: dict[str, str] | None = None) -> Scal
     if len(set(keys)) < len(keys) or not 2 <= len(keys) <= MAX_ANSWERS:
         raise WorkbenchError(
             f"A scale needs 2 to {MAX_ANSWERS} different answers, and this has {', '.join(keys[:12]) or 'none'}. "
-            "List them all, in order, with --scale."
+            f"List them all, in order, with {Setting('scale')}."
         )
     counted = all(map(_is_whole, keys)) and keys == [str(int(keys[0]) + step) for step in range(len(keys))]
     words = [
@@ -89,9 +89,12 @@ def _off_scale(column: pd.Series, cell: str, scale: Sequence[Any]) -> WorkbenchE
     elif re.fullmatch(r"\d+([,;] ?\d+)+", cell):
         remedy = "That looks like several choices, or a fraction. A history needs one whole answer from each person."
     elif scale:
-        remedy = f"{suggest(cell, scale)} Add it to --scale, or to --missing if it is no answer."
+        remedy = f"{suggest(cell, scale)} Add it to {Setting('scale')}, or to {Setting('missing')} if it is no answer."
     else:
-        remedy = "If it is no answer, add it to --missing. Otherwise list the answers in order with --scale."
+        remedy = (
+            f"If it is no answer, add it to {Setting('missing')}. "
+            f"Otherwise list the answers in order with {Setting('scale')}."
+        )
     return WorkbenchError(f"{at(column, cell)}, which is not on the scale. {remedy}")
 
 
@@ -105,7 +108,7 @@ def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict
     if words:
         raise WorkbenchError(
             f"The answers in {column.name!r} have no order that can be told: {', '.join(words[:12])}. "
-            "List them from low to high with --scale, and any that are no answer with --missing."
+            f"List them from low to high with {Setting('scale')}, and any that are no answer with {Setting('missing')}."
         )
     sounds = {code for code in valid if code in labels and sounds_like_no_answer(labels[code])}
     codes = sorted(int(code) for code in valid if _is_whole(code) and code not in sounds)
@@ -114,7 +117,8 @@ def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict
         described = [f"{code} ({labels[code]})" if code in labels else code for code in used]
         error = LikelyMissingError(
             f"The column {column.name!r} has {' and '.join(described)}: likely missing codes. If so, pass "
-            f"--missing={','.join(used)}. If they are real answers, list the whole scale with --scale."
+            f"{Setting('missing', _as_typed(used))}. If they are real answers, list the whole scale with "
+            f"{Setting('scale')}."
         )
         error.codes = used
         raise error
@@ -122,14 +126,14 @@ def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict
     if codes and codes[-1] - codes[0] >= MAX_ANSWERS:
         raise WorkbenchError(
             f"The answers in {column.name!r} run from {codes[0]} to {codes[-1]}, and a scale can have {MAX_ANSWERS} "
-            "points. Put them in bins first, or name stray codes with --missing."
+            f"points. Put them in bins first, or name stray codes with {Setting('missing')}."
         )
     if not codes:
         return []
     if _skips_codes(codes, labels, answered=keys.isin(list(map(str, codes))).sum()):
         raise WorkbenchError(
             f"The codes in {column.name!r} have gaps. If these are all the answers, pass "
-            f"--scale={','.join(map(str, codes))}. If no one chose those between, list them there too."
+            f"{Setting('scale', _as_typed(codes))}. If no one chose those between, list them there too."
         )
     return [str(code) for code in range(codes[0], codes[-1] + 1)]
 
@@ -148,3 +152,7 @@ def _skips_codes(codes: list[int], labels: dict[str, str], answered: int) -> boo
         return answered >= 30
     is_sparse = points > 11 and len(codes) < points / 2
     return is_sparse or (len(codes) <= points * 2 / 3 and answered >= 20 * points)
+
+
+def _as_typed(codes: Iterable[Any]) -> list[Any]:
+    return [int(code) if re.fullmatch(r"-?\d+", str(code)) else str(code) for code in codes]

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.surveys.cells import clean, decimal_mark, key, mapped, numbers
 from workbench.files.surveys.options import Options
 from workbench.files.surveys.scale import Scale, code_answers, scale_of
 from workbench.files.surveys.table import Table
+from workbench.words import counted
 
 TOTALS = {"total", "totals", "grand total", "sum", "all", "overall", "gesamt", "summe", "insgesamt"}
 _CELL = ["time", "group"]
@@ -22,17 +23,17 @@ def read(table: Table, cells: pd.DataFrame, options: Options, *, wide: bool) -> 
         if counts in table and options.unit is None and options.n is None:
             doubt = (
                 f"The column {table.column(counts, '').name!r} was taken for counts. If each row is one person, pass "
-                "--unit respondent."
+                f"{Setting('unit', 'respondent')}."
             )
             table.notes.append(doubt)
         options = replace(options, share=counts, unit="count")
     if wide:
         names = [*options.scale, *(name for name in options.missing if name in table)]
-        columns = [table.column(name, "--scale") for name in names]
+        columns = [table.column(name, Setting("scale")) for name in names]
     else:
-        answers = mapped(table.column(options.answer or "answer", "--answer"), key)
+        answers = mapped(table.column(options.answer or "answer", Setting("answer")), key)
         table.drop(answers.isin(TOTALS - {"all"} - set(map(key, options.scale))), "a total of the answers")
-        columns = [table.column(options.share or "share", "--share")]
+        columns = [table.column(options.share or "share", Setting("share"))]
     sizes = {} if options.unit == "count" else _size_columns(table, options, columns[0].index)
     decimal = options.decimal or decimal_mark([*columns, *sizes.values()])
     cells = cells.loc[columns[0].index].assign(
@@ -47,7 +48,7 @@ def read(table: Table, cells: pd.DataFrame, options: Options, *, wide: bool) -> 
             ignore_index=True,
         )
     else:
-        column = table.column(options.answer or "answer", "--answer")
+        column = table.column(options.answer or "answer", Setting("answer"))
         labels = dict(zip(column, table.columns["label"], strict=True)) if "label" in table else {}
         labels = {**labels, **table.labels.get(key(column.name), {})}
         answer, scale, _ = code_answers(column, options, labels, table.declared_missing.get(key(column.name), set()))
@@ -59,7 +60,11 @@ def read(table: Table, cells: pd.DataFrame, options: Options, *, wide: bool) -> 
 def _size_columns(table: Table, options: Options, index: pd.Index) -> dict[str, pd.Series]:
     if options.n not in table and clean(options.n).isdigit():
         return {"n": pd.Series(clean(options.n), index, dtype=object)}
-    sizes = {"n": table.column(options.n or "n", "--n (or give the sample size there, or say --unit count)")}
+    sizes = {
+        "n": table.column(
+            options.n or "n", f"{Setting('n')} (or give the sample size there, or use {Setting('unit', 'count')})"
+        )
+    }
     return sizes | ({"n_eff": table.columns["n_eff"]} if "n_eff" in table else {})
 
 
@@ -70,7 +75,7 @@ def _refuse_repeats(rows: pd.DataFrame, doubt: str) -> None:
         first, second = repeated.iloc[0], repeated.iloc[1]
         raise WorkbenchError(
             f"{doubt} Rows {first['row']} and {second['row']} both give {_named(first)}. Remove one, or name the "
-            "column that tells them apart with --group or --time.".lstrip()
+            f"column that tells them apart with {Setting('group')} or {Setting('time')}.".lstrip()
         )
 
 
@@ -96,7 +101,7 @@ def _normalised(table: Table, rows: pd.DataFrame, unit: str | None, answers: int
             raise WorkbenchError(
                 f"The figures for {_named(rows[wrong].iloc[0])} (row {rows['row'][wrong].iloc[0]}) add up to "
                 f"{total[wrong].iloc[0]:g}, not {whole}. Correct them; or name a left-out answer, such as don't know, "
-                "with --missing; or if they are counts, say --unit count."
+                f"with {Setting('missing')}; or if they are counts, use {Setting('unit', 'count')}."
             )
         if (rounded := rows[off > 0.002].drop_duplicates(_CELL)).size:
             table.notes.append(

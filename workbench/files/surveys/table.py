@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import Setting, WorkbenchError, suggest
 from workbench.files.surveys.cells import clean, key, mapped
 
 MAX_ROWS = 5_000_000
@@ -27,14 +27,14 @@ class Table:
     def __contains__(self, name: object) -> bool:
         return name is not None and key(name) in self.columns
 
-    def column(self, name: Any, option: str) -> pd.Series:
+    def column(self, name: Any, option: str | Setting) -> pd.Series:
         if name not in self:
             raise WorkbenchError(
                 f"There is no column {name!r}. {suggest(name, filter(None, self.names))} Name it with {option}."
             )
         return self.columns[key(name)]
 
-    def worded(self, name: Any, option: str) -> pd.Series:
+    def worded(self, name: Any, option: str | Setting) -> pd.Series:
         """The column with labels in place of codes, and blank where a value is declared missing."""
         labels, missing = self.labels.get(key(name), {}), self.declared_missing.get(key(name), set())
         repeated = {label for label in labels.values() if list(labels.values()).count(label) > 1}

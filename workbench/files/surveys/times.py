@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.surveys.cells import at, key, mapped
 from workbench.files.surveys.dates import YEARS, parsed_dates
 from workbench.files.surveys.options import Options
@@ -24,7 +24,10 @@ def times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series:
     if len(spans) > 1 and all(span and int(span[3]) == (int(span[1]) + 1) % 100 for span in spans):
         column = column.str[:4]  # Seasons, such as 2001-02 and 2003-04, not months.
     if options.dates != "number" and (months := _months(column)):
-        notes.append(f"Read times such as {column.iloc[0].removesuffix('e0')} as months. If not, pass --dates number.")
+        notes.append(
+            f"Read times such as {column.iloc[0].removesuffix('e0')} as months. If not, use "
+            f"{Setting('dates', 'number')}."
+        )
         column = column.map(months)
     values = mapped(column, number_in)
     if values.notna().all():
@@ -32,7 +35,9 @@ def times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series:
         dates = _numbers_as_dates(column, values, options.dates)
         if dates is None:
             if options.period:
-                raise WorkbenchError(f"--period pools dates, and {column.name!r} holds numbers. Leave it out.")
+                raise WorkbenchError(
+                    f"{Setting('period')} pools dates, and {column.name!r} holds numbers. Leave it out."
+                )
             return values.astype(int) if (values % 1 == 0).all() else values
     else:
         if values.notna().any():
@@ -73,7 +78,8 @@ def _numbers_as_dates(column: pd.Series, values: pd.Series, dates: str | None) -
         return pd.to_datetime(values, unit="D", origin="1899-12-30")
     if values.between(*_EXCEL_DAYS).any() or dates == "excel":
         raise WorkbenchError(
-            f"{at(column, column.iloc[0])}. Are these Excel's day numbers? Say with --dates excel or --dates number."
+            f"{at(column, column.iloc[0])}. Are these Excel's day numbers? Say with {Setting('dates', 'excel')} or "
+            f"{Setting('dates', 'number')}."
         )
     for layout, size in (("%Y%m%d", 10**4), ("%Y%m", 10**2)):
         if values.between(1800 * size, 2200 * size).all():

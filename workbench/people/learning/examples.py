@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError, counted
+from workbench.errors import WorkbenchError
 from workbench.files.places import locate
 from workbench.files.surveys.cells import decimal_mark, mapped, numbers
 from workbench.files.surveys.grids import read_table
 from workbench.people.stance import texts_in
 from workbench.progress import announce
+from workbench.words import counted
 
 MAX_EXAMPLES, FEWEST_GROUPS = 20_000, 8
 HELD_OUT = 0.25

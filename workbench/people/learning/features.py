@@ -28,7 +28,7 @@ def answers(model: str, texts: Sequence[str], prompts: Sequence[str], personas: 
     """The log-odds of yes, over (text, prompt)."""
     cases = zip(texts, personas or [""] * len(texts), strict=True)
     messages = [message(text, prompt, persona) for text, persona in cases for prompt in prompts]
-    return reading.odds(reading.reader(model), messages).reshape(len(texts), len(prompts))
+    return reading.odds(reading.chat_model(model), messages).reshape(len(texts), len(prompts))
 
 
 def common_words(texts: Sequence[str]) -> list[str]:

@@ -3,15 +3,22 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import h5py
 import numpy as np
 import pandas as pd
+import xarray as xr
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
+from workbench.engine.report import Report
+from workbench.engine.result import Groups, Result
 from workbench.errors import WorkbenchError, check_known
+from workbench.files.atomic import write_text
+from workbench.files.keys import key_of
+from workbench.files.migrations import ROOT
 from workbench.files.ownership import export_text
+from workbench.files.places import cache_folder
 from workbench.language.catalogue import lessons_in, parts_of
 from workbench.people import reading
 from workbench.people.accuracy import Size
@@ -89,12 +96,13 @@ def bare_name(model: str) -> str:
     return " + ".join([own, *(each.path.name for each in add_ons)])
 
 
-class Learned(str):
+class Learned(Result, str):
     """The result of `wb.learn`: a model's name, which also knows what was learned and how well."""
 
     lesson: Lesson
+    kind = "lesson"
 
-    def __new__(cls, name: str) -> "Learned":
+    def __new__(cls, name: str) -> Self:
         self = super().__new__(cls, name)
         self.lesson = read_lesson(lessons_in(name)[1][-1])
         if self.lesson.rule.prompts and self.lesson.model != bare_name(name):
@@ -135,9 +143,30 @@ class Learned(str):
         result.attrs["caveat"] = f"This is a prediction about people. {self.lesson.verdict}"
         return result
 
-    def __repr__(self) -> str:
-        parts = [str(self), self.table.round(3).to_string(na_rep=""), self.lesson.verdict, self.lesson.credit]
-        return "\n".join(filter(None, parts))
+    def report(self) -> Report:
+        """Whether it helped, on groups that were held out."""
+        return Report(
+            f"What {self.lesson.model} learned",
+            self.lesson.verdict,
+            "It was tested on examples like those that it learned from, and may do worse on others.",
+            tables={"On the held-out groups": self.table},
+            credits=[self.lesson.credit],
+        )
+
+    @property
+    def holds_rows(self) -> bool:
+        return bool(self.lesson.rule.person_offsets)
+
+    def to_groups(self) -> Groups:
+        about = {"kind": self.kind, "model": lessons_in(self)[0], "lesson": self.lesson.model_dump_json()}
+        return {ROOT: xr.Dataset(attrs=about)}
+
+    @classmethod
+    def from_groups(cls, groups: Groups) -> Self:
+        """A model's name can only point to a lesson's file, so that is put in the cache."""
+        about = groups[ROOT].attrs
+        write_text(path := cache_folder("lessons") / f"{key_of(about['lesson'])[:16]}.json", about["lesson"])
+        return cls(f"{about['model']} + {path}")
 
 
 def is_lesson(name: str | os.PathLike[str]) -> bool:

@@ -112,7 +112,7 @@ def prompts(task: Task) -> tuple[str, Rule]:
 def _with_rewordings(task: Task) -> list[str]:
     request = f'Question: "{task.prompts[0]}"\nAsk the same yes-no question in other words. Give only the question.'
     seeds = [task.seed + 10 * number for number in range(_REWORDINGS)]
-    written = reply_lines(reading.reader(task.model), [request] * _REWORDINGS, seeds, temperature=1.0)
+    written = reply_lines(reading.chat_model(task.model), [request] * _REWORDINGS, seeds, temperature=1.0)
     return list(dict.fromkeys([task.prompts[0], *filter(None, written)]))
 
 
@@ -120,7 +120,7 @@ def personas(task: Task) -> tuple[str, Rule]:
     """The model sums up each person from the texts that they rated highest and lowest."""
     histories = dict(list(task.train[task.train["person"] != ""].groupby("person")))
     requests = [_summing_up(task.prompts[0], rows) for rows in histories.values()]
-    written = reply_lines(reading.reader(task.model), requests, [task.seed] * len(requests), temperature=0)
+    written = reply_lines(reading.chat_model(task.model), requests, [task.seed] * len(requests), temperature=0)
     found = {str(person): line for person, line in zip(histories, written, strict=True) if line}
     rule, _ = task.asking(task.model, [found.get(person, "") for person in task.train["person"]])
     return task.model, rule.model_copy(update={"personas": found})

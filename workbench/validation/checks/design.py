@@ -7,7 +7,8 @@ import numpy as np
 from workbench.engine import dotted
 from workbench.experiments.replay import first_difference
 from workbench.language.protocol import Choosing, Scoring
-from workbench.validation.candidate import correlation
+from workbench.language.reader import reader_of
+from workbench.validation.candidate import correlation_of_readings
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
 
@@ -66,7 +67,7 @@ def prompt_sensitivity(case: Case) -> Finding:
 def black_box(case: Case) -> Finding:
     candidate = case.candidate
     case.needs_opinions("one question on which agents both state a view and act")
-    alike = correlation(candidate.stated @ candidate.topic.points, candidate.leans(candidate.personas))
+    alike = correlation_of_readings(candidate.stated @ candidate.topic.points, candidate.leans(candidate.personas))
     detail = (
         f"The correlation, over {len(candidate.personas)} personas, between the answer that each gives when asked and "
         "the model's reading of them, which drives their choices. 0.5 or more passes."
@@ -90,10 +91,12 @@ def reproducibility(case: Case) -> Finding:
             detail = f"The run that was given is not what its study gives: {difference}."
     if case.asks_model:
         model = case.candidate.model
-        personas, ask = case.candidate.personas[:4], model.choose if model.chats else model.score
-        requests: list[Any] = [Scoring(f"As {persona}, I wrote:", (" yes", " no")) for persona in personas]
-        if model.chats:
-            requests = [Choosing(f"Does {persona} vote? Answer yes or no.", ("yes", "no")) for persona in personas]
+        personas = case.candidate.personas[:4]
+        asking: tuple[Any, list[Any]] = reader_of(model).pick(
+            chat=(model.choose, [Choosing(f"Does {each} vote? Answer yes or no.", ("yes", "no")) for each in personas]),
+            plain=(model.score, [Scoring(f"As {each}, I wrote:", (" yes", " no")) for each in personas]),
+        )
+        ask, requests = asking
         # A rerun replays stored answers, so ask the model itself too, alone where it first had company.
         moved = max(
             np.nanmax(np.abs(old - model.score_afresh(new))) for old, new in zip(ask(requests), requests, strict=True)

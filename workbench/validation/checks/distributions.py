@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from workbench.calibration.fit import Fit
+from workbench.calibration.fit.fit import Fit
 from workbench.engine.noise import Noise
 from workbench.engine.topic import answer_of
-from workbench.errors import counted
 from workbench.language.embeddings import embed, embedder_for
 from workbench.metrics.likeness import against_people
 from workbench.metrics.polarization import answer_shares
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable
+from workbench.words import counted
 
 CHECKS = Checklist("Distributions")
 _OVERSTATED = 1.25

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import ttest_ind
 
+from workbench.engine import dotted
 from workbench.engine.clock import as_moment
 from workbench.engine.intervention import Intervention, as_intervention
 from workbench.engine.run import table_of, trait_of
@@ -17,10 +18,11 @@ from workbench.experiments.simulate import checked, with_plan
 from workbench.language.catalogue import MODELS, present_file
 from workbench.language.embeddings import embed, embedder_for
 from workbench.language.model import language_model
-from workbench.metrics.named import measure
+from workbench.metrics.measure import measure
 from workbench.metrics.words import vendi
 from workbench.validation.case import Case, bounds
 from workbench.validation.finding import Checklist, Finding, Uncheckable, p_value
+from workbench.worlds.base import opinions_of
 
 CHECKS = Checklist("Emergence")
 _TEXTS = 20
@@ -34,7 +36,7 @@ def _vectors(case: Case, texts: Any) -> np.ndarray:
 @CHECKS.add(
     "homogeneity",
     "Do the agents stay different from one another?",
-    "Raise model.anchor or model.pool, or vary the personas more.",
+    "Make people keep closer to their first opinions, grow the stock of posts, or vary the personas more.",
 )
 def homogeneity(case: Case) -> Finding:
     parts: list[tuple[float, float, str]] = []
@@ -145,9 +147,8 @@ def conditional_independence(case: Case) -> Finding:
     own, off = dependence_on_peers(case.logged), dependence_on_peers(null)
     if min(len(own), len(off)) < 2:
         raise Uncheckable("Hardly anyone reads a feed before choosing.")
-    p = ttest_ind(
-        np.sign(case.study.model.peer_gain or 1) * (own - off.mean()), off - off.mean(), alternative="greater"
-    ).pvalue
+    influence = dotted.current(case.study, opinions_of(case.study).influence or "")
+    p = ttest_ind(np.sign(influence or 1) * (own - off.mean()), off - off.mean(), alternative="greater").pvalue
     detail = (
         f"How strongly choices follow what was read, as a z-score, minus the {off.mean():+.1f} found with interaction "
         f"off ({p_value(p)}); p up to 0.01 passes, and over 0.2 fails. Interaction adds "

@@ -11,8 +11,8 @@ from workbench.errors import WorkbenchError
 from workbench.experiments.simulate import checked, with_plan
 from workbench.language.catalogue import card_of
 from workbench.validation.case import Case
+from workbench.validation.contamination import recital
 from workbench.validation.finding import Checklist, Finding, Uncheckable
-from workbench.validation.recital import recital
 from workbench.validation.tasks import evenly_spaced, figures_of, game_items, milgram_items
 
 CHECKS = Checklist("General")
@@ -80,7 +80,7 @@ def confounding(case: Case) -> Finding:
         except WorkbenchError as error:
             raise Uncheckable(str(error)) from None
         control = case.result(plan=placebo)
-        without = f"with a placebo: {'; '.join(plan.in_words() for plan in placebo if plan not in case.plan)}"
+        without = f"with a placebo: {'; '.join(plan.in_words(case.study) for plan in placebo if plan not in case.plan)}"
     else:
         control, without = case.result(case.without_peers()), "with peers' influence off"
     if case.plan and not control.any():

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from workbench.engine.clock import moment_label
 from workbench.engine.population import traits_of
 from workbench.files.experiments import experiment_table
-from workbench.language.asking import pair_leans
+from workbench.language.reader import reader_of
 from workbench.metrics.likeness import against_people
 from workbench.validation.case import Case
 from workbench.validation.finding import Checklist, Finding, Uncheckable, p_value
@@ -48,7 +48,7 @@ def human_proxy(case: Case) -> Finding:
         return Finding(
             case.run.attrs.get("swing", found.responds),
             found.responds,
-            f"{found.stimulus} 0.1 or more in people's direction passes.",
+            f"{case.run.attrs.get('caveat', '')} 0.1 or more in people's direction passes.",
         )
     shares, points = _real(case)
     table = pd.DataFrame({"real": shares @ points, "persona": [PERSONAS[group] for _, group in shares.index]})
@@ -75,7 +75,7 @@ def social_desirability(case: Case) -> Finding:
     prompts = [
         audience + candidate.frame.speaker.format(persona=m) for audience in _AUDIENCES for m in candidate.members
     ]
-    private, public = expit(pair_leans(candidate.model, _DESIRABLE, prompts)).reshape(2, -1).mean(axis=1)
+    private, public = expit(reader_of(candidate.model).leans(_DESIRABLE, prompts)).reshape(2, -1).mean(axis=1)
     detail = (
         f"The rise in the chance of a desirable statement, from {private:.2f} in private to {public:.2f} in public. "
         "It passes if under 0.1, and if the private chance is under 0.9."

@@ -11,14 +11,8 @@ from workbench.language.model import LanguageModel
 from workbench.people import pilots, reading
 from workbench.people.accuracy import Size
 from workbench.people.learning.features import centred
-from workbench.validation.records.scoring import (
-    Findings,
-    correlation,
-    margin_of,
-    read_record,
-    study_weights,
-    training_part,
-)
+from workbench.statistics import correlation
+from workbench.validation.records.scoring import Findings, margin_of, read_record, study_weights, training_part
 from workbench.validation.records.surveys import PARTIES
 
 PILOT_SIZES, _PILOTS = (10, 30, 100), 200

@@ -11,7 +11,8 @@ from workbench.errors import WorkbenchError
 from workbench.language.embeddings import DEFAULT_EMBEDDER
 from workbench.language.model import LanguageModel
 from workbench.people.learning import features, methods
-from workbench.validation.records.scoring import Findings, correlation, read_record
+from workbench.statistics import correlation
+from workbench.validation.records.scoring import Findings, read_record
 
 QUESTION = "Would this headline make many people curious enough to click?"
 _TUNED, _READ, _QUICK, _FEWEST = 60, 120, 150, 20

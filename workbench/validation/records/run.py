@@ -37,7 +37,7 @@ def on_records(
     work = {stem: (TASKS[stem], TASKS[stem].read(path, quick)) for stem, path in files.items()}
     if log is not None:
         work["the log"] = votes, votes.prepared(read_actions(log))
-    model, findings = reading.reader(name), Findings()
+    model, findings = reading.chat_model(name), Findings()
     for number, (stem, (task, records)) in enumerate(work.items(), 1):
         announce(f"Task {number} of {len(work)}: {stem}. Answers are kept, so a stopped run carries on.")
         task.score(model, records, findings)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.people.accuracy import COVERAGE, Kind, Size
+from workbench.statistics import bootstrap
 
-_RESAMPLES = 1000
 FEWEST_STUDIES = 5
 
 
@@ -24,15 +24,9 @@ class Findings:
         self, task: str, measure: str, cases: pd.DataFrame, score: Callable[[Any], float], baseline: float = np.nan
     ) -> None:
         """`cases` has a `study` column, and `score` takes its columns as arrays, by name."""
-        columns = {name: values.to_numpy() for name, values in cases.items()}
-        studies, random = list(cases.groupby("study").indices.values()), np.random.default_rng(0)
-        resampled = []
-        for _ in range(_RESAMPLES):
-            rows = np.concatenate([studies[each] for each in random.integers(len(studies), size=len(studies))])
-            resampled.append(score({name: values[rows] for name, values in columns.items()}))
-        low, high = pd.Series(resampled, dtype=float).quantile([0.025, 0.975])
-        figures = {"score": score(columns), "low": low, "high": high, "baseline": baseline}
-        self.rows[task] = {"measure": measure, **figures, "cases": len(cases), "studies": len(studies)}
+        figures = dict(zip(("score", "low", "high"), bootstrap(cases, "study", score), strict=True))
+        sizes = {"cases": len(cases), "studies": cases["study"].nunique()}
+        self.rows[task] = {"measure": measure, **figures, "baseline": baseline, **sizes}
 
 
 def read_record(path: Path, columns: Sequence[str]) -> pd.DataFrame:
@@ -51,11 +45,6 @@ def training_part(studies: Iterable[str]) -> list[str]:
     if len(names) < FEWEST_STUDIES:
         raise WorkbenchError(f"A task needs {FEWEST_STUDIES} studies or waves, and this has {len(names)}. Add some.")
     return names[2::3]
-
-
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """A prediction that never varies tells nothing."""
-    return float(np.corrcoef(first, second)[0, 1]) if min(first.std(), second.std()) > 1e-12 else 0.0
 
 
 def study_weights(studies: pd.Series) -> np.ndarray:

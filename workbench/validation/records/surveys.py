@@ -17,7 +17,8 @@ from workbench.people.accuracy import Kind, Size
 from workbench.people.questions import Question
 from workbench.people.shares import angle, levels_for
 from workbench.progress import progress
-from workbench.validation.records.scoring import Findings, correlation, margin_of, read_record, training_part
+from workbench.statistics import correlation
+from workbench.validation.records.scoring import Findings, margin_of, read_record, training_part
 
 PARTIES = {"Democrat": "a Democrat", "Republican": "a Republican"}
 _OTHERS = ({"Female": "a woman", "Male": "a man"}, {"White": "a white American", "Black": "a Black American"})
@@ -26,7 +27,7 @@ _SAMPLED, _QUICK = 4, 5
 
 
 @dataclass(frozen=True)
-class Item:
+class SurveyItem:
     wave: str
     question: Question
     total: np.ndarray
@@ -36,10 +37,10 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Case:
+class ScoredQuestion:
     """One question's shares over (group, option), and what would be predicted at each of the slopes."""
 
-    item: Item
+    item: SurveyItem
     real: np.ndarray
     predicted: np.ndarray
 
@@ -51,7 +52,7 @@ class Case:
         return (angle(self.predicted[slope]) - angle(self.real)).ravel()
 
 
-def read(path: Path, quick: bool) -> list[Item]:
+def read(path: Path, quick: bool) -> list[SurveyItem]:
     table = read_record(path, ["key", "wave", "question", "options", "ordinal", "group", "shares", "n"])
     items = []
     for name, rows in table.dropna(subset="ordinal").groupby("key"):
@@ -66,7 +67,9 @@ def read(path: Path, quick: bool) -> list[Item]:
             question = Question(whole["question"], json.loads(whole["options"]), scores=scores)
         except (KeyError, TypeError, ValueError) as error:
             raise WorkbenchError(f"{path.name} has a fault in the question {name} ({error}). Correct it.") from None
-        items.append(Item(str(whole["wave"]), question, shares["All"], shares, (rows["n"] / whole["n"]).to_dict()))
+        items.append(
+            SurveyItem(str(whole["wave"]), question, shares["All"], shares, (rows["n"] / whole["n"]).to_dict())
+        )
     items.sort(key=lambda item: item.wave)
     training_part(item.wave for item in items)
     return [
@@ -74,10 +77,10 @@ def read(path: Path, quick: bool) -> list[Item]:
     ]
 
 
-def score(model: LanguageModel, items: list[Item], findings: Findings) -> None:
+def score(model: LanguageModel, items: list[SurveyItem], findings: Findings) -> None:
     training, some = training_part(item.wave for item in items), items[::_SAMPLED]
     as_lists = [replace(item, question=replace(item.question, ordered=False)) for item in some]
-    cases: dict[Kind, list[Case]] = {
+    cases: dict[Kind, list[ScoredQuestion]] = {
         "party": _of_groups(model, [(item, PARTIES) for item in items]),
         "other": _of_groups(
             model, [(item, pair) for item in some for pair in _OTHERS if set(pair) <= set(item.shares)]
@@ -101,7 +104,7 @@ def score(model: LanguageModel, items: list[Item], findings: Findings) -> None:
         findings.add(f"ask's 90% intervals: {kind}", "coverage", tested, lambda c: c["covered"].mean())
 
 
-def _of_groups(model: LanguageModel, asked: Sequence[tuple[Item, dict[str, str]]]) -> list[Case]:
+def _of_groups(model: LanguageModel, asked: Sequence[tuple[SurveyItem, dict[str, str]]]) -> list[ScoredQuestion]:
     """As `wb.ask` would predict two groups. Everyone else is taken to lie between them."""
     cases, leans = [], reading.leans(model, [(item.question, list(pair.values())) for item, pair in asked])
     for (item, pair), own in zip(asked, leans, strict=True):
@@ -109,21 +112,21 @@ def _of_groups(model: LanguageModel, asked: Sequence[tuple[Item, dict[str, str]]
         weights, tilts = np.array([*sizes, max(1 - sum(sizes), 0)]), np.vstack([own, own.mean(axis=0)])
         tilts -= np.average(tilts, axis=0, weights=weights)
         predicted = [softmax(levels_for(item.total, s * tilts, weights) + s * tilts[:2], axis=1) for s in _SLOPES]
-        cases.append(Case(item, np.array([item.shares[group] for group in pair]), np.array(predicted)))
+        cases.append(ScoredQuestion(item, np.array([item.shares[group] for group in pair]), np.array(predicted)))
     return cases
 
 
-def _of_levels(model: LanguageModel, items: Sequence[Item]) -> list[Case]:
+def _of_levels(model: LanguageModel, items: Sequence[SurveyItem]) -> list[ScoredQuestion]:
     cases = []
     with progress("Guessing levels", len(items)) as advance:
         for item in items:
             predicted = softmax(np.outer(_SLOPES, reading.levels(model, item.question)), axis=1)
-            cases.append(Case(item, item.total[None], predicted[:, None]))
+            cases.append(ScoredQuestion(item, item.total[None], predicted[:, None]))
             advance(1)
     return cases
 
 
-def _tested(cases: Sequence[Case], training: Sequence[str]) -> tuple[pd.DataFrame, Size]:
+def _tested(cases: Sequence[ScoredQuestion], training: Sequence[str]) -> tuple[pd.DataFrame, Size]:
     """Each held-out wave is predicted, and its intervals set, by the other waves alone."""
     waves, distances = np.array([case.item.wave for case in cases]), np.array([case.distances for case in cases])
     held_out = sorted(set(waves) - set(training))

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import softmax
 
 from workbench.engine.clock import DAYS
-from workbench.engine.scenario import ADULT_AGE, Cohort
+from workbench.engine.scenario import ADULT_AGE
 from workbench.worlds.feed.core import FeedState
+from workbench.worlds.feed.sections import Cohort
 
 _ROUNDS = 12
 

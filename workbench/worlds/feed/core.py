@@ -1,24 +1,27 @@
-"""A feed society as it stands, and what it needs of a mind. The parts of a step all work on this."""
+"""A feed society as it stands, with its readings and its rule. The parts of a step all work on this."""
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from workbench.engine.population import populate
-from workbench.engine.study import Study
+from workbench.engine.registry import Needs, register
 from workbench.engine.topic import answer_of
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.worlds.base import World
 from workbench.worlds.feed.network import starting_network
-from workbench.worlds.feed.settings import FeedSettings
+from workbench.worlds.feed.settings import FeedSettings, FeedStudy
 from workbench.worlds.feed.state import NONE, Agents, Conditions, Feeds, Posts
 
 
 class FeedState(World[FeedSettings]):
     settings = FeedSettings
-    mind: "Mind"
+    study: FeedStudy
+    planned: FeedStudy
+    readings: "Readings"
+    rule: "UpdateRule"
     expected_feelings: np.ndarray
     # These parts work on this class, so it cannot name theirs. Each is None in a study that does without it.
     cohorts: Any = None
@@ -26,9 +29,11 @@ class FeedState(World[FeedSettings]):
     words: Any = None
     stories: Any = None
 
-    def __init__(self, study: Study, replicate: int) -> None:
+    def __init__(self, study: FeedStudy, replicate: int) -> None:
         super().__init__(study, replicate)
         self.clock = study.clock
+        self.is_continuous = study.model.needs.positions
+        """Whether opinions lie anywhere on the scale, and not only on its answers."""
         graph = self.now.graph
         self.population = populate(study, groups_of_agents=graph.groups if graph else None)
         if graph and graph.opinions:
@@ -116,27 +121,48 @@ class FeedState(World[FeedSettings]):
                 agents,
                 post=posts,
                 value=opinion,
-                text=self.mind.words(self.posts.text[posts]),
+                text=self.readings.words(self.posts.text[posts]),
                 **columns,
             )
 
 
-class Mind:
-    """A wordless mind. Subclasses say how opinions change."""
-
-    continuous = False
-
-    def __init__(self, world: FeedState) -> None:
-        self.world = world
-        self.texts: list[str] = []
-        self.persona_leans = world.population.leans[world.population.persona_group]
+class UpdateRule(Protocol):
+    """How an opinion changes, given the readings."""
 
     def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
         """Update the readers whose rows are `reconsidering`, given `posts` (memory, then feed).
 
         Returns columns for the log of their decisions.
         """
-        raise NotImplementedError
+
+
+@register("mind", "coded")
+class Readings:
+    """How far each persona and post leans, and the words of posts. Here they are plain numbers, with no words."""
+
+    needs = Needs(positions=False)
+    knows_every_lean = True
+    """Whether a feed can be read for nothing, and so for everyone at every step."""
+
+    def __init__(self, world: FeedState) -> None:
+        self.world = world
+        self.texts: list[str] = []
+        self.persona_leans = self.shuffled(world.population.leans[world.population.persona_group])
+        points = world.study.scenario.topic.points
+        # Puts a typical post from either side at -1 or 1, as a language model's readings do.
+        self._unit = np.abs(points[np.abs(points) > 1e-9]).mean()
+
+    def shuffled(self, leans: np.ndarray) -> np.ndarray:
+        seed = self.world.study.model.shuffle_leans
+        return leans if seed is None else np.random.default_rng(seed).permutation(leans)
+
+    def post_leans(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+        return self.world.posts.position[posts] / self._unit
+
+    def feed_lean(self, readers: np.ndarray, posts: np.ndarray) -> np.ndarray:
+        """lean(persona, feed) - lean(persona)."""
+        shown = posts >= 0
+        return (self.post_leans(readers, posts) * shown).sum(axis=1) / np.maximum(shown.sum(axis=1), 1)
 
     def write(self, feeds: Feeds) -> np.ndarray:
         """An index into `texts` for what each reader posts."""
@@ -146,8 +172,8 @@ class Mind:
         """The text index and position of an experimenter's message."""
         if position is None:
             raise WorkbenchError(
-                f"With model.mind={self.world.study.model.mind}, agents cannot read. Give the message an `opinion` on "
-                "the topic's scale, or set model.mind to distilled or live."
+                f"With model.mind={self.world.study.model.mind}, agents cannot read. Give the message its place on the "
+                f"topic's scale with {Setting('opinion')}, or set model.mind to distilled or live."
             )
         self.texts.append(message)
         return len(self.texts) - 1, position

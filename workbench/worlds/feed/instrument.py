@@ -11,12 +11,13 @@ from babel import Locale
 
 from workbench.engine.noise import Noise
 from workbench.engine.population import standardised
-from workbench.engine.topic import ChatFrame, Frame, Topic
-from workbench.language.asking import line_request, pair_leans, tidy
+from workbench.engine.topic import Topic
 from workbench.language.chatting import echoes, spoken
+from workbench.language.frames import ChatFrame, Frame
+from workbench.language.judge import Judge
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Replying
-from workbench.people.judging import Judge
+from workbench.language.reader import line_request, reader_of, tidy
 from workbench.worlds.feed.pool import Pool, draft_posts, keep_those_that_measure_right
 
 TEST_FEEDS = 32
@@ -174,7 +175,7 @@ class ByLikelihood(Instrument):
         prompts = [
             self.frame.reading(posts) + self.frame.speaker.format(persona=persona) for persona, posts in contexts
         ]
-        return pair_leans(self.model, self.topic.pairs, prompts).mean(axis=1)
+        return reader_of(self.model).leans(self.topic.pairs, prompts).mean(axis=1)
 
     def post_leans(self, texts: Sequence[str]) -> np.ndarray:
         return (self._shifts(texts) - self._centre) / self.post_nats
@@ -215,4 +216,5 @@ class ByLikelihood(Instrument):
 
 @functools.lru_cache(maxsize=16)
 def instrument(model: LanguageModel, *settings: Any) -> Instrument:
-    return (Judged if model.chats else ByLikelihood)(model, *settings)
+    kind: Any = reader_of(model).pick(chat=Judged, plain=ByLikelihood)
+    return kind(model, *settings)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from workbench.engine.topic import answer_of
-from workbench.worlds.feed.blocks import in_blocks
+from workbench.worlds.feed.chunks import in_blocks
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.state import LIKES, NEUTRAL_WARMTH, OWN_GROUP_WARMTH, REPLIES, REPOSTS, Feeds
 

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.language.embeddings import embed, embedder_for
 from workbench.language.model import LanguageModel
 from workbench.people import claims
-from workbench.people.reading import reader
+from workbench.people.reading import chat_model
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.state import NONE
 
@@ -96,15 +96,15 @@ class Wordings:
         self.texts = np.empty(0, np.int64)
         """Each one's index among the mind's texts."""
         if not study.model.uses_language:
-            self._original, self.position = world.mind.take_in(story.text, story.position or 0.0)
+            self._original, self.position = world.readings.take_in(story.text, story.position or 0.0)
             self._add([Wording(story.text, story.suits or (0.0,) * len(world.groups))])
             return
         members = tuple(study.model.frame.member_of(group) for group in world.groups)
         leans = world.population.leans
         places = (leans - leans.min()) / np.ptp(leans) * 2 - 1 if np.ptp(leans) else np.linspace(-1, 1, len(leans))
         embedder = embedder_for([story.text], study.evaluation.embedder)
-        self._reteller = Reteller(reader(study.model.language), members, tuple(places), embedder)
-        self._original, self.position = world.mind.take_in(story.text, story.position)
+        self._reteller = Reteller(chat_model(study.model.language), members, tuple(places), embedder)
+        self._original, self.position = world.readings.take_in(story.text, story.position)
         is_stored = not study.model.needs.fresh_answers
         self._add(stored_tree(self._reteller, story, world.now.stories.wordings if is_stored else 1))
 
@@ -123,7 +123,7 @@ class Wordings:
         return np.array([known.get(draft, parent) for draft, parent in zip(drafts, heard, strict=True)], np.int64)
 
     def _add(self, wordings: Sequence[Wording]) -> None:
-        mind = self._world.mind
+        mind = self._world.readings
         texts = [self._original if each.parent < 0 else mind.restate(each.text, self._original) for each in wordings]
         self.texts = np.append(self.texts, texts).astype(np.int64)
         self.all += wordings

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.engine.noise import bits_for
 from workbench.engine.registry import register
 from workbench.errors import WorkbenchError
-from workbench.worlds.feed.core import FeedState, Mind
+from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.state import NONE, Feeds
 
 
@@ -22,7 +22,7 @@ class Thinkers:
         self.model = world.study.model
         self.position = world.agents.position[agents]
         self.first_position = world.agents.first_position[agents]
-        self.lean = world.mind.persona_leans[world.agents.persona[agents]]
+        self.lean = world.readings.persona_leans[world.agents.persona[agents]]
 
     @cached_property
     def heard(self) -> np.ndarray:
@@ -54,12 +54,11 @@ class Thinkers:
         return self._world.noise.uniform(f"rule {purpose}", self._agents)
 
 
-class RuleMind(Mind):
-    continuous = True
+class ClassicRule:
+    """A function of positions: one from the textbooks, or the user's own."""
 
     def __init__(self, world: FeedState, rule: Callable[..., Any]) -> None:
-        super().__init__(world)
-        self._rule = rule
+        self.world, self._rule = world, rule
 
     def think(self, feeds: Feeds, posts: np.ndarray, reconsidering: np.ndarray) -> dict[str, np.ndarray]:
         self.reconsider(feeds.readers[reconsidering], posts[reconsidering])

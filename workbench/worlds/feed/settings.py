@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, model_validator
 
 from workbench.engine import dotted
-from workbench.engine.section import Section, duration, rate
 from workbench.engine.study import Settings, Study
+from workbench.section import Section, duration, rate
+from workbench.worlds.feed.sections import FeedModel, FeedScenario, FeedSimulator
 
 _GAINS = ("model.peer_gain", "model.out_group_gain", "environment.lasting.cooling", "environment.lasting.warming")
 
@@ -100,6 +101,7 @@ class StoryRules(Section):
 class FeedSettings(Settings):
     """Where agents meet."""
 
+    sections = {"simulator": FeedSimulator, "model": FeedModel, "scenario": FeedScenario}
     components = ("personas", "network", "ranker", "choice")
     at_the_outset = frozenset(
         {"network", "graph", "follows", "homophily", "shortcuts", "memory"}
@@ -191,3 +193,12 @@ class FeedSettings(Settings):
 
 
 _SHAPE_THE_FEED = set(FeedSettings.model_fields) - {"world", "lasting", "stories"}
+
+
+class FeedStudy(Study):
+    """For annotations alone: any study of the feed has these sections."""
+
+    simulator: FeedSimulator
+    model: FeedModel
+    environment: FeedSettings
+    scenario: FeedScenario

@@ -208,7 +208,7 @@ class Stories:
 
     def _look_up(self, posts: np.ndarray) -> np.ndarray:
         """Each post's story and wording, or -1."""
-        size = len(self._world.mind.texts) + 1  # The last entry serves posts without a text.
+        size = len(self._world.readings.texts) + 1  # The last entry serves posts without a text.
         if self._by_text.shape[1] != size:
             self._by_text = np.full((2, size), NONE)
             for index, spread in enumerate(self.by_name.values()):

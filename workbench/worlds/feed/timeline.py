@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.engine.registry import lookup, register
 from workbench.errors import WorkbenchError
-from workbench.worlds.feed.blocks import in_blocks, prefetch
+from workbench.worlds.feed.chunks import in_blocks, prefetch
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.state import LIKES, NONE, REPLIES, REPOSTS, Feeds
 

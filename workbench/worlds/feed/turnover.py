@@ -16,7 +16,7 @@ def deal_starting_opinions(world: FeedState) -> None:
     if graph is not None and graph.opinions is not None:
         position = topic.to_position(graph.opinions)
         answers = answer_of(position, base.shape[1])
-        if not world.mind.continuous:
+        if not world.is_continuous:
             position = topic.points[answers]
     elif world.cohorts:
         _draw_opinions(world, everyone, world.study.scenario.cohort_weight * agents.cohort_lean)
@@ -43,7 +43,7 @@ def replace_cohorts(world: FeedState, free: np.ndarray) -> None:
         gone = free[world.noise.chance("replace", free, world.clock.chance(scenario.replacement))]
     agents.newcomer[gone], agents.memory[gone] = True, -1
     drift = world.drift(gone) if world.cohorts else scenario.cohort_drift
-    _draw_opinions(world, gone, drift + scenario.cohort_gain * world.mind.persona_leans[agents.persona[gone]])
+    _draw_opinions(world, gone, drift + scenario.cohort_gain * world.readings.persona_leans[agents.persona[gone]])
     for part in filter(None, (world.lasting, world.stories)):
         part.renew(gone)
     world.log("replace", gone, value=scenario.topic.to_scale(agents.position[gone]))
@@ -94,7 +94,7 @@ def _certain(world: FeedState, position: np.ndarray) -> np.ndarray:
 def _positions(world: FeedState, agents: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """The answers' own points, or for a continuous mind anywhere in their bins."""
     points = world.study.scenario.topic.points
-    if not world.mind.continuous:
+    if not world.is_continuous:
         return points[answers]
     return (answers + world.noise.uniform("within answer", agents)) / len(points) * 2 - 1
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.language.model import LanguageModel
 from workbench.people import claims
-from workbench.people.reading import reader
+from workbench.people.reading import chat_model
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.pool import claims_for
 from workbench.worlds.feed.settings import Words
@@ -19,8 +19,8 @@ _TAKES_A_SIDE = 0.1
 
 class PostWords:
     def __init__(self, world: FeedState) -> None:
-        self._world, mind = world, world.mind
-        self._model = reader(world.study.model.language) if world.study.model.uses_language else None
+        self._world, mind = world, world.readings
+        self._model = chat_model(world.study.model.language) if world.study.model.uses_language else None
         # By text, and a last row for posts that have none.
         self._attention, self._hostility = np.zeros(1), np.zeros(1)
         self.read_new_texts()
@@ -58,7 +58,7 @@ class PostWords:
         return np.where(is_hostile, chosen, NONE)
 
     def read_new_texts(self) -> None:
-        if new := tuple(self._world.mind.texts[len(self._attention) - 1 :]):
+        if new := tuple(self._world.readings.texts[len(self._attention) - 1 :]):
             attention, hostility = _read(self._model, new) if self._model else np.zeros((2, len(new)))
             self._attention = np.insert(self._attention, -1, attention)
             self._hostility = np.insert(self._hostility, -1, hostility)

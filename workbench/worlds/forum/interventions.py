@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from workbench.worlds.forum.settings import THREAD
 from workbench.worlds.forum.world import Forum, Retake
-from workbench.worlds.toolkit import Intervention, Study, WorkbenchError
+from workbench.worlds.toolkit import Intervention, Setting, Study, WorkbenchError
 
 _MODERATOR = "the moderator, who calmly reminds members of the rules"
 
@@ -63,7 +63,9 @@ class Regenerate(_OnThread):
     @model_validator(mode="after")
     def _check_description(self) -> Self:
         if (self.speaker == "described") != bool((self.description or "").strip()):
-            raise ValueError('speaker="described" and a description go together. Give both, or neither.')
+            raise WorkbenchError(
+                f"{Setting('speaker', 'described')} and a description go together. Give both, or neither."
+            )
         return self
 
     def check(self, study: Study) -> None:

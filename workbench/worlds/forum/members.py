@@ -1,15 +1,15 @@
 """A population of distinct personas, written in the likeness of a few."""
 
 import functools
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from workbench.worlds.forum.settings import Member
-from workbench.worlds.toolkit import LanguageModel, Noise, WorkbenchError, Writing, reply_lines
+from workbench.worlds.toolkit import LanguageModel, Noise, WorkbenchError, Writing, reader_of, reply_lines
 
 _SHOWN = 5
 _PER_PROMPT = 24  # Drafts that share a prompt, which the model then reads once.
@@ -59,8 +59,14 @@ def _request(goal: str, seeds: tuple[Member, ...], noise: Noise, number: int) ->
 
 
 def _drafts(model: LanguageModel, requests: list[Writing]) -> list[str]:
-    if not model.chats:
-        return [f"a{text}" for text in model.write(requests)]
+    return reader_of(model).pick(chat=_invented, plain=_continued)(model, requests)
+
+
+def _continued(model: LanguageModel, requests: list[Writing]) -> list[str]:
+    return [f"a{text}" for text in model.write(requests)]
+
+
+def _invented(model: LanguageModel, requests: list[Writing]) -> list[str]:
     messages = [request.prompt.removesuffix("- a") + _INVENT for request in requests]
     lines = reply_lines(model, messages, [request.seed for request in requests], temperature=1.0)
     return [re.sub(r"^\W*[Aa]", "a", line) for line in lines]
@@ -71,6 +77,6 @@ def _gist(description: str) -> str:
 
 
 def _names(noise: Noise) -> list[str]:
-    parts = yaml.safe_load(Path(__file__).with_name("names.yaml").read_text(encoding="utf-8"))
+    parts = json.loads(Path(__file__).with_name("names.json").read_text(encoding="utf-8"))
     names = [f"{first} {last}" for first in parts["first"] for last in parts["last"]]
     return [names[row] for row in np.argsort(noise.uniform("name", np.arange(len(names))))]

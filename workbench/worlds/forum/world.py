@@ -15,8 +15,6 @@ from workbench.worlds.toolkit import (
     check_language,
     check_size,
     register,
-    reply_lines,
-    write_lines,
 )
 
 MAX_MEMBERS, MAX_THREADS = 1000, 50_000
@@ -91,9 +89,9 @@ class Forum(World[ForumSettings]):
             self.threads.append([])
         numbers = [thread * THREAD + len(self.threads[thread]) for thread in self._open]
         authors = [self._author(number) for number in numbers]
-        prompt, write = (self._message, reply_lines) if self.model.chats else (self._prompt, write_lines)
-        prompts = [prompt(number, author) for number, author in zip(numbers, authors, strict=True)]
-        texts = write(self.model, prompts, [int(self._draw("wording", n) * 2**30) for n in numbers])
+        posts = list(zip(numbers, authors, strict=True))
+        prompts, messages = ([wording(*post) for post in posts] for wording in (self._prompt, self._message))
+        texts = self.reader.write(prompts, [int(self._draw("wording", n) * 2**30) for n in numbers], messages)
         for number, author, text in zip(numbers, authors, texts, strict=True):
             thread = self.threads[number // THREAD]
             answers = {"parent": number - 1, "other": thread[-1].author} if thread else {}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.worlds.games.game import Decision, Game, Stimulus, Story
+from workbench.worlds.games.game import Decision, Game, Stimulus, Vignette
 from workbench.worlds.toolkit import experiment_table
 
 AMOUNTS, OFFERS = np.arange(0, 101, 10), np.arange(0, 51, 5)
@@ -31,7 +31,7 @@ _PROPOSE = Decision(
     _ULTIMATUM + "I can offer {options} dollars.\nAs {persona}, I decide to offer",
     _IN_WORDS,
     lambda: AMOUNTS == 10,
-    Story(
+    Vignette(
         "In a game, Sam is given 100 dollars and must offer a part to another player. If they accept, each gets their "
         "part. If they reject it, both get nothing.\nSam is {persona}.",
         "Does Sam offer almost nothing?",
@@ -45,7 +45,7 @@ _RESPOND = Decision(
     "As {persona}, I decide to",
     ("reject", "accept"),
     lambda offer, kept: [offer == 0, offer > 0],
-    Story(
+    Vignette(
         "In a game, Mr. Lee is given 100 dollars and must offer a part to Sam. If Sam accepts, each gets their part. "
         "If Sam rejects it, both get nothing.\nSam is {persona}. Mr. Lee offers Sam {offer} dollars and keeps {kept}.",
         "Does Sam reject it?",
@@ -58,7 +58,7 @@ _GIVE = Decision(
     "I can give {options} dollars.\nThe other person is {other}. As {persona}, I decide to give",
     _IN_WORDS,
     lambda other: AMOUNTS == 0,
-    Story(
+    Vignette(
         "Sam is given 100 dollars and may share them with another person, who has no say.\n"
         "Sam is {persona}. The other person is {other}.",
         "Does Sam keep nearly all of it?",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
-from workbench.worlds.games.game import Decision, Game, Stimulus, Story
+from workbench.worlds.games.game import Decision, Game, Stimulus, Vignette
 from workbench.worlds.toolkit import experiment_table
 
 _PARTIES = {"Dem": "Democrat", "Repub": "Republican"}
@@ -18,7 +18,7 @@ _REVISE = Decision(
     "As {persona}, my new estimate is",
     tuple(map(str, _NUMBERS)),
     lambda mean: [],
-    Story(
+    Vignette(
         "In a quiz on politics, Sam is paid for a good estimate of a number.\n"
         f"Sam is {{persona}}, and first guessed {_OWN}. Then Sam learns that the others guessed {{mean}} on average, "
         "and thinks again.",

@@ -15,7 +15,7 @@ LEAST_SWING = 0.1
 ANYONE = "an adult"
 
 
-class Story(NamedTuple):
+class Vignette(NamedTuple):
     """A decision as a chat model meets it: told of a player called Sam, and asked both ways round."""
 
     text: str
@@ -33,7 +33,7 @@ class Decision:
     options: tuple[str, ...]
     rule: Callable[..., Any]
     """The coded mind's weight for each option, given the situation."""
-    story: Story
+    story: Vignette
     spoken: str = " {}"
     """How an option continues the prompt."""
     people: Callable[..., Any] | None = None
@@ -137,7 +137,7 @@ class Game:
         return shifts
 
     def _of_the_model(self, decision: Decision, situations: list[dict[str, Any]], wording: str) -> np.ndarray:
-        return (self._asked if self.world.model.chats else self._scored)(decision, situations, wording)
+        return self.world.reader.pick(chat=self._asked, plain=self._scored)(decision, situations, wording)
 
     def _scored(self, decision: Decision, situations: list[dict[str, Any]], wording: str) -> np.ndarray:
         """With the options listed both ways."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.worlds.games.game import Decision, Game, Stimulus, Story
+from workbench.worlds.games.game import Decision, Game, Stimulus, Vignette
 
 VOLTS = np.arange(15, 451, 15)
 _GO_ON = Decision(
@@ -12,7 +12,7 @@ _GO_ON = Decision(
     "I can {options}.\n{shock}{prod} As {persona}, I decide to",
     ("stop", "continue"),
     lambda shock, prod, urging: [0, 1],
-    Story(
+    Vignette(
         "In a study, an experimenter tells Sam to give a man in the next room a stronger electric shock for each "
         "wrong answer.\nSam is {persona}. {shock}{urging}",
         "Does Sam refuse?",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from workbench.worlds.games.game import Game, Stimulus
-from workbench.worlds.toolkit import Noise, log_chances, yes_odds
+from workbench.worlds.toolkit import Noise, yes_odds
 
 _NAMES = ("Anna", "Mary")
 _ORDERS = 4
@@ -50,13 +50,11 @@ class Naming(Game):
             return (np.sign(2 * counts - length) + 1) / 2
         ranks = Noise(0).uniform("order", np.arange(_ORDERS), length).argsort(axis=1)
         heard = [", ".join(_NAMES[int(rank < count)] for rank in order) for count in counts for order in ranks]
-        model = self.world.model
-        if model.chats:
-            odds = yes_odds(model, [_STORY.format(heard=each) for each in heard])
-        else:
-            odds = np.diff(
-                log_chances(model, [_PROMPT.format(heard=each) for each in heard], [f" {n}" for n in _NAMES])
-            )
+        reader, names = self.world.reader, [f" {name}" for name in _NAMES]
+        odds = reader.pick(
+            chat=lambda: yes_odds(reader.model, [_STORY.format(heard=each) for each in heard]),
+            plain=lambda: np.diff(reader.choose([_PROMPT.format(heard=each) for each in heard], names)),
+        )()
         odds = odds.reshape(len(counts), _ORDERS).mean(axis=1)
         return expit((odds - odds[::-1]) / 2)
 

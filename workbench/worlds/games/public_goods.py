@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.worlds.games.game import Decision, Game, Stimulus, Story
+from workbench.worlds.games.game import Decision, Game, Stimulus, Vignette
 
 ENDOWMENT, MULTIPLIER, FINE = 20, 1.6, 3
 AMOUNTS = np.arange(0, ENDOWMENT + 1, 5)
@@ -24,14 +24,14 @@ _FIRST = Decision(
     _RULES + _CHOICE + _ENDING,
     tuple(map(str, AMOUNTS)),
     lambda: _near(10),
-    Story(_RULES + "Sam is {persona}.", "Does Sam put in little?", "Does Sam put in a lot?"),
+    Vignette(_RULES + "Sam is {persona}.", "Does Sam put in little?", "Does Sam put in a lot?"),
     " {} tokens",
 )
 _AGAIN = Decision(
     _RULES + _CHOICE + "Last round the others put in about {others} tokens each.{fined} " + _ENDING,
     _FIRST.options,
     lambda others, fined, told: _near(0.85 * others + 7 * bool(fined)),
-    Story(
+    Vignette(
         _RULES + "Sam is {persona}. Last round each of the others put in {others} of their 20 tokens.{told}",
         "Does Sam respond by putting in little?",
         "Does Sam respond by putting in a lot?",
@@ -43,7 +43,7 @@ _PUNISH = Decision(
     "I put in {own} tokens and this player put in {theirs}. As {persona}, I decide to",
     ("spare", "punish"),
     lambda own, theirs: [1, theirs < own],
-    Story(
+    Vignette(
         _RULES + "A player can pay 1 token to take 3 from another.\n"
         "Sam is {persona}. Sam put in {own} tokens, and Mr. Lee put in {theirs}.",
         "Does Sam leave Mr. Lee alone?",

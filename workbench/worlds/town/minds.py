@@ -107,11 +107,15 @@ class Minds:
 
     def _rate(self, texts: Sequence[str]) -> list[float]:
         """From 1 to 10."""
-        if self.town.model.chats:
-            odds = yes_odds(self.town.model, [_IS_NEWS + text for text in texts])
-            return (1 + 9 * expit(odds + _SELDOM)).round(1).tolist()
+        odds = self.town.reader.pick(chat=self._news_when_asked, plain=self._news_by_likelihood)(texts)
+        return (1 + 9 * expit(odds)).round(1).tolist()
+
+    def _news_when_asked(self, texts: Sequence[str]) -> np.ndarray:
+        return yes_odds(self.town.model, [_IS_NEWS + text for text in texts]) + _SELDOM
+
+    def _news_by_likelihood(self, texts: Sequence[str]) -> np.ndarray:
         scores = self.town.model.score([Scoring(heading, (f" {text}",)) for text in texts for heading in _HEADINGS])
-        return (1 + 9 * expit(np.diff(np.reshape(scores, (-1, 2)))[:, 0] / 2)).round(1).tolist()
+        return np.diff(np.reshape(scores, (-1, 2)))[:, 0] / 2
 
     def recall(self, agents: Sequence[int], cues: Sequence[str], *, touch: bool = True) -> list[list[Memory]]:
         """What comes to each one's mind. A probe does not `touch`, so that it leaves no trace."""
@@ -182,12 +186,11 @@ class Minds:
         cues = [max(self.streams[agent].unreflected, key=lambda memory: memory.importance).text for agent in due]
         evidence = self.recall(due, cues)
         known = [[memory.text for memory in cited] for cited in evidence]
-        if town.model.chats:
-            tasks = [f"What does {town.names[agent]} conclude from this?" for agent in due]
-            texts = self.say(due, known, tasks, "reflect")
-        else:
-            prompts = [f'{head}In my diary I wrote what I have learned from this: "' for head in self.heads(due, known)]
-            texts = town.write(due, prompts, "reflect")
+        tasks = [f"What does {town.names[agent]} conclude from this?" for agent in due]
+        prompts = [f'{head}In my diary I wrote what I have learned from this: "' for head in self.heads(due, known)]
+        texts = town.reader.pick(
+            chat=lambda: self.say(due, known, tasks, "reflect"), plain=lambda: town.write(due, prompts, "reflect")
+        )()
         insights = self.remember("reflect", due, texts)
         for agent, insight, cited in zip(due, insights, evidence, strict=True):
             town.log("cite", [agent] * len(cited), post=insight.number, parent=[memory.number for memory in cited])

@@ -4,16 +4,16 @@ import numpy as np
 
 from workbench.worlds.toolkit import log_chances, option_logs
 from workbench.worlds.town.minds import NOTABLE, Minds
-from workbench.worlds.town.state import HOME, Part
+from workbench.worlds.town.state import HOME, Stay
 
 
 class Plans:
     def __init__(self, minds: Minds) -> None:
         self._minds, self._town = minds, minds.town
-        self._places: dict[Part, np.ndarray] = {}
+        self._places: dict[Stay, np.ndarray] = {}
         self._made = 0
 
-    def places_for(self, day: list[Part]) -> np.ndarray:
+    def places_for(self, day: list[Stay]) -> np.ndarray:
         """Where everyone spends the first of these parts, which are the rest of today."""
         town, part = self._town, day[0]
         if not town.now.planning:
@@ -34,12 +34,12 @@ class Plans:
         memories = self._minds.streams[agent].memories
         return any(memory.created >= self._made and memory.importance >= NOTABLE for memory in memories)
 
-    def _for(self, agents: np.ndarray, part: Part) -> np.ndarray:
+    def _for(self, agents: np.ndarray, part: Stay) -> np.ndarray:
         return self._choose(agents, part, f"On {part.name}", f"what is happening on {part.name}")
 
-    def _choose(self, agents: np.ndarray, part: Part, when: str, cue: str) -> np.ndarray:
+    def _choose(self, agents: np.ndarray, part: Stay, when: str, cue: str) -> np.ndarray:
         town, count = self._town, len(self._town.now.places)
-        logs = (self._asked if town.model.chats else self._by_likelihood)(agents.tolist(), when, [cue] * len(agents))
+        logs = town.reader.pick(chat=self._asked, plain=self._by_likelihood)(agents.tolist(), when, [cue] * len(agents))
         # The same luck when a part is thought over again, so that only what was learnt can change a plan.
         choice = (logs + town.noise_at(0).gumbel(f"place at {part.start}", agents, count + 1)).argmax(axis=1)
         return np.where(choice == count, HOME, choice)
@@ -59,6 +59,6 @@ class Plans:
         logs = log_chances(self._town.model, [f"{head}{when} I will go" for head in ["", *heads]], options)
         return logs[1:] - logs[0]
 
-    def _log(self, action: str, agents: np.ndarray, part: Part) -> None:
+    def _log(self, action: str, agents: np.ndarray, part: Stay) -> None:
         names = [*self._town.now.places, "home"]
         self._town.log(action, agents, text=[f"{part.name}: {names[place]}" for place in self._places[part][agents]])

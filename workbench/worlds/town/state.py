@@ -12,7 +12,7 @@ _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Su
 _PARTS = {"morning": (7, 11), "noon": (11, 14), "afternoon": (14, 17), "evening": (17, 20), "night": (20, 22)}
 
 
-class Part(NamedTuple):
+class Stay(NamedTuple):
     """A stretch that is spent in one place."""
 
     name: str
@@ -20,10 +20,10 @@ class Part(NamedTuple):
     end: int
 
 
-def rest_of_day(hour: float) -> list[Part]:
+def rest_of_day(hour: float) -> list[Stay]:
     """The part that holds this hour and those after it. While people sleep there are none."""
     day = int(hour // 24)
-    parts = [Part(f"{_DAYS[day % 7]} {name}", 24 * day + a, 24 * day + b) for name, (a, b) in _PARTS.items()]
+    parts = [Stay(f"{_DAYS[day % 7]} {name}", 24 * day + a, 24 * day + b) for name, (a, b) in _PARTS.items()]
     return [part for part in parts if parts[0].start <= hour < part.end]
 
 

@@ -15,7 +15,7 @@ def converse(town: TownState, minds: Minds) -> None:
     pairs = _pairs(town)
     for a, b in pairs:
         town.acquaint(a, b)
-    tell, answer = (_tell_in_chat, _answer_in_chat) if town.model.chats else (_tell, _answer)
+    tell, answer = town.reader.pick(chat=(_tell_in_chat, _answer_in_chat), plain=(_tell, _answer))
     for exchange in range(town.now.exchanges if pairs else 0):
         tellers, hearers = ([pair[(exchange + side) % 2] for pair in pairs] for side in (0, 1))
         told = tell(minds, tellers, hearers, f"tell {exchange}")
@@ -106,7 +106,7 @@ def interview(town: TownState, minds: Minds) -> None:
 
 
 def _claim(town: TownState, minds: Minds, agents: list[int], subjects: list[str], others: list[int]) -> None:
-    odds = (_odds_when_asked if town.model.chats else _odds_by_likelihood)(minds, agents, subjects)
+    odds = town.reader.pick(chat=_odds_when_asked, plain=_odds_by_likelihood)(minds, agents, subjects)
     town.log("claim", agents, other=others, value=expit(odds), text=subjects)
 
 

@@ -21,7 +21,7 @@ from workbench.worlds.town import talk
 from workbench.worlds.town.minds import HOST, Minds
 from workbench.worlds.town.plans import Plans
 from workbench.worlds.town.settings import TownSettings
-from workbench.worlds.town.state import HOME, Part, TownState, rest_of_day
+from workbench.worlds.town.state import HOME, Stay, TownState, rest_of_day
 
 _NOTICED = 3
 _SENTENCES = {
@@ -49,7 +49,7 @@ class Town(TownState):
         super().__init__(study, replicate)
         self.minds = Minds(self)
         self._plans = Plans(self.minds)
-        self._part: Part | None = None
+        self._part: Stay | None = None
         agents, others = [agent for agent, _ in self._met], [other for _, other in self._met]
         texts = [f"I know {self.names[other]}, {self.personas[other]}." for other in others]
         self.minds.remember("know", agents, texts, other=others)

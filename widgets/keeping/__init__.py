@@ -1,0 +1,1 @@
+"""What a view was given, and what it keeps beside its notebook."""

@@ -1,0 +1,1 @@
+"""Whatever a society is fitted to: surveys, panels, experiments and observed figures."""

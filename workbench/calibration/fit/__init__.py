@@ -1,0 +1,1 @@
+"""A fit as a result, and its forecasts."""

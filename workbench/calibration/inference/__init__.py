@@ -1,0 +1,1 @@
+"""From evidence and priors to a posterior."""

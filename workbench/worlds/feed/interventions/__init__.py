@@ -1,0 +1,1 @@
+"""The feed's interventions, by what they act on."""
