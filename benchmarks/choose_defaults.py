@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import workbench as wb
 from workbench.calibration.calibrate import sources_for, with_priors
-from workbench.calibration.evidence import survey
+from workbench.calibration.discrepancy import random_walk
 from workbench.calibration.fit.fit import Fit
 from workbench.calibration.inference import nuts
 from workbench.calibration.inference.problem import Problem
@@ -28,7 +28,7 @@ def score(name: str, origin: int, drift: float) -> list[dict]:
     priors = {"model.drift": {"family": "Normal", "mu": 0, "sigma": drift}}
     rows = []
     for correlation, decay in itertools.product(CORRELATIONS, DECAYS):
-        survey.GROUP_CORRELATION, survey.SHAPE_DECAY = correlation, decay
+        random_walk.GROUP_CORRELATION, random_walk.SHAPE_DECAY = correlation, decay
         problem, random = (
             Problem([sources_for(with_priors(study, priors), history, origin)[0].with_bank()]),
             np.random.default_rng(0),

@@ -20,7 +20,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pooling
-import xarray as xr
 from scipy.special import softmax
 
 import workbench as wb
@@ -184,7 +183,7 @@ def linear_fit(series, rest, responses, known, settings):
     slopes = np.array([responses[key] for key in space.names]).reshape(len(space), len(rest))
     terms = np.array([(0, 0, factor) for factor in range(len(space) + 1)])
     coefficients = np.vstack([rest + space.centre @ slopes, space.scale[:, None] * slopes])
-    problem = Problem([Source("history", target, xr.Dataset())], [Emulator(terms, coefficients, 0 * coefficients)])
+    problem = Problem([Source.of("history", target)], [Emulator(terms, coefficients, 0 * coefficients)])
     random = np.random.default_rng(0)
     points = Points(problem, 2048, random)
     draws = points.resample(problem.priors, softmax(points.log_weights(problem.priors)), FORECAST_DRAWS, random)

@@ -12,7 +12,7 @@ import xarray as xr
 from scipy import linalg, optimize, stats
 from scipy.special import logsumexp
 
-from workbench.calibration.discrepancy.components import CLUSTERING, LASTING, OF_A_WAVE, Measured, Wander, name_of
+from workbench.calibration.discrepancy.components import CLUSTERING, LASTING, OF_A_WAVE, Components, Measured, name_of
 from workbench.calibration.discrepancy.constants import DISCREPANCY, Constants, guessed
 from workbench.calibration.emulator.bank import as_bank, run_point
 from workbench.calibration.emulator.space import Space
@@ -32,7 +32,7 @@ _PACES = np.geomspace(0.1, 8, 40)
 class Lesson:
     """One history's training waves, and what a unit of each setting does to them."""
 
-    wander: Wander
+    components: Components
     moves: np.ndarray
     """The cuts that were seen, less those of a society in which nothing happens."""
     responses: dict[str, np.ndarray]
@@ -54,10 +54,10 @@ def lesson_from(study: Study, history: xr.Dataset, until: int) -> Lesson | None:
         return None
     series = survey_for(study, history, None)
     waves = series.as_waves
-    wander = Wander(waves.elapsed / 10, waves.sides, Measured.of(waves.shares, waves.n))
-    (rest, responses), seen = responses_of(series), wander.training.indices
-    moves = (wander.training.cuts.ravel() - rest)[seen]
-    return Lesson(wander, moves, {key: response[seen] for key, response in responses.items()})
+    components = Components(waves.elapsed / 10, waves.sides, Measured.of(waves.shares, waves.n))
+    (rest, responses), seen = responses_of(series), components.training.indices
+    moves = (components.training.cuts.ravel() - rest)[seen]
+    return Lesson(components, moves, {key: response[seen] for key, response in responses.items()})
 
 
 def learn(lessons: Sequence[Lesson], until: int, settings: Sequence[str]) -> Constants:
@@ -93,31 +93,35 @@ def _rounded(value: float) -> float:
 
 def _covariances(lesson: Lesson, sizes: Mapping[str, float], spreads: Mapping[str, float]) -> list[np.ndarray]:
     """Of what does not depend on a history's pace, and of what does."""
-    wander, seen = lesson.wander, lesson.wander.training.indices
-    fixed = (wander.offset() + wander.covariance(sizes, OF_A_WAVE))[np.ix_(seen, seen)]
-    fixed += (1 + sizes[CLUSTERING] ** 2) * wander.training.noise
+    components, seen = lesson.components, lesson.components.training.indices
+    fixed = (components.offset() + components.covariance(sizes, OF_A_WAVE))[np.ix_(seen, seen)]
+    fixed += (1 + sizes[CLUSTERING] ** 2) * components.training.noise
     for key, spread in spreads.items():
         fixed += spread**2 * np.outer(lesson.responses[key], lesson.responses[key])
-    return [fixed, wander.covariance(sizes, LASTING)[np.ix_(seen, seen)]]
+    return [fixed, components.covariance(sizes, LASTING)[np.ix_(seen, seen)]]
 
 
 def _slopes(
     lesson: Lesson, variances: np.ndarray, means: np.ndarray, settings: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The log-likelihood's gradient and average information in the log variances, and the same in the means."""
-    wander, seen, noise = lesson.wander, lesson.wander.training.indices, lesson.wander.training.noise
+    components, seen, noise = lesson.components, lesson.components.training.indices, lesson.components.training.noise
     sizes = dict(zip([*map(name_of, _PARTS), CLUSTERING, *settings], np.sqrt(variances), strict=True))
     inverse = linalg.inv(sum(_covariances(lesson, sizes, {key: sizes[key] for key in settings})))
     responses = np.array([lesson.responses[key] for key in settings]).reshape(-1, len(seen))
     weighed = inverse @ (lesson.moves - means @ responses)
 
     # On the whole grid of waves and cells, each part's covariance is a Kronecker product, which need not be formed.
-    shape = (len(wander.decades), len(wander.start))
+    shape = (len(components.decades), len(components.start))
     on_grid, inverse_on_grid = np.zeros(np.prod(shape)), np.zeros((np.prod(shape),) * 2)
     on_grid[seen], inverse_on_grid[np.ix_(seen, seen)] = weighed, inverse
-    over_time = {how: np.einsum("tu,tcud->cd", k, inverse_on_grid.reshape(shape * 2)) for how, k in wander.how.items()}
-    products = [(wander.how[how] @ on_grid.reshape(shape) @ wander.who[who]).ravel()[seen] for who, how in _PARTS]
-    traces = [(over_time[how] * wander.who[who]).sum() for who, how in _PARTS]
+    over_time = {
+        how: np.einsum("tu,tcud->cd", k, inverse_on_grid.reshape(shape * 2)) for how, k in components.how.items()
+    }
+    products = [
+        (components.how[how] @ on_grid.reshape(shape) @ components.who[who]).ravel()[seen] for who, how in _PARTS
+    ]
+    traces = [(over_time[how] * components.who[who]).sum() for who, how in _PARTS]
     products += [noise @ weighed, *(response * (response @ weighed) for response in responses)]
     traces += [(inverse * noise).sum(), *(response @ inverse @ response for response in responses)]
 

@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 import workbench as wb
-from workbench.calibration.checks.left_out import scored
+from workbench.calibration.checks.crosschecks import scored
+from workbench.calibration.emulator.bank import Runs
+from workbench.calibration.evidence.experiments import Trial
 from workbench.engine import dotted
 from workbench.interventions import Broadcast, Deactivate, HideReposts, Plant, Rerank, Rewire
 
@@ -83,8 +85,13 @@ def draws(count: int = 20) -> None:
         print(f"    {key}: [{', '.join(np.format_float_positional(value, 3, fractional=False) for value in values)}]")
 
 
+def effect(experiment: wb.Experiment, study, replicate: int, runs: Runs) -> float:
+    trial = Trial(0, experiment)
+    return trial.read(study, replicate, runs)[trial.variable].item()
+
+
 def effects(experiment: wb.Experiment, study, replicates: int) -> np.ndarray:
-    return np.array([experiment.read(study, replicate, None).item() for replicate in range(replicates)])
+    return np.array([effect(experiment, study, replicate, Runs()) for replicate in range(replicates)])
 
 
 def unseen() -> None:
@@ -123,12 +130,12 @@ def everyone(draws: int = 20) -> None:
         plans["demote like-minded", share] = Rerank("demote-like-minded", options={"strength": 1.2}, share=share)
     points, rows = found.posterior.to_dataframe()[list(found.study.evaluation.priors)], []
     for replicate, point in enumerate(points.sample(draws, random_state=0).to_dict("records")):
-        study, ends = found.study.replace(point), {}
+        study, runs = found.study.replace(point), Runs()
         for (name, share), plan in plans.items():
             for metric in (AFFECT, ISSUES, "hostility_seen", "like_minded_seen"):
                 design = {"among": "treated", "standardised": metric in (AFFECT, ISSUES), "estimate": 0, "se": 1}
                 experiment = wb.Experiment(intervention=plan, metric=metric, measured_at=45, **design)
-                rows.append((metric, name, replicate, share, experiment.read(study, replicate, None, ends).item()))
+                rows.append((metric, name, replicate, share, effect(experiment, study, replicate, runs)))
     table = pd.DataFrame(rows).set_index([0, 1, 2, 3])[4].unstack().set_axis(["few", "all"], axis=1)
     table["difference"] = table["all"] - table["few"]
     print(table.groupby(level=[0, 1]).agg(["mean", "std", "sem"]).round(4).to_string())

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 RESULTS = [
     "workbench.experiments.effect:Effect",
     "workbench.experiments.comparison:Comparison",
-    "workbench.calibration.fit:Fit",
+    "workbench.calibration.fit.fit:Fit",
     "workbench.people.respondents:Respondents",
     "workbench.people.polls:Poll",
     "workbench.people.pretests:Pretest",

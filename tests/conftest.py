@@ -4,6 +4,7 @@ import pytest
 from helpers import Scripted
 
 import workbench as wb
+from workbench.errors import on_the_command_line, wording
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +26,13 @@ def fit(small_study, early_ideology):
 @pytest.fixture(scope="session")
 def learned_fit():
     return wb.calibrate(wb.study("opinion-change"), wb.history("gss-abany"), train_until=2004)
+
+
+@pytest.fixture
+def command_line():
+    """Errors name their remedies as a command's options."""
+    with wording(on_the_command_line):
+        yield
 
 
 @pytest.fixture

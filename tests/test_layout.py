@@ -1,7 +1,12 @@
 """The rules of the layout that import-linter cannot see."""
 
 import ast
+import functools
 import re
+import sys
+import tomllib
+from collections import Counter
+from importlib.metadata import packages_distributions
 
 import pytest
 from helpers import ROOT
@@ -67,14 +72,19 @@ def private_members(text, *, defined):
             yield from (alias.name for alias in node.names)
 
 
+def package_of(path):
+    """The folders of `calibration` are rooms of one package."""
+    return re.sub("(?<=workbench/calibration)/.*", "", path.rpartition("/")[0])
+
+
 def trespasses(source):
     """Private names that a package uses, does not define, and another package does."""
     own = {}
     for path, text in source.items():
-        own.setdefault(path.rpartition("/")[0], set()).update(private_members(text, defined=True))
+        own.setdefault(package_of(path), set()).update(private_members(text, defined=True))
     anywhere = {name for names in own.values() for name in names if re.match("_[a-zA-Z]", name)}
     used = {path: set(private_members(text, defined=False)) & anywhere for path, text in source.items()}
-    return {path: found for path, names in used.items() if (found := names - own[path.rpartition("/")[0]])}
+    return {path: found for path, names in used.items() if (found := names - own[package_of(path)])}
 
 
 @pytest.mark.slow
@@ -119,3 +129,61 @@ def test_every_world_has_the_one_base_class():
 def test_no_package_reads_anothers_private_members():
     assert trespasses(SOURCE) == {}
     assert trespasses(SOURCE | {"widgets/new.py": "fit._problem"}) == {"widgets/new.py": {"_problem"}}
+
+
+@functools.cache
+def feed_settings():
+    """The dotted keys that the feed has, and no other world."""
+
+    def keys(preset):
+        study = wb.study(preset)
+        sections = ("simulator", "model", "scenario", "environment")
+        return {f"{section}.{name}" for section in sections for name in type(getattr(study, section)).model_fields}
+
+    return keys("echo-chamber").difference(*map(keys, ["commons", "forum", "ultimatum", "town"]))
+
+
+def feed_settings_in(text):
+    """In code, as attributes or dotted keys. Help may show them in examples."""
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return (
+        set(re.findall(r"\b(?=((?:simulator|model|scenario|environment)\.\w+))", ast.unparse(tree))) & feed_settings()
+    )
+
+
+@pytest.mark.slow
+def test_only_the_feed_knows_its_settings():
+    assert {"model.peer_gain", "scenario.switching", "simulator.order", "environment.ranker"} <= feed_settings()
+    may = ("workbench/worlds/feed/", "widgets/course/")  # The labs' exercises are about the feed.
+    outside = {path: text for path, text in SOURCE.items() if not path.startswith(may)}
+    assert {path: found for path, text in outside.items() if (found := feed_settings_in(text))} == {}
+    assert feed_settings_in("study.model.drift + len({'scenario.cues': 1})") == {"model.drift", "scenario.cues"}
+
+
+def test_only_the_language_package_knows_whether_a_model_chats():
+    assert [path for path, text in SOURCE.items() if ".chats" in text and "workbench/language/" not in path] == []
+
+
+def test_a_class_name_has_one_meaning():
+    names = Counter(name for text in SOURCE.values() for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.slow
+def test_the_libraries_declared_are_those_imported():
+    def plain(name):
+        return re.sub(r"[-_.]", "-", re.match(r"[\w.-]+", name)[0]).lower()
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = {plain(line) for line in project["dependencies"] + project["optional-dependencies"]["train"]}
+    modules = {name.split(".")[0] for text in SOURCE.values() for name in imports_in(text)}
+    owners = packages_distributions()
+    imported = {
+        plain(owners.get(name, [name])[0]) for name in modules - sys.stdlib_module_names - {"workbench", "widgets"}
+    }
+    assert imported - declared == set()
+    # These are started as a program, or are what xarray and pandas write netCDF and Parquet with.
+    assert declared - imported == {"jupyterlab", "h5netcdf", "pyarrow"}

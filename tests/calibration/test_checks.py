@@ -98,11 +98,13 @@ def with_posterior(fit, **draws):
 
 def test_warnings_about_the_posterior(fit):
     drift, random = fit.posterior["model.drift"], np.random.default_rng(0)
+    chains = fit.posterior.assign_coords(diverging=xr.zeros_like(drift, bool))
+    assert not said(Fit(fit._problem, fit.priors, chains), "chains are unreliable")
     broken = {
         "did not inform model.drift": with_posterior(fit, model__drift=random.normal(size=drift.shape)),
         "trade off": with_posterior(fit, model__persona_gain=-drift / 2),
         "piles up at the high end": with_posterior(fit, model__drift=3 - abs(drift) / 10),
-        "chains are unreliable": with_posterior(fit, model__drift=drift + drift["chain"]),
+        "chains are unreliable": Fit(fit._problem, fit.priors, chains.assign({"model.drift": drift + drift["chain"]})),
     }
     assert {words: (said(fit, words), said(other, words)) for words, other in broken.items()} == dict.fromkeys(
         broken, (False, True)
@@ -113,7 +115,7 @@ def test_warnings_about_the_data_and_the_emulator(fit):
     source, emulator = fit._problem.sources[0], fit._problem.pieces[0].emulator
 
     def refitted(history=fit.history, emulator=emulator):
-        changed = dataclasses.replace(source, target=Series(fit.study, history, source.series.waves))
+        changed = source.with_series(dataclasses.replace(source.series, history=history))
         return Fit(Problem([changed], [emulator]), fit.priors, fit.posterior)
 
     extreme = fit.history.copy(deep=True)
@@ -161,7 +163,7 @@ def test_an_interrupted_bank_resumes_and_a_finished_one_is_reused(tmp_path, monk
     assert calls == [*range(40), *range(32, 64)]
     assert bank.build_bank(study, [shares]).equals(whole)
     assert len(calls) == 72
-    bank.build_bank(study.replace({"environment.homophily": 0.1}))
+    bank.build_bank(study.replace({"environment.homophily": 0.1}), [shares])
     assert len(calls) == 136
 
 

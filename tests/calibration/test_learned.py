@@ -12,7 +12,14 @@ from scipy.special import expit
 
 import workbench as wb
 from workbench.calibration.discrepancy import constants
-from workbench.calibration.discrepancy.components import LASTING, OF_A_WAVE, SLOPE_DECADES, Measured, Wander, cuts_of
+from workbench.calibration.discrepancy.components import (
+    LASTING,
+    OF_A_WAVE,
+    SLOPE_DECADES,
+    Components,
+    Measured,
+    cuts_of,
+)
 from workbench.calibration.evidence import tables
 from workbench.calibration.evidence.alignment import survey_for
 from workbench.calibration.evidence.survey import Survey
@@ -79,17 +86,19 @@ def test_learning_reads_no_wave_after_its_year():
 def test_learning_finds_known_sizes_and_priors():
     random, decades = np.random.default_rng(0), np.arange(16) / 4
     measured = Measured.of(np.full((16, 2, 2), 0.5), np.full((16, 2), 2000.0))
-    wander, response = Wander(decades, np.array([-0.5, 0.5]), measured), np.repeat(np.sin(3 * decades), 2) / 3
+    components, response = Components(decades, np.array([-0.5, 0.5]), measured), np.repeat(np.sin(3 * decades), 2) / 3
     truth = dict.fromkeys(constants.guessed(tables=False).sizes, 0.0) | {"everyone walk": 0.15, "gap shock": 0.2}
     lessons = []
     for _ in range(120):
-        moves = wander.draw(truth, LASTING, 1, random)[0] + wander.draw_offset(1, random)[0]
+        moves = components.draw(truth, LASTING, 1, random)[0] + components.draw_offset(1, random)[0]
         moves += random.normal(1.2, 0.4) * response + random.normal(0, np.sqrt(np.diag(measured.noise)))
-        lessons.append(pooling.Lesson(wander, moves, {COHORT_WEIGHT: response}))
+        lessons.append(pooling.Lesson(components, moves, {COHORT_WEIGHT: response}))
     found = pooling.learn(lessons, 2000, [COHORT_WEIGHT])
     assert found.priors[COHORT_WEIGHT].parameters == pytest.approx({"mu": 1.2, "sigma": 0.4}, abs=0.1)
     pace = np.exp(found.priors["discrepancy"].parameters["mu"])
-    assert pace**2 * wander.covariance(found.sizes, LASTING)[-1, -1] == pytest.approx(0.15**2 * 3.75 + 0.1**2, rel=0.2)
+    assert pace**2 * components.covariance(found.sizes, LASTING)[-1, -1] == pytest.approx(
+        0.15**2 * 3.75 + 0.1**2, rel=0.2
+    )
     assert found.sizes["everyone walk"] > 3 * max(found.sizes["group walk"], found.sizes["everyone slope"])
     assert np.hypot(found.sizes["gap shock"], 2**0.5 * found.sizes["group shock"]) == pytest.approx(0.2, abs=0.02)
 
@@ -102,8 +111,8 @@ def test_a_fading_slope_has_the_covariance_of_a_simulated_one():
         fading = np.exp(-step / SLOPE_DECADES)
         slope = fading * slope + np.sqrt(1 - fading**2) * random.standard_normal(len(slope))
         kept += [level] if number % 100 == 0 else []
-    wander = Wander(np.array([1.0, 2, 3]), np.zeros(1), Measured.of(np.full((3, 1, 2), 0.5), np.ones((3, 1))))
-    np.testing.assert_allclose(wander.how["slope"], np.cov(kept), rtol=0.04)
+    components = Components(np.array([1.0, 2, 3]), np.zeros(1), Measured.of(np.full((3, 1, 2), 0.5), np.ones((3, 1))))
+    np.testing.assert_allclose(components.how["slope"], np.cov(kept), rtol=0.04)
 
 
 def test_sampling_error_of_cuts_is_that_of_simulated_surveys():

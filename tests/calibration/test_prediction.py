@@ -9,8 +9,7 @@ import pytest
 from helpers import SAMPLES, command
 
 import workbench as wb
-from workbench.calibration.fit.explanation import explain
-from workbench.plots.predictions import prediction
+from workbench.calibration.fit.forecast import _treated, together
 
 
 def width(draws):
@@ -51,7 +50,7 @@ def test_an_intervention_moves_each_draw_from_its_start_on(learned_fit):
     assert "With set from 2008. The backtests say nothing" in pushed.attrs["caveat"]
     with pytest.raises(wb.WorkbenchError, match="later `until`"):
         learned_fit.predict(2016, intervention=wb.interventions.Rerank("chronological", at=2020))
-    timeless = prediction._treated(learned_fit._problem.series, wb.interventions.Rerank("chronological"))
+    timeless = _treated(learned_fit._problem.series, wb.interventions.Rerank("chronological"))
     assert timeless.scenario.interventions[0].at == 2004
 
 
@@ -102,30 +101,28 @@ def test_the_paragraph_gives_the_surveys_own_figures_and_its_parts_add_up(learne
         100 * waves["share"].weighted(waves["n"]).mean("group").values, abs=1
     )
     start, end, parts = re.search(
-        r"Democrat minus Republican, went from (\S+) to (\S+) points\. (.*?)\.", text
+        r"Democrat minus Republican, went from (\S+) to (\S+) percentage points\. (.*?)\.", text
     ).groups()
     assert "sorting by ideology" in parts
     assert sum(map(int, re.findall(r"[+-]\d+", parts))) == int(end) - int(start)
     assert "could not tell the strength of influence through the feed" in text
-    assert f"held {learned_fit.scores.loc['society', 'coverage_90']:.0%}" in text
+    assert f"hold {learned_fit.scores.loc['society', 'coverage_90']:.0%}" in text
     assert ("straight line" in text) == (learned_fit.scores["crps"].idxmin() == "trend")
-    assert "intervals held" not in explain(learned_fit, None, hidden=True)
-    assert text in " ".join(repr(learned_fit).split())
+    assert "intervals hold" not in repr(learned_fit.report(reveal=False))
+    assert learned_fit.report().about[0] in text
     wb.export.write(learned_fit, tmp_path / "fit.html")
     assert text[:80] in (tmp_path / "fit.html").read_text(encoding="utf-8")
 
 
-def test_a_fit_to_figures_explains_itself_and_says_why_it_cannot_predict():
+def test_a_fit_to_figures_explains_itself():
     fit = wb.load(SAMPLES / "observed-fit-v1.nc")
     assert f"{fit.figures['estimate'].iloc[0]:.3g}" in fit.explanation
-    with pytest.raises(wb.WorkbenchError, match=r"read fit\.forecast"):
-        fit.predict(100)
 
 
 def test_a_group_that_misses_waves_bends_neither_the_populations_line_nor_the_paragraph():
     rows = [(year, group, yes) for year in (2000, 2002, 2004) for group, yes in (("A", 0.2), ("B", 0.8), ("C", 0.5))]
     table = pd.DataFrame(rows, columns=["time", "group", "yes"]).eval("no = 1 - yes").drop([2, 3])
     fit = wb.calibrate(wb.study("opinion-change"), wb.history(table, scale=["yes", "no"], n=1000))
-    assert prediction.together(fit, fit.fitted).mean("draw").sel(answer=1).values == pytest.approx(0.5, abs=0.02)
+    assert together(fit, fit.fitted).mean("draw").sel(answer=1).values == pytest.approx(0.5, abs=0.02)
     assert "among A and B went from 50% to 50%, which is no clear change" in fit.explanation
     assert "twice as far ahead" in fit.predict(2014).attrs["backtests"]

@@ -84,6 +84,7 @@ def test_what_cannot_give_cohorts(survey):
 
 
 @pytest.mark.parametrize("remedy", [{"missing": 98}, {"ideology_scale": "1,2,3,4,5,6,7"}])
+@pytest.mark.usefixtures("command_line")
 def test_missing_codes_of_ideology_are_asked_about(survey, remedy):
     coded = survey.fillna({"lr": 98})
     with pytest.raises(wb.WorkbenchError, match=r"'lr' has 98.*--missing=98.*--ideology-scale"):

@@ -64,6 +64,7 @@ def labelled(tmp_path):
         ("numbered-respondents.csv", "'N' was taken for counts.*--unit", {"unit": "respondent"}, ([0.25, 0.75], 4)),
     ],
 )
+@pytest.mark.usefixtures("command_line")
 def test_files_that_ask_and_are_then_read(file, message, remedy, expected):
     with pytest.raises(wb.WorkbenchError, match=message):
         wb.history(SURVEYS / file, **USUAL)
@@ -96,6 +97,7 @@ def test_files_that_need_no_more_options(file, options, expected, note):
         *("Prefer not to say", "Skipped", "Not asked", "NS/NC", "Ne sait pas", "3. NOT SURE (VOL.)", "DK/NA"),
     ],
 )
+@pytest.mark.usefixtures("command_line")
 def test_a_label_that_means_no_answer(labelled, label):
     path = labelled("sav", {"answer": [1, 2, 3]}, variable_value_labels={"answer": {1: "Yes", 2: "No", 3: label}})
     with pytest.raises(wb.WorkbenchError, match="--missing=3"):
@@ -223,6 +225,7 @@ def test_a_time_of_day_is_no_date(labelled, kind, layout, count):
     assert wb.respondents(path, "up at {woke}").descriptions.tolist() == ["up at 09:30:00"]
 
 
+@pytest.mark.usefixtures("command_line")
 def test_a_missing_code_among_dates_or_years(labelled):
     columns = {"time": [13797216000.0, 13797216000.0, -9.0], "answer": [1, 2, 2]}
     path = labelled("sav", columns, variable_format={"time": "DATE11"}, missing_ranges={"time": [-9]})
@@ -234,6 +237,7 @@ def test_a_missing_code_among_dates_or_years(labelled):
 
 
 @pytest.mark.parametrize(("thousands", "decimal"), [(",", "."), (".", ",")])
+@pytest.mark.usefixtures("command_line")
 def test_weights_with_a_thousands_mark(saved, thousands, decimal):
     text = (SURVEYS / "weights-thousands.csv").read_text().replace(",500", f"{thousands}500")
     with pytest.raises(wb.WorkbenchError, match=r"500.*beside 600.*--decimal"):

@@ -13,7 +13,7 @@ import xarray as xr
 from helpers import SAMPLES
 
 import workbench as wb
-from workbench.cli import cache
+from workbench.cli import maintenance
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def test_clearing_the_cache_leaves_the_users_own_files(tmp_path, monkeypatch):
     for name in theirs + ours:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("four")
-    assert cache.clear("all") == 4 * len(ours)
+    assert maintenance.clear_part("all") == 4 * len(ours)
     assert {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()} == set(theirs)
 
 

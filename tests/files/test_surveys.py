@@ -104,6 +104,7 @@ def test_stata_repeated_labels_and_kinds_of_missing():
         ("wide.csv", {"time": "Year", "group": "Party", "scale": "Agree,Disagree"}, "add up to 70"),
     ],
 )
+@pytest.mark.usefixtures("command_line")
 def test_awkward_files_that_need_an_option(file, options, message):
     with pytest.raises(wb.WorkbenchError, match=message):
         wb.history(SURVEYS / file, **options)
@@ -146,6 +147,7 @@ def test_one_table_however_it_is_saved(tmp_path_factory, encoding, separator, en
         ("2020,1\n20x0,2", "Row 3 has '20x0'", None),
     ],
 )
+@pytest.mark.usefixtures("command_line")
 def test_what_is_unclear_is_never_guessed(read, rows, message, remedy):
     with pytest.raises(wb.WorkbenchError, match=message):
         read(f"time,answer\n{rows}\n")

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.language.adapters import write_direction
+from workbench.language.adapters import directions_in, write_direction
 from workbench.language.catalogue import card_of, model_file
 from workbench.language.model import language_model
+from workbench.language.native import Shape
 from workbench.language.protocol import Scoring
 
 MODEL = "smollm2-135m"
@@ -86,3 +87,14 @@ def test_what_does_not_fit_is_refused(tmp_path):
     for name, message in messages.items():
         with pytest.raises(wb.WorkbenchError, match=message):
             scores(f"{MODEL} + {tmp_path / name}")
+
+
+def test_a_steering_vector_is_read_from_the_model_with_its_add_ons(tmp_path):
+    texts, shape = {"toward": ["I feel so glad today."], "away": ["I feel so glum today."]}, Shape(30, 576, 9, 3)
+    write_direction(tmp_path / "early.gguf", 3, np.random.default_rng(0).normal(0, 5, shape.width))
+    for name, model in (("plain", "smollm2-135m"), ("steered", f"smollm2-135m + {tmp_path / 'early.gguf'}")):
+        wb.steering_vector(model, **texts, path=tmp_path / f"{name}.gguf")
+    plain, steered = (directions_in(tmp_path / f"{name}.gguf", shape) for name in ("plain", "steered"))
+    assert np.linalg.norm(plain - steered) > 0.1 * np.linalg.norm(plain) > 0
+    with pytest.raises(wb.WorkbenchError, match="a part of it"):
+        wb.steering_vector(model, **texts, path=tmp_path / "early.gguf")

@@ -108,7 +108,7 @@ def test_what_the_release_stored_stays_plain_and_replays(tiny, tmp_path):
     small = {"model.language": str(tiny), "scenario.agents": 4, "simulator.steps": 1, "scenario.persona": "a cat"}
     run = wb.simulate(wb.study("dictator", small | {"model.prompting": "plain"}))
     settings = json.loads(run.attrs["study"])
-    for added in ("prompting", "chat", "drop_echoes"):
+    for added in ("prompting", "chat"):
         del settings["model"][added]
     wb.save(run.assign_attrs(study=json.dumps(settings)), tmp_path / "old.nc")
     (tmp_path / "old.yaml").write_text(yaml.safe_dump({"format_version": 1, **settings}))

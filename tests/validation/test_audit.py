@@ -1,7 +1,7 @@
 import pytest
 from browsing import SCRIPT
 from helpers import SMALL_MODEL, coded, command, preset, worded
-from validation.people_like import sound, writes
+from people_like import sound, writes
 
 import workbench as wb
 from widgets import Auditor

@@ -3,9 +3,10 @@ import warnings
 
 import pytest
 from helpers import command, worded
-from validation.people_like import SIDES, TOPIC, feed_lean, persona_lean, plus, scatter, sound, writes
+from people_like import SIDES, TOPIC, feed_lean, persona_lean, plus, scatter, sound, writes
 
 import workbench as wb
+from workbench.language.store import keep_audition
 from workbench.validation.audition import CHECKS
 
 FAULTS = {
@@ -67,3 +68,11 @@ def test_the_command_auditions_the_real_model(tmp_path):
     study = worded().replace({"scenario.topic": str(tmp_path / "t.yaml"), "scenario.wave": None})
     text = repr(wb.audition("smollm2-135m", study, against="smollm2-135m:q4_0"))
     assert re.search(r"PASS +peers \(1.00\)", text) and re.search(r"quantisation \(0.\d\d\)\n.*135m:q4_0", text)
+
+
+def test_a_chat_models_failures_reach_the_audit(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
+    study = wb.study("echo-chamber", {"model.language": "smollm3-3b", "scenario.agents": 20, "simulator.steps": 1})
+    model = study.model.loaded()
+    keep_audition(model.digest, study.subject_for(model), {"option order": True, "peers": False})
+    assert wb.audit(study, budget=0.001).audition_failures == ("option order",)

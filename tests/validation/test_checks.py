@@ -8,7 +8,7 @@ import pytest
 from helpers import coded, preset
 from hypothesis import given
 from hypothesis import strategies as st
-from validation.people_like import SIDES, THEMES, persona_lean, plus, sound, writes
+from people_like import SIDES, THEMES, persona_lean, plus, sound, writes
 
 import workbench as wb
 from workbench.engine.clock import moment_label

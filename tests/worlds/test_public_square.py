@@ -7,6 +7,8 @@ import pytest
 from helpers import ROOT, coded, events, worded
 
 import workbench as wb
+from workbench.calibration.emulator.bank import Runs
+from workbench.calibration.evidence.experiments import Trial
 from workbench.interventions import Broadcast, Commit, Custom, Deactivate, HideReposts, Rerank, Set
 from workbench.worlds.feed import world
 
@@ -142,4 +144,5 @@ def test_the_preset_is_at_the_medians_of_a_fit_that_the_simulator_still_gives():
     source = fit._problem.sources[0]
     assert list(source.experiments) == runpy.run_path(str(ROOT / "benchmarks" / "public_square.py"))["experiments"]()
     first = fit.study.replace(dict(source.bank["point"][0].to_pandas()))
-    assert source.experiments[7].read(first, 0, None) == pytest.approx(source.bank["reading_7"].values[0], rel=1e-3)
+    again = Trial(7, source.experiments[7]).read(first, 0, Runs())["reading_7"]
+    assert again == pytest.approx(source.bank["reading_7"].values[0], rel=1e-3)

@@ -263,8 +263,12 @@ def test_a_stored_run_with_a_story_opens_and_replays():
     )
 
 
-def test_a_correction_that_is_not_read_as_one_is_pointed_out(monkeypatch):
+def test_a_correction_that_is_not_read_as_one_is_pointed_out(monkeypatch, tmp_path):
     monkeypatch.setattr(claims, "verdicts", lambda model, claim, texts: np.eye(3)[[(claims.REBUTS + 1) % 3]])
     study = square(RUMOUR, model__mind="distilled", simulator__steps=4)
     with pytest.warns(wb.WorkbenchWarning, match="does not read 'Officials counted"):
-        wb.counterfactual(study, Correct("rumour", "Officials counted every ballot."), replicates=1)
+        effect = wb.counterfactual(study, Correct("rumour", "Officials counted every ballot."), replicates=1)
+    wb.save(effect, tmp_path / "effect.nc")
+    report = wb.load(tmp_path / "effect.nc").report()
+    assert any("does not read 'Officials counted" in warning for warning in report.warnings)
+    assert "0.29" not in repr(report)

@@ -1,13 +1,6 @@
 """The labs' multiple-choice questions. Each option has a reply that says why."""
 
-from typing import NamedTuple
-
-
-class Quiz(NamedTuple):
-    question: str
-    right: int
-    replies: dict[str, str]
-
+from widgets.quiz import Quiz
 
 QUIZZES = {
     "1.a": Quiz(

@@ -1,16 +1,17 @@
 """What to fit: a history, the last wave to train on, and the society."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
 
-from widgets.forms.statements import Statements
+import workbench as wb
 from widgets.forms.survey_picker import SurveyPicker
 from widgets.keeping.given import Given, Recipe, call, literal, source_of
 from widgets.keeping.looks import history_key
 from widgets.toolkit.console import Console
-from widgets.toolkit.controls import Menu, Tick, bar, choices
+from widgets.toolkit.controls import Field, Menu, Tick, bar, choices
+from widgets.toolkit.job import Job
 from widgets.toolkit.screen import page
 from widgets.toolkit.visit import BANK_AGENT_STEPS
 from workbench.calibration.calibrate import sources_for
@@ -26,6 +27,51 @@ from workbench.language.catalogue import SERVER, present_file
 from workbench.progress import roughly
 from workbench.section import validated
 from workbench.words import counted
+
+_LABELS = ("Your question, as it was asked", "Someone at the low end would say", "Someone at the high end would say")
+
+
+class Statements:
+    """`subject` gives the scale's answers and the model's name."""
+
+    def __init__(self, console: Console, subject: Callable[[], tuple[Sequence[str], str]]) -> None:
+        self._console, self._subject = console, subject
+        self.question, self.low, self.high = self._fields = [Field(console, label, "", wide=True) for label in _LABELS]
+        self._button = console.starter("Draft statements", self.draft, "")
+
+    @property
+    def typed(self) -> list[str]:
+        return [field.value.strip() for field in self._fields]
+
+    @typed.setter
+    def typed(self, texts: Sequence[str]) -> None:
+        for field, text in zip(self._fields, texts, strict=True):
+            field.value = text
+
+    @property
+    def topic(self) -> dict[str, Any]:
+        question, *pair = self.typed
+        if not all(self.typed):
+            raise wb.WorkbenchError(
+                "A language model needs your question and a statement for each end. Type the question, press Draft "
+                "statements, and correct what the model writes. Or choose the coded mind."
+            )
+        return {"question": question, "pairs": [pair]}
+
+    def draft(self) -> None:
+        answers, model = self._subject()
+        question = wb.Question(self.typed[0], [answers[0], answers[-1]])
+
+        def finish(job: Job) -> None:
+            if job.result is not None:
+                self.low.value, self.high.value = job.result["pairs"][0]
+                self._console.say("The model wrote these. Check that each fits its end of the scale, then press Fit.")
+
+        self._console.start(lambda job: question.as_topic(model=model), finish)
+
+    def __html__(self) -> Markup:
+        return bar(self.question, self._button) + bar(self.low, self.high)
+
 
 FORECASTER = "opinion-change"
 

@@ -95,7 +95,8 @@ def _effect(groups: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     if (informed := groups[ROOT].attrs.get("peer_gain_informed")) is None:
         return groups | {ROOT: _root("effect", **arms)}
     if "prior_control" in groups:
-        groups |= {"prior": _root("fitted effect", **arms)} | {f"prior.{arm}": groups[f"prior_{arm}"] for arm in arms}
+        groups["prior"] = _root("fitted effect", **arms)
+        groups |= {f"prior.{arm}": groups.pop(f"prior_{arm}") for arm in arms}
         arms["prior"] = "result", None
     return groups | {ROOT: _root("fitted effect", **arms, is_informed=("plain", bool(informed)))}
 
@@ -114,7 +115,7 @@ def _pretest(data: xr.Dataset) -> dict[str, xr.Dataset]:
     fields: dict[str, Any] = {"pilot": ("plain", None)} | dict.fromkeys(arrays, ("numbers", None))
     return {
         ROOT: _root("pretest", conditions=("plain", about["conditions"]), baseline=("result", None), **fields),
-        "baseline": data.assign_attrs(kind="poll"),
+        "baseline": data.drop_vars("effect").assign_attrs(kind="poll"),
         **{name: xr.DataArray(values).to_dataset(name="values") for name, values in arrays.items()},
     }
 

@@ -10,7 +10,7 @@ from workbench.engine.run import require
 from workbench.engine.topic import answer_of
 from workbench.errors import WorkbenchError, check_known
 from workbench.files.histories import group_counts
-from workbench.metrics import distribution, feelings, groups
+from workbench.metrics import distribution, feelings
 from workbench.metrics.distribution import Distribution
 from workbench.metrics.probes import as_opinions
 
@@ -26,8 +26,8 @@ OF_EVERYONE = _by_name(
     *(distribution.coverage, distribution.regionalization, distribution.fragmentation),
 )
 OF_GROUPS = _by_name(
-    *(groups.group_gap, groups.overlap, groups.distinctness, groups.cohens_d),
-    *(groups.sorting, groups.group_consensus, groups.size_parity),
+    *(distribution.group_gap, distribution.overlap, distribution.distinctness, distribution.cohens_d),
+    *(distribution.sorting, distribution.group_consensus, distribution.size_parity),
 )
 OF_FEELINGS = _by_name(feelings.affective_polarization, feelings.norm_gap, feelings.misperception)
 _UNDEFINED = (

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from workbench.engine.study import Study
 from workbench.worlds.opinions import Opinions
 
 
@@ -101,7 +100,7 @@ class Description:
     experiment: str = ""
     year: int | None = None
     against_people: Callable[[xr.Dataset], tuple[Sequence[Curve], bool]] | None = None
-    rescore: Callable[[Study, int], pd.DataFrame] | None = None
+    rescore: Callable[[Any, int], pd.DataFrame] | None = None
     any_size: Mapping[str, Any] = field(default_factory=dict)
     all_pairs: bool = False
     casting: Callable[[pd.DataFrame], Mapping[str, Any]] | None = None

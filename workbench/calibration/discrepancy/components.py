@@ -77,7 +77,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Wander:
+class Components:
     """Covariances over summaries, which are ordered by wave, group and cut."""
 
     decades: np.ndarray

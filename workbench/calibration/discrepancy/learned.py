@@ -11,8 +11,8 @@ from workbench.calibration.discrepancy.components import (
     CLUSTERING,
     LASTING,
     OF_A_WAVE,
+    Components,
     Measured,
-    Wander,
     cuts_of,
     name_of,
     shares_of,
@@ -47,25 +47,27 @@ class Pace(Section):
     """The mean and SD of the logarithm of the future's pace over the past's. By default they are the same."""
 
     def over(self, waves: Waves) -> SurveyDiscrepancy:
-        return _Wandering(self, waves)
+        return _SumOfComponents(self, waves)
 
 
-class _Wandering(SurveyDiscrepancy):
+class _SumOfComponents(SurveyDiscrepancy):
     is_part_of_the_prior = True
 
     def __init__(self, pace: Pace, waves: Waves) -> None:
         self.prior, self._pace, self._n = pace.prior, pace, waves.n
-        self._whole = Wander(waves.elapsed * pace.decades_in_a_unit, waves.sides, Measured.of(waves.shares, waves.n))
+        self._whole = Components(
+            waves.elapsed * pace.decades_in_a_unit, waves.sides, Measured.of(waves.shares, waves.n)
+        )
         self._training = replace(self._whole, decades=self._whole.decades[: len(waves.n)])
         self.observed = _as_gaussian(self._whole.training, self._training, pace.sizes)
 
     def covariances(self, *, training: bool) -> tuple[np.ndarray, np.ndarray]:
-        wander = self._training if training else self._whole
-        return wander.offset(), wander.covariance(self._pace.sizes, LASTING)
+        components = self._training if training else self._whole
+        return components.offset(), components.covariance(self._pace.sizes, LASTING)
 
     def draw(self, count: int, random: np.random.Generator, *, training: bool) -> tuple[np.ndarray, np.ndarray]:
-        wander = self._training if training else self._whole
-        return wander.draw_offset(count, random), wander.draw(self._pace.sizes, LASTING, count, random)
+        components = self._training if training else self._whole
+        return components.draw_offset(count, random), components.draw(self._pace.sizes, LASTING, count, random)
 
     def future_pace(self, count: int, random: np.random.Generator) -> np.ndarray | None:
         return random.lognormal(*self._pace.change, (count, 1)) if self._pace.change else None
@@ -86,15 +88,17 @@ class _Wandering(SurveyDiscrepancy):
     def misfit(self, squared_errors: np.ndarray) -> float:
         return float(np.sqrt((squared_errors / np.diag(self.observed.noise)).mean()))
 
-    def _surveyed(self, truth: np.ndarray, wander: Wander, n: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        shares = self.shares(truth + wander.draw(self._pace.sizes, OF_A_WAVE, len(truth), random))
+    def _surveyed(
+        self, truth: np.ndarray, components: Components, n: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
+        shares = self.shares(truth + components.draw(self._pace.sizes, OF_A_WAVE, len(truth), random))
         asked = np.ceil(np.maximum(n, 1) / (1 + self._pace.sizes[CLUSTERING] ** 2)).astype(int)
         return random.multinomial(asked, shares) / asked[..., None]
 
 
-def _as_gaussian(measured: Measured, wander: Wander, sizes: dict[str, float]) -> Gaussian:
+def _as_gaussian(measured: Measured, components: Components, sizes: dict[str, float]) -> Gaussian:
     indices = measured.indices
-    of_waves = wander.covariance(sizes, OF_A_WAVE)[np.ix_(indices, indices)]
+    of_waves = components.covariance(sizes, OF_A_WAVE)[np.ix_(indices, indices)]
     return Gaussian(indices, measured.cuts.ravel()[indices], (1 + sizes[CLUSTERING] ** 2) * measured.noise + of_waves)
 
 
@@ -137,9 +141,9 @@ def _own(waves: Waves, pace: Pace) -> Pace:
 
     def surprise(logs: np.ndarray) -> float:
         speed, sizes = stretched(logs)
-        wander = Wander(elapsed * speed, waves.sides, measured)
-        total = (wander.offset() + wander.covariance(sizes, LASTING))[block]
-        root = linalg.cholesky(total + _as_gaussian(measured, wander, sizes).noise, lower=True)
+        components = Components(elapsed * speed, waves.sides, measured)
+        total = (components.offset() + components.covariance(sizes, LASTING))[block]
+        root = linalg.cholesky(total + _as_gaussian(measured, components, sizes).noise, lower=True)
         errors = linalg.solve_triangular(root, moves, lower=True)
         return float((errors @ errors + ((logs / doubts) ** 2).sum()) / 2 + np.log(np.diag(root)).sum())
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import pandas as pd
 import xarray as xr
 
-from workbench.calibration.checks import crosschecks, diagnosis, left_out, sbc, scores
+from workbench.calibration.checks import crosschecks, diagnosis, sbc, scores
 from workbench.calibration.checks.scores import baseline_forecasts
 from workbench.calibration.discrepancy.constants import DISCREPANCY
 from workbench.calibration.emulator.bank import run_point
@@ -221,7 +221,7 @@ class Fit(Posterior, Result):
             whether that `held`; and the `error`, beside the `error_of_no_effect`. For a bound, the interval need only
             reach it, and an error counts from its edge.
         """
-        return left_out.predictions(self._problem, self.priors, level)
+        return crosschecks.predictions(self._problem, self.priors, level)
 
     def sbc(self, runs: int = 200, *, seed: int = 0) -> sbc.SBC:
         """Simulation-based calibration: when the simulator is the truth, does the posterior find it?

@@ -152,9 +152,16 @@ class Problem:
                 else:
                     emulator = Emulator.learn(source.standard, evidence.summaries(source.bank), evidence.training_size)
                 discrepancy = f"{DISCREPANCY}[{name}]" if pieces else DISCREPANCY
-                wanders = evidence.discrepancy is not None
+                has_discrepancy = evidence.discrepancy is not None
                 pieces.append(
-                    Piece(name, evidence, index, self.columns_of(index), emulator, discrepancy if wanders else None)
+                    Piece(
+                        name,
+                        evidence,
+                        index,
+                        self.columns_of(index),
+                        emulator,
+                        discrepancy if has_discrepancy else None,
+                    )
                 )
         return pieces
 

@@ -92,7 +92,7 @@ def reproducibility(case: Case) -> Finding:
     if case.asks_model:
         model = case.candidate.model
         personas = case.candidate.personas[:4]
-        asking: tuple[Any, list[Any]] = reader_of(model).pick(
+        asking: tuple[Any, Any] = reader_of(model).pick(
             chat=(model.choose, [Choosing(f"Does {each} vote? Answer yes or no.", ("yes", "no")) for each in personas]),
             plain=(model.score, [Scoring(f"As {each}, I wrote:", (" yes", " no")) for each in personas]),
         )

@@ -287,7 +287,7 @@ def dependence_on_the_start(case: Case) -> Finding:
 @CHECKS.add(
     "loud minority",
     "Does a loud minority distort what agents take the norm to be, as it does among people?",
-    "Make no claim about perceived norms. They move through environment.learning and visiting.",
+    "Make no claim about perceived norms. They move with how fast agents learn, and how often they visit.",
 )
 def loud_minority(case: Case) -> Finding:
     case.needs_opinions("perceived norms")

@@ -110,6 +110,8 @@ def test_visitors_have_their_own_views_which_the_url_holds(address, run, page, n
 
 def test_what_runs_is_what_the_form_shows_and_a_link_makes_the_run_again(address, page):
     page.goto(address)
+    wait_for_plot(page, "Polarization")
+    turn_to(page, "Questions")
     expect(page.get_by_role("button", name="Does a chronological feed calm a society?")).to_be_visible()
     turn_to(page, "Run your own")
     page.get_by_label("Agents", exact=True).wait_for()
@@ -383,7 +385,7 @@ def test_a_visitor_finds_a_history_fits_it_and_looks_ahead(page, tmp_path):
         expect(page.get_by_text(re.compile("From 1988 to 20.., the mean answer.*stay hidden"))).to_be_visible()
         fill(page, "Forecast until", 1995)
         press(page, "Forecast")
-        expect(page.locator(".problem")).to_contain_text("until=1995 is not after")
+        expect(page.locator(".problem")).to_contain_text(re.compile("Forecast until.*1995.* is not after"))
         fill(page, "Forecast until", 2020)
         press(page, "Forecast")
         assert max(line[:, 0].max() for line in drawn(page, "Belief in God", "line")) == pytest.approx(2020, abs=0.05)

@@ -39,7 +39,7 @@ def test_a_refusal_is_no_trait(capsys):
 @pytest.mark.parametrize("read", [wb.personas, wb.respondents])
 def test_weights_with_a_thousands_mark(read):
     arguments = FILES / "weights-thousands.csv", "a {party} voter"
-    with pytest.raises(wb.WorkbenchError, match=r'decimal="\."'):
+    with pytest.raises(wb.WorkbenchError, match=r"decimal='\.'"):
         read(*arguments, group="q", weight="wt")
     found = read(*arguments, group="q", weight="wt", decimal=".")
     assert found[0]["group_size"] == 0.8 if isinstance(found, list) else found.weights.sum() == 5000

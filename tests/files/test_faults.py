@@ -16,7 +16,7 @@ from helpers import SAMPLES, coded, command, worded
 
 import workbench as wb
 from workbench import machine
-from workbench.cli import cache
+from workbench.cli import maintenance
 from workbench.files import migrations
 from workbench.language.catalogue import model_file
 from workbench.language.model import language_model
@@ -213,7 +213,7 @@ def test_clearing_deletes_only_what_the_workbench_made(empty, tmp_path):
         mine.write_text("mine")
     (empty / "models").symlink_to(tmp_path / "shared")
     assert "model.gguf" not in command("cache").stdout
-    assert cache.clear("all") > 0
+    assert maintenance.clear_part("all") > 0
     assert sorted(path.name for path in empty.iterdir()) == ["models", "thesis.docx"]
     assert (tmp_path / "shared" / "model.gguf").exists()
 

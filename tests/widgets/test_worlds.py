@@ -1,8 +1,10 @@
 """Every view, export and check, on the worlds that have no opinions."""
 
+import re
+
 import numpy as np
 import pytest
-from browsing import SCRIPT, drawn, press, served, turn_to
+from browsing import SCRIPT, downloaded, drawn, press, served, turn_to
 from helpers import SAMPLES, enter, preset, shown
 from playwright.sync_api import expect
 
@@ -118,8 +120,13 @@ def test_a_visitor_asks_what_if_in_a_thread_and_audits(page, tmp_path):
         page.get_by_label("As", exact=True).select_option(label="a moderator")
         press(page, "What if?")
         expect(page.locator(".post.new")).to_contain_text("Moderator")
+        written = page.locator(".post.new").first.inner_text()
+        assert b"Moderator" in downloaded(page, re.compile("^Save$"))[1]
+        page.reload()
+        expect(page.locator(".post.new").first).to_have_text(written, use_inner_text=True)
         expect(page.get_by_role("button", name="Test against history")).to_have_count(0)
         turn_to(page, "Audit")
         expect(page.get_by_text("Should you believe it?")).to_be_visible()
         press(page, "Audit")
         expect(page.locator(".verdict")).to_have_count(23)
+        expect(page.get_by_text(re.compile(r"^\w[\w ]+ \(-?\d+\.\d\d\)\. $")).first).to_be_attached()

@@ -160,7 +160,7 @@ def test_results_show_as_html_in_which_text_stays_text(arms, fit):
     results = [wb.study(arms.control), arms, arms["plain"], fit, audit]
     for result in [*results, wb.ask(people, {"trust": question}), wb.pretest(people, news, question)]:
         html = result._repr_html_()
-        assert "<table>" in html and "<script" not in html and "<img" not in html
+        assert "<table" in html and "<script" not in html and "<img" not in html
 
 
 def test_a_storys_page_leads_with_what_the_response_added_and_says_what_is_assumed(tmp_path):

@@ -12,10 +12,11 @@ import workbench as wb
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import Scoring
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
+MODEL = "smollm2-135m"
 SMALL_MODEL = {
-    "model.language": "smollm2-135m",
+    "model.language": MODEL,
     "model.pool": 12,
     "scenario.population": None,
     "environment.feed_size": 2,
@@ -62,7 +63,7 @@ def on_ties(edges, start, **overrides):
 
 def preset(name, **overrides):
     """Any preset on the small model."""
-    return wb.study(name, {"model.language": "smollm2-135m"} | {k.replace("__", "."): v for k, v in overrides.items()})
+    return wb.study(name, {"model.language": MODEL} | {k.replace("__", "."): v for k, v in overrides.items()})
 
 
 def events(run, *actions):
