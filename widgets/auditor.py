@@ -109,8 +109,7 @@ class Auditor(View):
         if self._given and self._given.source is None:
             raise WorkbenchError(
                 "This saved audit does not hold all that it checked, so it cannot be repeated from here. Give the "
-                "Auditor "
-                "the study, effect or fit itself."
+                "Auditor the study, effect or fit itself."
             )
         if self._console.visit:
             self._console.visit.check(self._source.recipe.study(), 1, KEPT_AGENT_STEPS)

@@ -194,7 +194,7 @@ class Explorer(View):
 
 def _scene_for(run: xr.Dataset) -> type[Scene]:
     world = described(study_of(run))
-    if world.opinions:
+    if world.opinions and not world.opinions.issues:
         return StoryScene if stories_for(run) and "opinion" in run else OpinionScene
     if world.posts_per_thread and "action" in run:
         return ThreadScene

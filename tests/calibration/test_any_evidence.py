@@ -56,5 +56,4 @@ def test_such_a_fit_simulates_and_predicts_at_draws_from_its_posterior(dosed):
     np.testing.assert_allclose(run["level"].isel(step=-1), 4 * gains, rtol=1e-5)
     assert gains.mean().item() == pytest.approx(exact().mean(), abs=0.12)
     ahead = dosed.predict(6, intervention=wb.interventions.Set({"environment.dose": 1}))
-    print(ahead)
-    assert ahead.isel(time=-1).max("arm").mean().item() == pytest.approx(6 * exact().mean(), rel=0.2)
+    assert ahead.isel(time=-1).mean().item() == pytest.approx(6 * exact().mean(), rel=0.2)

@@ -115,7 +115,7 @@ def test_warnings_about_the_data_and_the_emulator(fit):
     source, emulator = fit._problem.sources[0], fit._problem.pieces[0].emulator
 
     def refitted(history=fit.history, emulator=emulator):
-        changed = source.with_series(dataclasses.replace(source.series, history=history))
+        changed = source.with_series(dataclasses.replace(source.series, history=history)).with_bank(source.bank)
         return Fit(Problem([changed], [emulator]), fit.priors, fit.posterior)
 
     extreme = fit.history.copy(deep=True)

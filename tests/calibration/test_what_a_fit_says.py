@@ -93,7 +93,8 @@ def test_the_calibrator_starts_on_the_society_that_forecasts_best_and_needs_no_m
 def test_the_methods_draft_credits_pymc_only_if_it_sampled(learned_fit, audit, tmp_path):
     assert learned_fit.posterior.attrs["method"] == "reweighted"
     wb.export.replication(learned_fit, tmp_path / "package", audit=audit)
-    assert "PyMC" not in (cited := (tmp_path / "package" / "citations.md").read_text("utf-8")) and "importance" in cited
+    methods = (tmp_path / "package" / "methods.md").read_text("utf-8")
+    assert "PyMC" not in methods and "by importance sampling" in methods
 
 
 @pytest.mark.slow

@@ -60,7 +60,7 @@ def test_stopping_keeps_the_steps_done_and_the_code_stops_there_too():
 
 def test_a_bad_value_shows_in_the_widget():
     launcher = Launcher(coded())
-    for typed, cause in (("1", "scenario.agents"), ("many", "Agents needs a whole number")):
+    for typed, cause in (("1", "“Agents”: Input should be greater"), ("many", "Agents needs a whole number")):
         enter(launcher, "Agents", typed)
         assert enter(launcher, "Run")["failed"]
         assert cause in launcher._console.problem
@@ -220,6 +220,8 @@ def test_uploads_keep_their_names_their_mapping_and_the_last_good_file(kept_at, 
     assert "The columns of book.xlsx" in calibrator._html()
 
     upload(calibrator, "second.csv", survey[:600].to_csv(index=False).encode())
+    assert calibrator._form.survey.file.form.values["missing"] is None  # In another file, 98 may be a real answer.
+    enter(calibrator, "Missing", "98")
     enter(calibrator, "Read the file")
     settle(calibrator)
     assert list(calibrator._form.survey.menu.options)[:2] == ["book.xlsx (your file)", "second.csv (your file)"]
@@ -227,6 +229,9 @@ def test_uploads_keep_their_names_their_mapping_and_the_last_good_file(kept_at, 
     assert found["history"].equals(calibrator._form.history) and not found["history"].equals(first)
     calibrator._keep()
     assert Calibrator(small_study)._form.history.equals(found["history"])
+    enter(calibrator, "History", "book.xlsx (your file)")
+    calibrator._keep()
+    assert Calibrator(small_study)._form.history.equals(first)
 
     calibrator._console.start(lambda job: job.watcher.stop.wait(), lambda job: None)
     piece = {"name": "third.csv", "size": 1, "start": 0, "content": "YQ=="}
@@ -318,8 +323,7 @@ def test_every_intervention_forks_from_its_first_values_and_its_code_agrees():
     for kind in kinds(coded(), for_visitor=True).values():
         lab._main.fill({"kind": kind, "pairs": 2})
         if kind == "broadcast":  # Nobody here reads, so the form asks where the message stands.
-            with pytest.raises(wb.WorkbenchError, match="Give the Broadcast an Opinion"):
-                lab.start()
+            assert enter(lab, "Run both")["failed"] and "Give “Opinion” on" in lab._console.problem
             enter(lab, "Opinion", "7")
         lab.start()
         effect = lab.wait()

@@ -139,8 +139,9 @@ def test_the_real_model_plays(game):
 
 
 def test_settings_and_interventions_of_other_worlds_are_pointed_out():
-    with pytest.raises(wb.WorkbenchError, match=r"no use of model\.peer_gain, environment\.prods"):
-        wb.simulate(preset("dictator", model__mind="coded", model__peer_gain=2, environment__prods=1))
+    for setting in ("model.peer_gain", "environment.prods"):
+        with pytest.raises(wb.WorkbenchError, match=f"no use of {setting}"):
+            wb.simulate(preset("dictator", model__mind="coded", **{setting: 1}))
     with pytest.raises(wb.WorkbenchError, match=r"Rerank does not apply in the games world\. Use one of: Set"):
         wb.counterfactual(preset("dictator"), wb.interventions.Rerank("chronological"))
     with pytest.raises(wb.WorkbenchError, match="no opinions on one issue to fit"):

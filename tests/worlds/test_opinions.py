@@ -56,7 +56,7 @@ def test_each_issue_is_measured_and_so_is_their_mean(study, tmp_path):
 
 def test_an_effect_is_found_on_one_issue(study):
     effect = wb.counterfactual(study, wb.interventions.Set({"environment.pull": 0}), replicates=2)
-    found = effect.summary(["group_gap:trams"])["effect"].item()
+    found = effect.summary(["group_gap:trams"])["mean"].item()
     assert found == pytest.approx((len(study.scenario.topic.labels) - 1) / 2 * (1 - 0.5**3))
 
 

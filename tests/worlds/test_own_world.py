@@ -284,7 +284,7 @@ def test_an_own_interventions_results_read_without_its_class(tmp_path):
     again = saved(effect, tmp_path)
     wb.export.write(again, tmp_path / "page.html")
     assert repr(again) == printed
-    assert "Invite people in (cards: 3; at: 1)" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Invite people in: cards 3, from year 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
     with pytest.raises(wb.WorkbenchError, match="Run the cell that defines it"):
         wb.simulate(wb.study(again.treated))
 

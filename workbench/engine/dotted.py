@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Container, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from pydantic import BaseModel
@@ -85,5 +85,9 @@ def current(settings: Any, key: str) -> Any:
 
 
 def fitting(settings: Any, key: str, value: float) -> float:
-    """A drawn number, rounded if the setting is a count."""
-    return round(value) if isinstance(current(settings, key), int) and "options." not in key else value
+    """A drawn number, rounded if the setting is a count. One declared as `float = 0` is not."""
+    owner, _, name = key.rpartition(".")
+    field = getattr(type(current(settings, owner)), "model_fields", {}).get(name)
+    declared = (field.annotation, *get_args(field.annotation)) if field else ()
+    is_count = isinstance(current(settings, key), int) and float not in declared and "options." not in key
+    return round(value) if is_count else value

@@ -101,8 +101,7 @@ def check(study: Study) -> None:
         if not 0 <= start < steps:
             raise WorkbenchError(
                 f"{type(plan).__name__} starts outside the run, which goes from {clock.moment(0)} to "
-                f"{clock.moment(steps)}. "
-                f"Move {Setting('at')}, or raise {Setting('simulator.steps')}."
+                f"{clock.moment(steps)}. Move {Setting('at')}, or raise {Setting('simulator.steps')}."
             )
         if plan.until is not None and clock.step_at(plan.until) <= start:
             raise WorkbenchError(

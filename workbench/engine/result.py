@@ -217,8 +217,7 @@ def result_of(given: Any) -> Result:
     if not isinstance(given, xr.Dataset | xr.DataArray):
         raise WorkbenchError(
             f"A {type(given).__name__} is not a result. Pass what wb.simulate, wb.calibrate or the like returned. For "
-            f"a "
-            "study, write study.to_yaml() to a file; for a table, use wb.export.write."
+            "a study, write study.to_yaml() to a file; for a table, use wb.export.write."
         )
     kind = _kind_named(given.encoding.get("kind", given.attrs.get("kind")))
     if kind and (wrapped := kind.wrapping(given)):

@@ -13,7 +13,7 @@ from workbench.engine.intervention import Intervention
 from workbench.engine.report import Figure, Report, Thread
 from workbench.engine.run import require, study_of
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.experiments.intervals import interval
 from workbench.experiments.replay import first_difference
 from workbench.experiments.results import Simulated, thinned
@@ -388,8 +388,8 @@ def _live_effect(effect: Effect, metric: str, agents: int, steps: int, replicate
     study, *plans = arms_of(effect)
     if (world := described(study)).rescore is None or replicates < 2:
         raise WorkbenchError(
-            "The live check is for effects in the feed world's fast approximation (model.mind=distilled), and needs "
-            "at least two replicates."
+            "The live check is for effects in the feed world's fast approximation "
+            f"({Setting('model.mind', 'distilled')}), and needs at least two replicates."
         )
     added, lacking = ([plan.model_copy(update={"at": None, "until": None}) for plan in arm] for arm in plans)
     small = {"scenario.agents": agents, "simulator.steps": steps, "simulator.record": "everything"}

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from workbench.engine import registry
 from workbench.engine.intervention import Intervention
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language import packs
 from workbench.language.library import build_name
 from workbench.language.protocol import SERVER_BUILD
@@ -179,7 +179,7 @@ def _replies(
     except KilledWorker:
         raise WorkbenchError(
             "The same run killed several workers, most likely by using all their memory. Give each more, or set "
-            "simulator.record=opinions or shares."
+            f"{Setting('simulator.record', 'opinions')} or shares."
         ) from None
     finally:
         if futures:

@@ -113,8 +113,11 @@ class Sweep(Data):
     def report(self) -> Report:
         data, study = self.data, study_of(self.data)
         names, effect = list(map(str, data.data_vars)), data.attrs.get("intervention")
-        ends = data.isel(step=-1, drop=True).to_dataarray("measure")
-        table = interval(ends, is_drawn=bool(study.drawn)).to_dataframe()
+        values = data.to_dataarray("measure")
+        last = values.notnull().any(["measure", "replicate"]).cumsum("step").argmax("step")  # Steps may be swept.
+        table = interval(values.isel(step=last, drop=True), is_drawn=bool(study.drawn)).to_dataframe(
+            ["measure", *last.dims]
+        )
         means, shown = table.loc[names[0], "mean"], measure_named(names[0], study, [story_named_in(names[0])])
         settings, what = (
             listed(list(map(str, means.index.names)), "and"),

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,38 +75,36 @@ def _check_version(root: xr.Dataset, path: Path) -> None:
 
 def _pack_text(dataset: xr.Dataset) -> xr.Dataset:
     """Store text as UTF-8 bytes: netCDF strings load at the width of the longest, and cannot hold NUL."""
-    packed = dataset.copy()
-    for name, variable in dataset.data_vars.items():
+    packed: dict[Any, Any] = {}
+    for name in dataset.data_vars:
+        variable = dataset.variables[name]
         if variable.dtype.kind not in "OUT" or name == "group":
+            packed[name] = variable
             continue
         distinct: dict[object, int] = {}
         codes = [distinct.setdefault(text, len(distinct)) for text in variable.values.ravel()]
         encoded = [b"" if pd.isna(t) else str(t).encode("utf-8", "surrogatepass") for t in distinct]
-        packed = packed.drop_vars([name]).assign(
-            {
-                f"{name}_codes": (
-                    variable.dims,
-                    np.array(codes, np.int32).reshape(variable.shape),
-                    variable.attrs,
-                ),
-                f"{name}_lengths": (f"{name}_entry", np.array([len(e) for e in encoded], np.int32)),
-                f"{name}_bytes": (f"{name}_byte", np.frombuffer(b"".join(encoded), np.uint8)),
-            }
-        )
-    return packed
+        packed[f"{name}_codes"] = variable.dims, np.array(codes, np.int32).reshape(variable.shape), variable.attrs
+        packed[f"{name}_lengths"] = f"{name}_entry", np.array([len(e) for e in encoded], np.int32)
+        packed[f"{name}_bytes"] = f"{name}_byte", np.frombuffer(b"".join(encoded), np.uint8)
+    return xr.Dataset(packed, dataset.coords, dataset.attrs)
 
 
 def _unpack_text(dataset: xr.Dataset) -> xr.Dataset:
     names = [str(key).removesuffix("_bytes") for key in dataset.data_vars if str(key).endswith("_bytes")]
+    variables: dict[Any, Any] = {key: dataset.variables[key] for key in dataset.data_vars}
+    renamed = {}
     for name in names:
         keys = [f"{name}_{part}" for part in _PARTS]
         if not all(key in dataset for key in keys):
             continue
-        codes, lengths, raw = (dataset[key] for key in keys)
+        codes, lengths, raw = (variables[key] for key in keys)
         blob, ends = raw.values.tobytes(), np.cumsum(lengths.values)
         distinct = np.array(
             [blob[a:b].decode("utf-8", "surrogatepass") for a, b in zip(ends - lengths.values, ends, strict=True)],
             dtype=object,
         )
-        dataset = dataset.drop_vars(keys).assign({name: (codes.dims, distinct[codes.values], codes.attrs)})
-    return dataset
+        # In the place of its codes, so that tables keep the order of their columns.
+        variables[keys[0]], renamed[keys[0]] = (codes.dims, distinct[codes.values], codes.attrs), name
+        del variables[keys[1]], variables[keys[2]]
+    return xr.Dataset({renamed.get(key, key): each for key, each in variables.items()}, dataset.coords, dataset.attrs)

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language.vocabulary import Vocabulary
 
 TEMPLATE_KEY = "tokenizer.chat_template"
@@ -32,7 +32,9 @@ def wrapping_for(vocabulary: Vocabulary) -> Wrapping:
         return rendered(template, *vocabulary.bounds)
     if "<|im_start|>" in vocabulary.special.values():
         return _CHATML
-    raise WorkbenchError("This model's file has no chat template. Set model.prompting=plain, or use a chat model.")
+    raise WorkbenchError(
+        f"This model's file has no chat template. Set {Setting('model.prompting', 'plain')}, or use a chat model."
+    )
 
 
 def rendered(template: str, start: str = "", end: str = "") -> Wrapping:
@@ -57,7 +59,8 @@ def rendered(template: str, start: str = "", end: str = "") -> Wrapping:
         before, after = _DATED_LINE.sub("", text).split(_MESSAGE)
     except (jinja2.TemplateError, TypeError, ValueError) as error:
         raise WorkbenchError(
-            f"This model's chat template cannot be used ({error}). Set model.prompting=plain, or use another file."
+            f"This model's chat template cannot be used ({error}). Set {Setting('model.prompting', 'plain')}, or use "
+            "another file."
         ) from None
     if after.rstrip().endswith("<think>"):  # Some templates always open a thought.
         after = f"{after.rstrip()}\n\n</think>\n\n"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language.model import LanguageModel
 from workbench.language.protocol import LEAST_CHANCE, Choosing, Replying
 from workbench.progress import caution
@@ -62,7 +62,7 @@ def lettered(before: str, options: Sequence[str], order: Sequence[int], after: s
     if len(options) > MOST_OPTIONS:
         raise WorkbenchError(
             f"A chat model chooses among up to {MOST_OPTIONS} options, and this has {len(options)}. Offer fewer, or "
-            "set model.prompting=plain."
+            f"set {Setting('model.prompting', 'plain')}."
         )
     lines = [f"{letter}) {options[row]}" for letter, row in zip(string.ascii_uppercase, order, strict=False)]
     return "\n".join([before, *lines, f"{after} Answer with one letter.".lstrip()])

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.places import cache_folder
 from workbench.progress import OutOfTime, Stopped, announce, progress
 
@@ -133,7 +133,7 @@ def _explained(repository: str) -> Iterator[None]:
     except Exception as error:  # The hub's client raises its HTTP library's errors, which vary by release.
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise WorkbenchError(
-            f"Could not download {repository} ({reason}). Check the name, the connection and the free disk space, "
-            "then retry. Only the first use of a model needs a connection; rule-based agents (model.mind=coded) need "
-            "none."
+            f"Could not download {repository} ({reason}). Check the name, the connection and the free disk space, then "
+            "retry. Only the first use of a model needs a connection; rule-based agents "
+            f"({Setting('model.mind', 'coded')}) need none."
         ) from error

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language.library import llama
 from workbench.language.protocol import as_label
 
@@ -58,7 +58,9 @@ class Vocabulary:
     def spellings(self, label: str) -> Tokens:
         """The tokens that are this label, however it is spaced or capitalised."""
         if not (found := self._labels.get(label)):
-            raise WorkbenchError(f"This model has no token for the label {label!r}. Set model.prompting=plain.")
+            raise WorkbenchError(
+                f"This model has no token for the label {label!r}. Set {Setting('model.prompting', 'plain')}."
+            )
         return tuple(found)
 
     def piece(self, token: int) -> bytes:

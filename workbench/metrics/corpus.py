@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.engine.run import require, table_of, trait_of
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.files.posts import read_posts
 from workbench.language.embeddings import DEFAULT_EMBEDDER, embedder_for
 
@@ -40,7 +40,7 @@ def corpus_of(data: xr.Dataset | pd.DataFrame, *, reposts: bool) -> Corpus:
     if table.empty:
         raise WorkbenchError(
             "There is no text to measure. It takes agents that post, reply or say things, and use a language model "
-            "(model.mind=distilled or live)."
+            f"({Setting('model.mind', 'distilled')} or live)."
         )
     return Corpus(table.reset_index(drop=True), corpus.grid)
 

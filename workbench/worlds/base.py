@@ -18,7 +18,7 @@ from workbench.engine.noise import Noise
 from workbench.engine.population import populate
 from workbench.engine.run import as_it_is
 from workbench.engine.study import Settings, Study
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language.embeddings import embed
 from workbench.language.model import LanguageModel
 from workbench.language.packs import SHIPPED_MODEL
@@ -322,7 +322,7 @@ class World(registry.IsAWorld, Generic[S]):
             # A model's tokens begin with their space, so a prompt that ends in one is read badly.
             prompts = [prompt.rstrip(" ") for prompt in prompts]
             options = [f" {option.lstrip(' ')}" for option in options]
-        return np.exp(self.reader.choose(prompts, options))
+        return np.exp(reader_of(self.model).choose(prompts, options))
 
     def write(self, agents: Any, prompts: Sequence[str], purpose: str = "write", *, variants: int = 2**30) -> list[str]:
         """Have the language model write one short line for each of some agents.
@@ -353,7 +353,9 @@ class World(registry.IsAWorld, Generic[S]):
         if isinstance(prompts, str) or np.size(agents) != len(prompts):
             raise WorkbenchError("write takes a list of agents, and a list with one prompt for each of them.")
         quoted = [prompt if prompt.endswith('"') else f'{prompt.rstrip(" ")} "' for prompt in prompts]
-        return self.reader.write(quoted, self.noise.integers(purpose, np.atleast_1d(agents), variants).tolist())
+        return reader_of(self.model).write(
+            quoted, self.noise.integers(purpose, np.atleast_1d(agents), variants).tolist()
+        )
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text. The product of two is how alike they are in meaning."""
@@ -383,7 +385,7 @@ class World(registry.IsAWorld, Generic[S]):
         """What a `Custom` intervention's function is given: by default, the world itself."""
         return self
 
-    def who(self) -> dict[str, np.ndarray]:
+    def starting_roster(self) -> dict[str, np.ndarray]:
         """What a run keeps of who each agent is: the roster as it began, and any who joined later."""
         first = self.roster if self._first_roster is None else self._first_roster
         roster = pd.concat([first, self.roster.iloc[len(first) :]]) if len(self.roster) > len(first) else first
@@ -396,7 +398,7 @@ class World(registry.IsAWorld, Generic[S]):
         """The steps so far. Extend it to add variables of your own, or a `caveat` attribute."""
         recorder, steps = self.recorder, self.step + 1
         has_opinions = "expected_share" in recorder.kept
-        who = self.who() if recorder.keeps_agents or not has_opinions else {}
+        who = self.starting_roster() if recorder.keeps_agents or not has_opinions else {}
         variables: dict[str, Any] = {name: ("agent", values) for name, values in who.items()}
         coords = {"step": np.arange(steps), "group_name": np.array(self.groups, object), **recorder.coords}
         coords |= {"agent": np.arange(len(who["group"]))} if who else {}
@@ -424,7 +426,8 @@ class World(registry.IsAWorld, Generic[S]):
         # With no one's own state kept, each step of each replicate still has its outcomes.
         if not has_room(_BYTES_AN_AGENT_STEP * (agents + steps if simulator.record == "shares" else agents * steps)):
             raise WorkbenchError(
-                "This study would not fit in memory. Use fewer agents, steps or replicates, or simulator.record=shares."
+                "This study would not fit in memory. Use fewer agents, steps or replicates, or "
+                f"{Setting('simulator.record', 'shares')}."
             )
 
     @staticmethod
@@ -497,5 +500,5 @@ def check_language(study: Study) -> None:
     if not study.model.uses_language:
         raise WorkbenchError(
             f"In the {study.environment.world} world the model writes what agents say, so it cannot run with "
-            f"model.mind={study.model.mind}. Set model.mind=live."
+            f"model.mind={study.model.mind}. Set {Setting('model.mind', 'live')}."
         )

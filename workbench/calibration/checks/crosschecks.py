@@ -21,7 +21,7 @@ from workbench.calibration.inference.weights import posterior_under
 from workbench.engine import loop
 from workbench.engine.priors import Prior
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.experiments.execution import Portable
 from workbench.progress import progress
 from workbench.worlds.base import described, opinions_of
@@ -90,8 +90,8 @@ def live_check(series: Evidence, study: Study, forecast: xr.DataArray, decisions
     rescore = described(study).rescore
     if rescore is None or not isinstance(series, Survey):
         raise WorkbenchError(
-            "The live check is for a fit of the fast approximation (model.mind=distilled) to a survey, with the "
-            "model's readings unshuffled."
+            f"The live check is for a fit of the fast approximation ({Setting('model.mind', 'distilled')}) to a "
+            "survey, with the model's readings unshuffled."
         )
     if not forecast.size or decisions < 10:
         raise WorkbenchError("The live check needs held-out waves and at least 10 decisions. Set train_until.")

@@ -128,7 +128,7 @@ def _topic(study: Study, history: xr.Dataset) -> dict[str, Any]:
             raise WorkbenchError(
                 f"The study's topic is {topic.question!r}, which is not this history's question. Give scenario.topic "
                 "your question, as in {question: Do you trust the police?}, and the model will draft statements for "
-                "it. Or use rule-based agents (model.mind=coded). If it is the same question, set "
+                f"it. Or use rule-based agents ({Setting('model.mind', 'coded')}). If it is the same question, set "
                 "scenario.topic.history to null."
             )
         topic = type(topic)(question=history.attrs.get("question", "The survey's question"), labels=tuple(labels))
@@ -182,15 +182,14 @@ def survey_for(study: Study, history: xr.Dataset, train_until: Any) -> Survey:
     if not described(study).opinions or opinions_of(study).issues:
         raise WorkbenchError(
             f"The {study.environment.world} world has no opinions on one issue to fit to a survey. Give figures for "
-            f"its outcomes "
-            "with wb.Observed(table), or use a study such as partisan-sorting."
+            "its outcomes with wb.Observed(table), or use a study such as partisan-sorting."
         )
     waves = training_waves(history, train_until)
     history = usable(history, waves)
     if study.model.needs.fresh_answers:
         raise WorkbenchError(
-            "Calibrating live agents would take weeks. Calibrate the fast approximation (model.mind=distilled), then "
-            "compare it with live agents by fit.live_check()."
+            "Calibrating live agents would take weeks. Calibrate the fast approximation "
+            f"({Setting('model.mind', 'distilled')}), then compare it with live agents by fit.live_check()."
         )
     study = aligned(study.replace({"evaluation.probes": {}}), history, waves)
     training = history.isel(time=slice(waves))

@@ -66,8 +66,7 @@ def _wave_years(times: pd.Series) -> pd.Series:
     if not (are_years := years.between(*YEARS)).all():
         raise WorkbenchError(
             f"{Setting('birth_year')} needs times that are years or dates, and one wave is "
-            f"{years[~are_years].iloc[0]}. Name a "
-            f"column of years with {Setting('time')}."
+            f"{years[~are_years].iloc[0]}. Name a column of years with {Setting('time')}."
         )
     return years
 

@@ -37,8 +37,7 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     if not wide and options.answer is None and "answer" not in table:
         raise WorkbenchError(
             f"There is no column 'answer' among {', '.join(filter(None, table.names[:25]))}. Name it with "
-            f"{Setting('answer')}, or "
-            f"if each answer has a column, list those in order with {Setting('scale')}."
+            f"{Setting('answer')}, or if each answer has a column, list those in order with {Setting('scale')}."
         )
     first = (
         table.column(options.scale[0], Setting("scale"))
@@ -56,8 +55,7 @@ def read_history(source: Path | pd.DataFrame, options: Options) -> xr.Dataset:
     if summarised and by_person:
         raise WorkbenchError(
             f"{Setting('weight')} and {Setting('id')} are for files with a row for each respondent, as are "
-            f"{Setting('birth_year')}, {Setting('ideology')} and "
-            f"{Setting('unit', 'respondent')}. Leave them out here."
+            f"{Setting('birth_year')}, {Setting('ideology')} and {Setting('unit', 'respondent')}. Leave them out here."
         )
     if first.empty:
         raise WorkbenchError("The file has column names but no rows of data.")
@@ -159,8 +157,7 @@ def _missing_times(table: Table, options: Options) -> list[str]:
         elif options.dates != "number":
             raise WorkbenchError(
                 f"{at(column, stray)}, among years. If it is a missing code, add it to {Setting('missing')}. If it is "
-                f"a time, "
-                f"use {Setting('dates', 'number')}."
+                f"a time, use {Setting('dates', 'number')}."
             )
     return codes
 

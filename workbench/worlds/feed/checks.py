@@ -12,7 +12,7 @@ from workbench.engine.population import populate
 from workbench.engine.registry import check_options, lookup
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import Setting, WorkbenchError, suggest
 from workbench.language.catalogue import languages_of
 from workbench.language.detection import language_name
 from workbench.language.sources import NotStored, stored_only
@@ -115,7 +115,8 @@ def check(study: FeedStudy) -> None:
         raise WorkbenchError(
             f"The topic is in {language_name(language)}, and {model.language} was trained for "
             f"{listed([language_name(code) for code in known], 'and')}. Set model.language to a model that knows it, "
-            "or use rule-based agents (model.mind=coded). If that is not its language, set scenario.topic.language."
+            f"or use rule-based agents ({Setting('model.mind', 'coded')}). If that is not its language, set "
+            "scenario.topic.language."
         )
 
 
@@ -141,13 +142,14 @@ def _check_size(study: FeedStudy) -> None:
     if study.model.needs.fresh_answers and agent_steps * simulator.replicates > MAX_LIVE_DECISIONS:
         raise WorkbenchError(
             f"A live run of {agent_steps * simulator.replicates:,} agent-steps would take days; the limit is "
-            f"{MAX_LIVE_DECISIONS:,}. Use fewer agents or steps, or the fast approximation (model.mind=distilled)."
+            f"{MAX_LIVE_DECISIONS:,}. Use fewer agents or steps, or the fast approximation "
+            f"({Setting('model.mind', 'distilled')})."
         )
     if not has_room(needed := bytes_needed(study)):
         raise WorkbenchError(
             f"This study needs about {needed / 2**30:,.1f} GiB of memory, and this machine can spare "
             f"{0.8 * memory_bytes() / 2**30:.1f}. Use fewer agents, steps or replicates, or "
-            "simulator.record=opinions or shares."
+            f"{Setting('simulator.record', 'opinions')} or shares."
         )
 
 

@@ -11,7 +11,7 @@ from workbench.engine.population import Population
 from workbench.engine.registry import Needs, register
 from workbench.engine.run import assemble, table_of
 from workbench.engine.topic import answer_of
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.language.reader import Reader
 from workbench.language.store import failed_in_audition
 from workbench.progress import caution
@@ -37,7 +37,7 @@ class DistilledReadings(Readings):
         if not study.scenario.topic.pairs:
             raise WorkbenchError(
                 f"With model.mind={study.model.mind}, the model needs statements for the two ends of the scale. Give "
-                "scenario.topic.pairs a few [low, high] pairs, or set model.mind=coded."
+                f"scenario.topic.pairs a few [low, high] pairs, or set {Setting('model.mind', 'coded')}."
             )
         descriptions = [persona.description for persona in population.personas]
         self.instrument = instrument(

@@ -140,7 +140,7 @@ class FeedWorld(FeedState):
             dims, absent = ("story", "agent")[-values.ndim :], NONE if name == "story_wording" else None
             self.recorder.keep(self.step, name, dims, values, _MEANINGS.get(name, ""), absent)
 
-    def who(self) -> dict[str, np.ndarray]:
+    def starting_roster(self) -> dict[str, np.ndarray]:
         agents, descriptions = self.agents, np.array([each.description for each in self.population.personas], object)
         personas = np.where(agents.bot, "a bot", descriptions[agents.persona])
         return {"group": np.array(self.groups, object)[agents.home], "persona": personas, "bot": agents.bot.copy()}

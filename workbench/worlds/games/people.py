@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import wasserstein_distance
 
+from workbench.errors import Setting
 from workbench.worlds.games.game import LEAST_SWING
 from workbench.worlds.games.milgram import VOLTS
 from workbench.worlds.toolkit import Curve, WorkbenchError, experiment_table, study_of
@@ -15,7 +16,9 @@ from workbench.worlds.toolkit import Curve, WorkbenchError, experiment_table, st
 
 def against_people(run: xr.Dataset) -> tuple[list[Curve], bool]:
     if "choice" not in run:
-        raise WorkbenchError("Setting a game beside people needs its choices. Rerun with simulator.record=everything.")
+        raise WorkbenchError(
+            f"Setting a game beside people needs its choices. Rerun with {Setting('simulator.record', 'everything')}."
+        )
     settings: Any = study_of(run).environment
     return list(_CURVES[settings.game](run, settings)), bool(run.attrs["swing"] >= LEAST_SWING)
 

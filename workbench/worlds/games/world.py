@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from workbench.errors import Setting
 from workbench.worlds.games.bargaining import Dictator, Ultimatum
 from workbench.worlds.games.crowds import Crowds
 from workbench.worlds.games.game import ANYONE, Game
@@ -67,7 +68,9 @@ class Games(World[GameSettings]):
         if settings.game == "milgram" and study.simulator.steps > len(VOLTS):
             raise WorkbenchError(f"Milgram's machine has {len(VOLTS)} switches. Set simulator.steps to at most that.")
         if settings.sizes == "people" and not settings.reads("environment.sizes"):
-            raise WorkbenchError(f"No records set the sizes of {settings.game}. Set environment.sizes=model.")
+            raise WorkbenchError(
+                f"No records set the sizes of {settings.game}. Set {Setting('environment.sizes', 'model')}."
+            )
         if settings.punishment and (settings.room or 0) > _LARGEST_PUNISHING_ROOM:
             raise WorkbenchError(f"Punishment takes rooms of up to {_LARGEST_PUNISHING_ROOM}. Lower environment.room.")
 

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
+from workbench.errors import Setting
 from workbench.worlds.toolkit import (
     Description,
     Intervention,
@@ -82,7 +83,8 @@ class Town(TownState):
         simulator = study.simulator
         if (simulator.time_unit, simulator.step_length) != ("hour", 1) or isinstance(simulator.start, str):
             raise WorkbenchError(
-                "The town goes by the hour. Set simulator.time_unit=hour and step_length=1, and start to an hour."
+                f"The town goes by the hour. Set {Setting('simulator.time_unit', 'hour')} and step_length=1, and start "
+                "to an hour."
             )
 
     @staticmethod

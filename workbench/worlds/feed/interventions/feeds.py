@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from workbench.engine.intervention import Intervention
 from workbench.engine.registry import check_options
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.settings import FeedStudy
 from workbench.worlds.feed.state import NONE, Flagged
@@ -126,11 +126,12 @@ class Broadcast(_InFeed):
     def check(self, study: FeedStudy) -> None:
         if position_of(study, self.opinion) is None and not study.model.uses_language:
             raise WorkbenchError(
-                f"With model.mind={study.model.mind}, agents cannot read. Give the Broadcast an `opinion` on the "
-                "topic's scale, or set model.mind to distilled or live. A placebo needs one of those two."
+                f"With {Setting('model.mind', study.model.mind)}, agents cannot read. Give "
+                f"{Setting('Broadcast.opinion')} on the topic's scale, or use {Setting('model.mind', 'distilled')} or "
+                "live. A placebo needs one of those two."
             )
         if self.message is None and study.model.uses_language:
-            raise WorkbenchError("These agents read words. Give the Broadcast a `message`.")
+            raise WorkbenchError(f"These agents read words. Give {Setting('Broadcast.message')}.")
 
     def begin(self, world: FeedState, agents: np.ndarray) -> np.ndarray:
         if len(agents):
@@ -187,7 +188,8 @@ class Remove(_InFeed):
     def check(self, study: FeedStudy) -> None:
         if self.containing is not None and not study.model.uses_language:
             raise WorkbenchError(
-                f"With model.mind={study.model.mind}, posts have no words. Use `above` or `below`, not `containing`."
+                f"With {Setting('model.mind', study.model.mind)}, posts have no words. Use `above` or `below`, not "
+                "`containing`."
             )
 
     def apply(self, world: FeedState, agents: np.ndarray) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Setting, WorkbenchError
 from workbench.worlds.feed import turnover
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.interventions.feeds import MAX_MESSAGE, _InFeed, aim_of, as_read, position_of
@@ -87,7 +87,8 @@ class Bots(_InFeed):
         reads = self.message is not None and study.model.uses_language
         if position_of(study, self.opinion) is None and not reads:
             raise WorkbenchError(
-                "Give the Bots an `opinion` on the topic's scale, or a `message` if agents use a language model."
+                f"Give {Setting('Bots.opinion')} on the topic's scale, or {Setting('Bots.message')} if agents use a "
+                "language model."
             )
 
     def begin(self, world: FeedState, agents: np.ndarray) -> np.ndarray:
