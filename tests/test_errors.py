@@ -13,7 +13,7 @@ TABLE = pd.DataFrame({"time": 2020, "answer": [1, 2, 3, 2, 98]})
 
 
 def test_an_error_carries_its_cause_and_setting_also_from_another_process():
-    with pytest.raises(wb.WorkbenchError, match=r"pass missing=\[98\]") as raised:
+    with pytest.raises(wb.WorkbenchError, match=r"use missing=\[98\]") as raised:
         wb.history(TABLE)
     for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
         assert (error.cause, error.setting) == ("The column 'answer' has 98: likely missing codes.", "missing")

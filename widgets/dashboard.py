@@ -277,8 +277,8 @@ class Dashboard:
             waiting = quiet(f"This starts when your job under {TABS[elsewhere[0]]} ends.")
             return joined(title, waiting, bar(self._to_the_job, self._views[elsewhere]._console.stop_button))
         if self._tab in (*_OF_A_RUN, "run") and not title:
-            source = f", from the question “{asked['question']}”" if asked else ""
-            title = quiet(f"The society: {_title_of(self._first)}{source}.")
+            source = f" (from the question “{asked['question']}”)" if asked else ""
+            title = quiet(f"The society: {_title_of(self._first)}{source}")
         if (view := self._view) is None:
             launcher = self._views.get(self._place("run"))
             if launcher and launcher._console.busy:

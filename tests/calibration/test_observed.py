@@ -12,6 +12,7 @@ from scipy import stats
 
 import workbench as wb
 from widgets import Calibrator
+from workbench.calibration.emulator.bank import Runs
 from workbench.calibration.emulator.regression import Emulator
 from workbench.calibration.evidence.figures import Figures, figures_for
 from workbench.files.netcdf import read_groups, write_groups
@@ -212,4 +213,4 @@ def test_the_order_of_rows_and_the_kind_of_clock_do_not_matter(order, dated):
     ]
     figures = figures_for(study, wb.Observed(table.iloc[list(order)]), times[4])
     assert figures.training_size == 4
-    np.testing.assert_allclose(figures.read(study, 0), figures.table["estimate"])
+    np.testing.assert_allclose(*figures.read(study, 0, Runs()).values(), figures.table["estimate"])

@@ -48,9 +48,9 @@ def test_an_intervention_moves_each_draw_from_its_start_on(learned_fit):
     # A drift of 0.2 is 0.4 in log-odds, somewhat blunted by the cohorts' differences.
     assert 0.33 < log_odds.sel(time=2016).mean() < 0.43
     assert "With set from 2008. The backtests say nothing" in pushed.attrs["caveat"]
-    with pytest.raises(wb.WorkbenchError, match="later `until`"):
+    with pytest.raises(wb.WorkbenchError, match="later until="):
         learned_fit.predict(2016, intervention=wb.interventions.Rerank("chronological", at=2020))
-    timeless = _treated(learned_fit._problem.series, wb.interventions.Rerank("chronological"))
+    timeless = _treated(learned_fit, learned_fit.study, wb.interventions.Rerank("chronological"))
     assert timeless.scenario.interventions[0].at == 2004
 
 

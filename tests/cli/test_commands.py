@@ -23,7 +23,7 @@ def test_run_log_and_compare(tmp_path):
     compared = command(
         "counterfactual", "echo-chamber", *SMALL, "--intervention", plan, "--out", tmp_path / "effect.nc"
     )
-    assert "group_gap" in compared.stdout
+    assert "gap between groups" in compared.stdout
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from helpers import coded, worded
 
 import workbench as wb
 from workbench.calibration.emulator.bank import build_bank
+from workbench.calibration.evidence.alignment import survey_for
 from workbench.experiments.execution import _agrees_with_the_store
 from workbench.language.store import AnswerStore
 
@@ -46,11 +47,11 @@ def test_replicates_banks_and_sweeps_equal_those_of_one_process(client, far_cach
     assert os.getpid() not in where[1:]
     assert not list(far_cache.rglob("*.gguf"))
 
-    banks = []
+    banks, survey = [], survey_for(coded(evaluation__bank=32), wb.history("gss-ideology").sel(time=slice(1976)), None)
     for name in ("alone", "spread"):
         monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / name))
         with wb.on_cluster(client) if banks else monkeypatch.context():
-            banks.append(build_bank(coded(evaluation__bank=32)))
+            banks.append(build_bank(survey.study, [survey]))
     assert banks[0].identical(banks[1])
 
 

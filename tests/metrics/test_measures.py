@@ -78,7 +78,7 @@ def test_cascades_count_every_distinct_reposter(run):
 @pytest.mark.slow
 def test_every_measure_of_a_worded_run_is_defined_somewhere_and_can_be_drawn():
     run = wb.simulate(worded(simulator__steps=7, environment__replying=0.5))
-    values = measure.measure(run, measure.BUILT_IN)
+    values = measure.measure(run, list(measure._BUILT_IN))
     assert [name for name in values if values[name].isnull().all()] == ["dip"]
     assert values["partisanship"].mean() > 1 / 3
     found = wb.narratives(run, count=3)

@@ -34,7 +34,8 @@ def test_an_effect_of_the_real_model_is_made_again_from_its_pack_alone(tmp_path)
     effect = wb.counterfactual(worded(), wb.interventions.Broadcast("Both sides have a point.", at=2), replicates=2)
     wb.export.replication(effect, folder := tmp_path / "package", audit=wb.audit(effect, budget=1e-6))
     assert {path.name for path in folder.iterdir()} == {
-        *("README.md", "replicate.py", "study.yaml", "arms", "result.nc", "answers.pack", "data.csv", "figures"),
+        *("README.md", "replicate.py", "study.yaml", "arms", "result.nc", "answers.pack", "figures"),
+        *("data.csv", "arms.csv", "answers.csv"),
         *("tables", "audit.md", "methods.md", "citations.md", "data-sources.md", "versions.txt"),
     }
     assert {path.suffix for name in ("figures", "tables") for path in (folder / name).iterdir()} == {
@@ -74,7 +75,7 @@ def test_respondents_stay_out_and_the_script_asks_for_them(tmp_path):
         pilot={"control": [1, 2], "a": [2, 3]},
         model="smollm2-135m",
     )
-    with pytest.warns(wb.WorkbenchWarning, match="prompts were built from your respondents"):
+    with pytest.warns(wb.WorkbenchWarning, match="prompts were built from their traits"):
         wb.export.replication(test, folder := tmp_path / "package")
     assert b"private.example" not in everything_in(folder) and not (folder / "result.nc").exists()
     ran = replicate(folder, tmp_path / "survey.csv")

@@ -108,8 +108,9 @@ def test_the_appendix_has_its_parts_and_keeps_text_as_text(audit, tmp_path, page
     text = (tmp_path / "appendix.md").read_text(encoding="utf-8")
     assert r"\<script\>" in text and r"\| \*\*bold\*\* \[link\]" in text
     page.goto((tmp_path / "appendix.html").as_uri())
-    parts = ["Author's checklist", "Questions for a reviewer", "Methods paragraph", "Data credits", "Model card"]
-    assert page.locator("h2").all_inner_texts()[-5:] == parts
+    parts = ["Author's checklist", "Questions for a reviewer", "Methods paragraph", "Model card"]
+    assert page.locator("h4").all_inner_texts()[-4:] == parts
+    assert all(credit in page.locator(".trust").text_content() for credit in audit.report().credits)
     assert page.locator(".verdict.pass").count() == (audit.table["verdict"] == "pass").sum()
     assert page.locator(".verdict").count() == 23
 

@@ -67,7 +67,7 @@ def test_the_command_auditions_the_real_model(tmp_path):
     assert bad.returncode == 2 and "not a complete GGUF" in bad.stderr
     study = worded().replace({"scenario.topic": str(tmp_path / "t.yaml"), "scenario.wave": None})
     text = repr(wb.audition("smollm2-135m", study, against="smollm2-135m:q4_0"))
-    assert re.search(r"PASS +peers \(1.00\)", text) and re.search(r"quantisation \(0.\d\d\)\n.*135m:q4_0", text)
+    assert re.search(r"peers +pass +1.00", text) and re.search(r"quantisation +\w+ +0.\d\d\n.*\n.*135m:q4_0", text)
 
 
 def test_a_chat_models_failures_reach_the_audit(tmp_path, monkeypatch):

@@ -74,7 +74,7 @@ def test_a_fit_that_saw_every_wave_says_so(small_study, early_ideology, capsys):
     assert "Nothing comes after train_until=1976" in capsys.readouterr().err
     with pytest.warns(wb.WorkbenchWarning, match="The forecast is empty"):
         assert not fit.forecast.size
-    assert "saw every wave" in repr(fit) and not fit.holds_out
+    assert "its forecasts are untested" in repr(fit) and not fit.holds_out
     assert verdict_of("circular evaluation", fit)[0]["verdict"] == "fail"
 
 

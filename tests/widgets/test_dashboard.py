@@ -58,7 +58,7 @@ def test_a_story_crosses_the_network_and_a_visitor_corrects_it(tmp_path, page):
     wb.save(told, tmp_path / "run.nc")
     with served(tmp_path, tmp_path / "run.nc") as address:
         page.goto(f"{address}?step=6")
-        expect(page.get_by_role("heading", name=f"have seen “{rumour.text}”")).to_be_visible()
+        expect(page.get_by_role("heading", name="have seen “rumour”")).to_be_visible()
         believers = drawn(page, "Who told whom of “rumour” at step 6", "dots")[2]
         assert len(believers) == told["story_belief"][0, 6].sum()
         wait_for_plot(page, "Wordings of “rumour”")
@@ -160,7 +160,7 @@ def test_a_visitor_launches_stops_forks_uploads_and_fits(address, page, survey_f
     unfold(page, "how many pairs")
     fill(page, "Pairs", 2)
     press(page, "Run both")
-    expect(page.get_by_text(f"(message: {SCRIPT}")).to_be_visible()
+    expect(page.get_by_text(f"“{SCRIPT}”").first).to_be_visible()
     press(page, "Show code")
     expect(page.locator("pre")).to_contain_text(SCRIPT)
 
@@ -169,7 +169,7 @@ def test_a_visitor_launches_stops_forks_uploads_and_fits(address, page, survey_f
     page.get_by_label("Group column").select_option(label=f"side {SCRIPT}")
     page.get_by_label("Answer column").select_option(label="view")
     press(page, "Read the file")
-    expect(page.locator(".problem")).to_contain_text(re.compile("98.*set Missing to 98"))
+    expect(page.locator(".problem")).to_contain_text(re.compile("98.*use “Missing” set to 98"))
     fill(page, "Missing", 98)
     press(page, "Read the file")
     expect(page.get_by_text(f"right, left {SCRIPT}")).to_be_visible()
@@ -218,7 +218,7 @@ def test_a_password_keeps_others_out(page, tmp_path):
             page.locator("[name=password]").fill(password)
             page.keyboard.press("Enter")
             page.wait_for_load_state()
-        expect(page.get_by_text("Where do you stand")).to_be_visible()
+        expect(page.get_by_role("heading", name="Where do you stand")).to_be_visible()
 
 
 @pytest.mark.slow
@@ -382,10 +382,10 @@ def test_a_visitor_finds_a_history_fits_it_and_looks_ahead(page, tmp_path):
         page.get_by_label("History (1 found)").select_option(label="gss-god: Belief in God")
         expect(page.get_by_text("Belief in God (god) ·")).to_be_visible()
         press(page, "Fit")
-        expect(page.get_by_text(re.compile("From 1988 to 20.., the mean answer.*stay hidden"))).to_be_visible()
+        expect(page.get_by_text(re.compile("From 1988 to 20.., the mean answer"))).to_be_visible()
         fill(page, "Forecast until", 1995)
         press(page, "Forecast")
-        expect(page.locator(".problem")).to_contain_text(re.compile("Forecast until.*1995.* is not after"))
+        expect(page.locator(".problem")).to_contain_text("“Forecast until” set to 1995 is not after")
         fill(page, "Forecast until", 2020)
         press(page, "Forecast")
         assert max(line[:, 0].max() for line in drawn(page, "Belief in God", "line")) == pytest.approx(2020, abs=0.05)

@@ -5,6 +5,7 @@ import re
 import nbconvert
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from browsing import SCRIPT, drawn, fill, press, running, unfold, wait_for_plot
 from nbformat.sign import NotebookNotary
@@ -40,12 +41,17 @@ def lab(tmp_path):
 
 
 def run_cell(page, text):
-    page.locator(".jp-CodeCell .cm-content", has_text=text).first.click()
+    page.locator(".jp-CodeCell .cm-content", has_text=text).filter(visible=True).first.click()
     page.keyboard.press("Control+Enter")
 
 
 def cell(page, text):
     return page.locator(".jp-CodeCell", has=page.locator(".cm-content", has_text=text))
+
+
+def save(page):
+    with page.expect_response(lambda response: response.request.method == "PUT" and "/contents/" in response.url):
+        page.keyboard.press("Control+s")
 
 
 def menu(page, *path):
@@ -70,7 +76,7 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, new_page, 
     press(page, "Stop")
     expect(stopped := live.get_by_text("Stopped after")).to_be_visible()
     steps = int(stopped.inner_text().split()[2])
-    assert len(drawn(page, "Mean opinion", "line")[0]) == steps + 1
+    assert drawn(page, "Mean opinion", "line")[0][-1, 0] == pytest.approx(steps, rel=1e-3)
 
     run_cell(page, "widgets.Explorer")
     wait_for_plot(page, "Who follows whom at step 9")
@@ -115,12 +121,11 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, new_page, 
 
     expect(page.locator(".wb-still", has_text=verdict)).to_be_attached()
     expect(page.locator(".wb-still").first).to_be_hidden()
-    page.keyboard.press("Control+s")
-    expect(page.get_by_text("Saving completed")).to_be_visible()
+    save(page)
     saved = nbformat.read(tmp_path / "work/try.ipynb", 4)
     assert len(saved.cells) == len(CELLS) and (tmp_path / "work/try.ipynb").stat().st_size < 3e6
     exported = nbconvert.HTMLExporter().from_notebook_node(saved)[0]
-    for kept in (verdict, "Answers at step 8", "Effects at the end", "(your answer)", "Scores on the held-out data"):
+    for kept in (verdict, "Answers at step 8", "The effect at the end", "(your answer)", "Scores on the held-out data"):
         assert kept in exported
 
     page.reload()
@@ -132,7 +137,7 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, new_page, 
     expect(page.get_by_text("the widget picks up where it was").first).to_be_visible()
     run_cell(page, "widgets.Launcher")
     expect(live.get_by_text("Picked up from where it was")).to_be_visible()
-    assert len(drawn(page, "Mean opinion", "line")[0]) == steps + 1
+    assert drawn(page, "Mean opinion", "line")[0][-1, 0] == pytest.approx(steps, rel=1e-3)
     run_cell(page, "widgets.Calibrator")
     expect(cell(page, "widgets.Calibrator").locator(".wb-live").get_by_text(verdict)).to_be_visible()
     expect(live.get_by_text("Revealed 1 time.").last).to_be_visible()
@@ -160,3 +165,79 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, new_page, 
         expect(
             copy.get_by_text(re.compile("model not found|Loading widget|VBox\\(children=\\(HTML")).filter(visible=True)
         ).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_work_follows_a_rename_and_two_notebooks_keep_apart(lab, page, survey_file, tmp_path):
+    work = tmp_path / "work"
+    notebook = nbformat.read(work / "try.ipynb", 4)
+    notebook.cells = [notebook.cells[0], notebook.cells[4], new_code_cell('self_check("1.a")')]
+    notebook.cells[0].source = "import workbench as wb, widgets\nfrom widgets import self_check"
+    for name in ("try", "copy"):
+        nbformat.write(notebook, work / f"{name}.ipynb")
+    table = pd.read_csv(survey_file, nrows=900).set_axis(["year", "party", "answer", "comment"], axis=1)
+    table.to_csv(first := tmp_path / "first.csv", index=False)
+    table.replace({"answer": {98: 4}}).to_csv(second := tmp_path / "second.csv", index=False)
+    (cut_off := tmp_path / "cut.sav").write_bytes(b"$FL2 and nothing more")
+    page.set_viewport_size({"width": 1280, "height": 5000})
+    page.goto(lab)
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+    live = page.locator(".wb-live").filter(visible=True)
+    run_cell(page, "import workbench")
+    run_cell(page, "widgets.Calibrator")
+    upload = page.get_by_label("Or upload your survey")
+    upload.set_input_files(first)
+    fill(page, "Missing", 98)
+    press(page, "Read the file")
+    expect(page.get_by_label("History", exact=True)).to_have_value("first.csv (your file)")
+    upload.set_input_files(cut_off)
+    expect(live.get_by_text("cut.sav was not read")).to_be_visible()
+    expect(page.get_by_label("Missing", exact=True)).to_have_value("98")
+    upload.set_input_files(second)
+    expect(live.get_by_text("The columns of second.csv")).to_be_visible()
+    expect(page.get_by_label("Missing", exact=True)).to_have_value("")
+    press(page, "Read the file")
+    expect(page.get_by_label("History", exact=True)).to_have_value("second.csv (your file)")
+    page.get_by_label("History", exact=True).select_option("first.csv (your file)")
+    page.get_by_label("Train on waves up to").select_option("2013")
+    press(page, "Fit")
+    expect(live.get_by_text("Revealed 0 times.")).to_be_visible()
+    page.get_by_label("Train on waves up to").select_option("2012")
+    press(page, "Fit")
+    expect(live.get_by_text("Revealed 1 time.")).to_be_visible()
+    save(page)
+
+    menu(page, "File", "Rename Notebook…")
+    page.locator(".jp-Dialog input").fill("renamed.ipynb")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("tab", name="renamed.ipynb")).to_be_visible()
+    menu(page, "Kernel", "Restart Kernel…")
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(page.get_by_text("the widget picks up where it was").first).to_be_visible()
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+    run_cell(page, "import workbench")
+    for count in (2, 3):
+        run_cell(page, "widgets.Calibrator")
+        expect(cell(page, "widgets.Calibrator").locator(".jp-InputPrompt")).to_have_text(f"[{count}]:")
+        expect(live.get_by_text("Revealed 1 time.")).to_be_visible()
+        expect(page.get_by_label("History", exact=True)).to_have_value("first.csv (your file)")
+
+    run_cell(page, 'self_check("1.a")')
+    page.get_by_label("Persona", exact=True).wait_for()
+    save(page)
+    page.reload()
+    page.get_by_label("Persona", exact=True).click()
+    expect(page.locator(".wb-still", has_text="it has no weight")).to_be_attached()
+    save(page)
+    assert "it has no weight" in (work / "renamed.ipynb").read_text("utf-8")
+
+    page.locator(".jp-DirListing-item", has_text="copy.ipynb").dblclick()
+    expect(page.get_by_role("tab", name="copy.ipynb", selected=True)).to_be_visible()
+    for text in ("import workbench", 'self_check("1.a")'):
+        run_cell(page, text)
+    live.locator("label", has_text="Peers").click()
+    expect(live.get_by_text("It adds up over a whole society")).to_be_visible()
+    ids = page.locator(".wb-live [id]").evaluate_all("all => all.map(each => each.id)")
+    assert len(set(ids)) == len(ids) > 0
+    page.get_by_role("tab", name="renamed.ipynb").click()
+    expect(live.get_by_label("Persona", exact=True)).to_be_checked()

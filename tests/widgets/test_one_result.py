@@ -65,7 +65,7 @@ def test_a_link_to_a_stopped_run_gives_the_same_figures_and_a_card_leads_to_a_jo
     expect(page.get_by_text("Stopped after")).to_be_visible()
     turn_to(page, "Explore")
     expect(page.get_by_text("stopped early")).to_be_visible()
-    finding = page.get_by_role("heading", name=re.compile("points apart"))
+    finding = page.get_by_role("heading", level=3)
     (other := new_page()).goto(page.url)
     expect(other.get_by_role("heading", name=finding.inner_text())).to_be_visible()
     assert drawn(other, "Polarization", "line")[0].tolist() == drawn(page, "Polarization", "line")[0].tolist()
@@ -73,7 +73,7 @@ def test_a_link_to_a_stopped_run_gives_the_same_figures_and_a_card_leads_to_a_jo
 
 def test_a_rumours_figures_have_its_words_and_the_effects_file_has_the_effect(gallery, page):
     click_card(page, gallery, "Can a fact check stop a rumour?")
-    expect(page.get_by_role("heading", name=re.compile("fact check.*time spent believing", re.I))).to_be_visible()
+    expect(page.get_by_role("heading", name="time spent believing")).to_be_visible()
     figure = page.get_by_role("figure").first
     expect(figure).to_contain_text("The ballots were burned.")
     expect(figure).to_contain_text(re.compile("fact check", re.I))

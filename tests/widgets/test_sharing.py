@@ -51,7 +51,7 @@ def test_the_page_works_offline_and_holds_no_ones_row(arms, page, tmp_path):
     assert shares_of_b() == pytest.approx(expected, abs=6e-4)
 
     with page.expect_download() as download:
-        page.get_by_text("Download the data as CSV").click()
+        page.get_by_text("Download the answers as CSV").click()
     table = pd.read_csv(download.value.path(), encoding="utf-8-sig")
     assert list(table) == ["arm", "time", "group", "answer", "label", "share"]
     assert table["label"][1] == "maybe"

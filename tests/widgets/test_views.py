@@ -255,8 +255,9 @@ def test_auditing_again_keeps_the_intervention_and_a_bad_budget_spoils_nothing(t
     assert auditor.wait() is not first and "40-minute budget" in shown(auditor)
     assert first.interventions == auditor.audit.interventions == executed(auditor)["audit"].interventions != ()
     wb.save(first, tmp_path / "audit.nc")
+    assert first.conclusion in shown(Auditor(tmp_path / "audit.nc"))
     with pytest.raises(wb.WorkbenchError, match="saved audit"):
-        Auditor(wb.load(tmp_path / "audit.nc")).start()
+        Auditor(SAMPLES / "audit-v1.nc").start()
 
 
 def test_the_estimate_counts_only_what_the_model_has_not_answered():
@@ -360,7 +361,7 @@ def test_held_out_waves_stay_hidden_and_every_look_is_counted(fit, tmp_path):
 
     def is_on_show():
         has_scores = "relative to no change" in shown(calibrator)
-        heights = np.concatenate([values for mark in calibrator._chart.drawing.marks for values in mark.ys])
+        heights = np.concatenate([values for mark in calibrator._charts[0].drawing.marks for values in mark.ys])
         assert np.isclose(heights, last_wave, atol=1e-9, rtol=0).any() == has_scores
         return has_scores
 

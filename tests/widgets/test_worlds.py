@@ -12,6 +12,7 @@ import workbench as wb
 from widgets import Explorer, InterventionLab, Launcher
 from widgets.forms.study_forms import kinds
 from widgets.toolkit.controls import Menu
+from workbench.reports.pages import as_page
 from workbench.reports.verifying import verdicts as verify
 
 SMALL = {
@@ -86,6 +87,8 @@ def test_a_what_if_stays_with_its_own_thread(scripted):
     assert "a further reply" not in shown(explorer)
     enter(explorer, "Thread", first)
     assert "As it might have gone" in shown(explorer)
+    [written] = wb.measures.threads(explorer.what_if.treated).query("thread == 0")["text"][-1:]
+    assert "As it might have gone" in as_page(explorer._report) and written in as_page(explorer._report)
 
 
 def test_a_page_leaves_out_posts_by_the_users_own_people(scripted, tmp_path):
@@ -121,7 +124,7 @@ def test_a_visitor_asks_what_if_in_a_thread_and_audits(page, tmp_path):
         press(page, "What if?")
         expect(page.locator(".post.new")).to_contain_text("Moderator")
         written = page.locator(".post.new").first.inner_text()
-        assert b"Moderator" in downloaded(page, re.compile("^Save$"))[1]
+        assert b"The posts are left out" in downloaded(page, re.compile("^Save$"))[1]
         page.reload()
         expect(page.locator(".post.new").first).to_have_text(written, use_inner_text=True)
         expect(page.get_by_role("button", name="Test against history")).to_have_count(0)

@@ -57,10 +57,11 @@ def table(rows: pd.DataFrame) -> Markup:
     def line(name: str, texts: Iterable[str]) -> Markup:
         # Inline, since a notebook's own style would set words flush right.
         cell = Markup('<{0} class="{1}" style="text-align:left" data-heading="{2}">{3}</{0}>')
-        pairs = zip(shown.columns, texts, strict=True)
-        return tag(
-            "tr", joined(*(cell.format(name, "short" if len(text) <= 14 else "", head, text) for head, text in pairs))
-        )
+        cells = []
+        for head, text in zip(shown.columns, texts, strict=True):
+            content = tag("span", text, f"verdict {text}") if (name, head) == ("td", "Verdict") else text
+            cells.append(cell.format(name, "short" if len(text) <= 14 else "", head, content))
+        return tag("tr", joined(*cells))
 
     head, body = line("th", shown.columns), joined(*(line("td", row) for row in shown.itertuples(index=False)))
     return tag(

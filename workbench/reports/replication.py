@@ -170,7 +170,8 @@ def _fill(folder: Path, result: Result, audit: Audit | None, with_people: bool) 
         mismatch = _mismatch(result, audit) if audit else ""
         audit = audit or _quick_audit(result)
         write(audit, folder / "audit.md")
-    _write(folder / "methods.md", _methods(report, studies, None if mismatch else audit))
+    checks = audit and f"{audit.how_checked} The checks use runs of their own, whose figures are in audit.md."
+    _write(folder / "methods.md", _methods(report, studies, mismatch or checks or ""))
     _write(folder / "citations.md", _citations(report, list(pack.models)))
     shutil.copyfile(bundled("datasets", "SOURCES.md"), folder / "data-sources.md")
     _write(folder / "versions.txt", _versions(pack))
@@ -238,14 +239,13 @@ def _write_figures_and_tables(folder: Path, report: Report) -> None:
         write(rows, folder / f"{file_name(name)}.csv")
 
 
-def _methods(report: Report, studies: list[Study], audit: Audit | None) -> str:
+def _methods(report: Report, studies: list[Study], checks: str) -> str:
     how = f"We used Society Workbench {metadata.version('society-workbench')}."
     if studies:
         how = how_simulated(studies[0], any(study.needs_model for study in studies))
     paragraphs = ["A draft, to check and put in your own words.", " ".join([how, *report.about, report.finding])]
     paragraphs += [" ".join(map(str, part)) for title, part in report.appendix.items() if title.startswith("How ")]
-    if audit:
-        paragraphs.append(f"{audit.how_checked} The checks use runs of their own, whose figures are in audit.md.")
+    paragraphs += filter(None, [checks])
     limits = points([report.trust, *report.warnings, *report.notes])
     return "\n\n".join(["# Methods", *map(escaped, paragraphs), "## Limits to state", limits]) + "\n"
 
@@ -261,9 +261,7 @@ def _citations(report: Report, models: list[str]) -> str:
 
 def _versions(pack: packs.Pack) -> str:
     """For `pip install -r`."""
-    needed = [
-        re.split(r"[^\w.-]", each)[0] for each in metadata.requires("society-workbench") or () if "extra" not in each
-    ]
+    needed = [re.split(r"[^\w.-]", each)[0] for each in metadata.requires("society-workbench") or () if ";" not in each]
     about = [f"Society Workbench {metadata.version('society-workbench')}"]
     about += [f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"]
     about += [

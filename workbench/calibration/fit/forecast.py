@@ -155,7 +155,8 @@ def predicted(fit: Posterior, until: Any, *, population: bool, noise: bool, inte
         "backtests": record,
     }
     draws = together(fit, draws) if population else draws
-    draws = draws.rename("share" if source.is_a_survey else "estimate")
+    # In the order in which a file gives them back, so that sums round alike.
+    draws = draws.astype(float, order="C").rename("share" if source.is_a_survey else "estimate")
     return draws.assign_attrs(about | ({"caveat": _caveat(fit, treated)} if treated else {}))
 
 

@@ -26,7 +26,7 @@ def weights_of(table: Table, name: str | bool | None, decimal: str | None) -> pd
     """Each row's weight, after dropping the rows that have none. False declines a column that looks like weights."""
     if name is None and (likely := [column for column in table.names if _WEIGHT.fullmatch(key(column))]):
         raise WorkbenchError(
-            f"The column {likely[0]!r} looks like weights, and leaving those out can bias every share. To use it, pass "
+            f"The column {likely[0]!r} looks like weights, and leaving those out can bias every share. To weight, use "
             f"{Setting('weight', likely[0])}. To go without, use {Setting('weight', False)}."
         )
     if not name:

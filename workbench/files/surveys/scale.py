@@ -116,7 +116,7 @@ def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict
     if used := [str(code) for code in suspects if str(code) in seen]:
         described = [f"{code} ({labels[code]})" if code in labels else code for code in used]
         error = LikelyMissingError(
-            f"The column {column.name!r} has {' and '.join(described)}: likely missing codes. If so, pass "
+            f"The column {column.name!r} has {' and '.join(described)}: likely missing codes. If so, use "
             f"{Setting('missing', _as_typed(used))}. If they are real answers, list the whole scale with "
             f"{Setting('scale')}."
         )
@@ -132,7 +132,7 @@ def _inferred(column: pd.Series, keys: pd.Series, valid: list[str], labels: dict
         return []
     if _skips_codes(codes, labels, answered=keys.isin(list(map(str, codes))).sum()):
         raise WorkbenchError(
-            f"The codes in {column.name!r} have gaps. If these are all the answers, pass "
+            f"The codes in {column.name!r} have gaps. If these are all the answers, use "
             f"{Setting('scale', _as_typed(codes))}. If no one chose those between, list them there too."
         )
     return [str(code) for code in range(codes[0], codes[-1] + 1)]

@@ -22,7 +22,7 @@ def read(table: Table, cells: pd.DataFrame, options: Options, *, wide: bool) -> 
         counts = next((name for name in ("count", options.n, "n") if name in table), "share")
         if counts in table and options.unit is None and options.n is None:
             doubt = (
-                f"The column {table.column(counts, '').name!r} was taken for counts. If each row is one person, pass "
+                f"The column {table.column(counts, '').name!r} was taken for counts. If each row is one person, use "
                 f"{Setting('unit', 'respondent')}."
             )
             table.notes.append(doubt)
