@@ -8,7 +8,9 @@ Examples
 ('replicate', 'step', 'agent')
 """
 
+import gc
 import os
+from typing import Any
 
 import lazy_loader
 
@@ -16,4 +18,15 @@ import lazy_loader
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 # The public names are listed in __init__.pyi. Each loads on first use, so that importing the package is instant.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> Any:
+    # Imports make no garbage, yet looking for it would take a fifth of their time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _load(name)
+    finally:
+        if was_collecting:
+            gc.enable()

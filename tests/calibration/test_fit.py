@@ -7,6 +7,7 @@ import workbench as wb
 from workbench.calibration.checks.scores import crps
 from workbench.calibration.evidence.alignment import training_waves
 from workbench.calibration.inference import nuts
+from workbench.calibration.inference.weights import pareto_k
 
 
 def test_shapes(fit):
@@ -59,7 +60,8 @@ def test_the_posterior_opens_in_arviz(fit):
 
 @pytest.mark.parametrize("shape", [0.2, 0.9])
 def test_pareto_k_finds_a_known_tail(shape):
-    assert nuts.pareto_k(np.log(stats.genpareto(shape).rvs(200_000, random_state=0))) == pytest.approx(shape, abs=0.1)
+    assert pareto_k(np.log(stats.genpareto(shape).rvs(200_000, random_state=0))) == pytest.approx(shape, abs=0.1)
+    assert all(pareto_k(np.random.default_rng(0).normal(0, spread, 65_536)) > 1 for spread in (30, 3000))
 
 
 def test_crps_of_a_normal_matches_its_closed_form():
@@ -84,3 +86,14 @@ def test_a_history_that_cannot_be_fitted(small_study, early_ideology, selection,
 def test_a_month_or_a_year_as_origin_is_meant_whole():
     weekly = wb.history("covid-approval")
     assert [training_waves(weekly, origin) for origin in ("2020-02-10", "2020-02", 2020)] == [2, 4, 48]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spread", [0.3, 1, 2, 3, 6])
+def test_pareto_k_agrees_with_arviz(spread):
+    import arviz
+
+    if not hasattr(arviz, "psislw"):
+        pytest.skip("ArviZ 1 has moved it")
+    log_weights = np.random.default_rng(0).normal(0, spread, 65_536)
+    assert pareto_k(log_weights) == pytest.approx(float(arviz.psislw(log_weights.copy())[1]), abs=0.05, rel=0.15)

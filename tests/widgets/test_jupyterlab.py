@@ -233,6 +233,7 @@ def test_work_follows_a_rename_and_two_notebooks_keep_apart(lab, page, survey_fi
 
     page.locator(".jp-DirListing-item", has_text="copy.ipynb").dblclick()
     expect(page.get_by_role("tab", name="copy.ipynb", selected=True)).to_be_visible()
+    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").filter(visible=True)).to_be_visible()
     for text in ("import workbench", 'self_check("1.a")'):
         run_cell(page, text)
     live.locator("label", has_text="Peers").click()

@@ -35,7 +35,9 @@ PARTS = {
     "accuracy": CachePart(
         ("accuracy",), r"accuracy/[0-9a-f]{16}\.json", "`workbench benchmark --people` would have to be run again"
     ),
-    "banks": CachePart(("banks",), r"banks/[0-9a-f]{24}/\d+-[0-9a-f]{12}\.nc", "calibration runs would be made again"),
+    "banks": CachePart(
+        ("banks",), r"banks/[0-9a-f]{24}/\d+-[0-9a-f]{12}\.nc", "calibration runs and rehearsals would be made again"
+    ),
     "models": CachePart(
         ("models", "downloads"),
         rf"models/({_REPOSITORY}--[\w.-]+--[\w-]+|lora-[0-9a-f]{{16}}-[\w-]+)\.gguf"

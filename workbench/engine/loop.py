@@ -14,6 +14,9 @@ from workbench.language.packs import OutsideThePack, Pack
 from workbench.language.sources import Sources
 from workbench.progress import caution, keeping_cautions
 
+# Part of the key of whatever is stored of runs for reuse. Raise it with any change to what a study simulates.
+SIMULATOR_VERSION = 2
+
 
 class Replicate:
     """A world together with the interventions that act on it."""

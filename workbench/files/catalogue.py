@@ -84,7 +84,7 @@ def topic_of(name: str) -> dict[str, Any] | None:
         return None
     history = bundled_history(name)
     labels = history["label"].values.tolist()
-    return {"question": history.attrs["question"], "labels": labels, "pairs": pairs, "history": name}
+    return {"question": history.attrs["question"], "labels": labels, "pairs": pairs, "history": name, "language": "en"}
 
 
 @functools.cache

@@ -9,6 +9,7 @@ import xarray as xr
 
 from workbench.calibration.emulator.space import Space
 from workbench.engine import dotted, loop
+from workbench.engine.loop import SIMULATOR_VERSION
 from workbench.engine.study import Study
 from workbench.errors import WorkbenchError
 from workbench.experiments.execution import each
@@ -17,8 +18,6 @@ from workbench.files.migrations import ROOT
 from workbench.files.netcdf import read_groups, write_groups
 from workbench.files.places import cache_folder
 
-# Part of every bank's key. Raise it with any change to what a study simulates.
-SIMULATOR_VERSION = 2
 _NOT_IN_A_RUN = (
     *("simulator.workers", "simulator.record", "simulator.replicates"),
     *(f"evaluation.{name}" for name in ("claim", "bank", "draws", "discrepancy", "learned", "fixed")),
@@ -102,7 +101,8 @@ def build_runs(
 
 def _key(study: Study, readings: Sequence[BankReading]) -> str:
     """On the whole study, less the few settings that say how to run or fit it, so that a new one is never missed."""
-    usual = {key: dotted.get(Study(), key) for key in _NOT_IN_A_RUN}
+    plain = Study()
+    usual = {key: dotted.get(plain, key) for key in _NOT_IN_A_RUN}
     if study.evaluation.probes or (study.needs_model and loop.asks_model(study)):
         study.model.loaded()  # Fetched now, since until then it has no digest.
     return key_of(

@@ -17,7 +17,6 @@ from workbench.engine.priors import Prior
 from workbench.progress import progress
 
 CHAINS = 2
-_FEWEST_WEIGHTS = 25
 _compiling = threading.Lock()  # PyTensor's compiler is not safe across threads.
 
 
@@ -164,23 +163,6 @@ def to_arviz(posterior: xr.Dataset) -> Any:
     if "diverging" in posterior.coords:
         groups["sample_stats"] = posterior["diverging"].reset_coords(drop=True).to_dataset(name="diverging")
     return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xr.DataTree.from_dict(groups)
-
-
-def pareto_k(log_weights: np.ndarray) -> float:
-    """The shape of the weights' upper tail. Above 0.7 they are unreliable."""
-    log_weights = log_weights[np.isfinite(log_weights)]
-    if len(log_weights) < _FEWEST_WEIGHTS:
-        return np.inf
-    if np.ptp(log_weights) < 1e-9:
-        return 0.0  # Equal weights have no tail.
-    with quiet_pymc():
-        import arviz
-
-        if arviz.__version__.startswith("0."):
-            return float(arviz.psislw(log_weights.copy())[1])
-        from arviz_stats.base import array_stats
-
-        return float(array_stats.psislw(-log_weights)[1])  # It takes log-likelihoods, which are minus the weights.
 
 
 def chain_health(posterior: xr.Dataset) -> tuple[float, float]:

@@ -27,6 +27,7 @@ _FREEDOM = 5
 POINTS = 65_536
 HIGHEST_K = 0.7
 FEWEST_EFFECTIVE = 400
+_FEWEST_WEIGHTS = 25
 _NOTICE_OUTSIDE, _REFUSE_OUTSIDE = 0.03, 0.25
 _points: weakref.WeakKeyDictionary[Problem, "Points"] = weakref.WeakKeyDictionary()
 
@@ -162,12 +163,27 @@ def posterior_under(problem: Problem, priors: Mapping[str, Prior]) -> xr.Dataset
     return nuts.sample(problem, priors).assign_attrs(method="refitted", **health) if posterior is None else posterior
 
 
+def pareto_k(log_weights: np.ndarray) -> float:
+    """The shape of the weights' upper tail, as in Vehtari and others (2024). Above 0.7 they are unreliable."""
+    log_weights = np.sort(log_weights[np.isfinite(log_weights)])
+    if len(log_weights) < _FEWEST_WEIGHTS:
+        return np.inf
+    length = int(min(len(log_weights) / 5, 3 * np.sqrt(len(log_weights))))
+    cutoff, *tail = np.exp(log_weights[-length - 1 :] - log_weights[-1])
+    excess = np.array(tail) - cutoff
+    if excess.max() < 1e-9:
+        return 0.0  # Equal weights have no tail.
+    # ArviZ has this too, but takes longer to import than a whole fit takes.
+    typical = np.median(excess)
+    return float(stats.genpareto.fit(excess / typical, 0.5, floc=0, scale=1)[0]) if typical > 1e-100 else np.inf
+
+
 def reweighted(problem: Problem, priors: Mapping[str, Prior]) -> tuple[xr.Dataset | None, dict[str, float]]:
     """The posterior, or None if the weights cannot be trusted; and the figures that decided it."""
     points = points_of(problem)
     log_weights = points.log_weights(priors)
     weights = softmax(log_weights) if np.isfinite(log_weights).any() else np.ones(1)
-    health = {"pareto_k": nuts.pareto_k(log_weights), "effective_size": effective_size(weights)}
+    health = {"pareto_k": pareto_k(log_weights), "effective_size": effective_size(weights)}
     if (
         health["pareto_k"] > HIGHEST_K
         or health["effective_size"] < FEWEST_EFFECTIVE

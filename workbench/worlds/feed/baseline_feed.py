@@ -5,15 +5,24 @@ may move a society that starts from a survey.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import xarray as xr
 
+from workbench.engine.loop import SIMULATOR_VERSION
 from workbench.engine.scenario import resolved_groups
 from workbench.engine.study import Study
+from workbench.errors import WorkbenchError
 from workbench.files.keys import key_of
+from workbench.files.migrations import ROOT
+from workbench.files.netcdf import read_groups, write_groups
+from workbench.files.places import cache_folder
+from workbench.language.sources import Sources
 from workbench.worlds.feed.core import FeedState
 from workbench.worlds.feed.settings import FeedStudy, Lasting
 from workbench.worlds.feed.timeline import observe
@@ -46,17 +55,37 @@ def usual_feeds(study: FeedStudy, build: Callable[[FeedStudy, int], FeedState]) 
     if study.model.needs.fresh_answers:
         changes["model.mind"] = "distilled"
     still = study.replace(changes)
-    return _rehearsed(still.model_dump_json(), build, key_of(still))
+    return _stored(still.model_dump_json(), build, key_of(SIMULATOR_VERSION, still))
+
+
+@contextmanager
+def unrehearsed() -> Iterator[None]:
+    """Worlds that are built within the block take no rehearsal, and so are good only for trials."""
+    token = _rehearsing.set(True)
+    try:
+        yield
+    finally:
+        _rehearsing.reset(token)
 
 
 @functools.lru_cache(maxsize=256)
-def _rehearsed(settings: str, build: Callable[[FeedStudy, int], FeedState], key: str) -> np.ndarray:
-    """`key` tells apart two studies that use one name for different models or code."""
-    token = _rehearsing.set(True)
-    try:
-        world = build(cast(FeedStudy, Study.model_validate_json(settings)), 0)
-    finally:
-        _rehearsing.reset(token)
+def _stored(settings: str, build: Callable[[FeedStudy, int], FeedState], key: str) -> np.ndarray:
+    """A rehearsal takes longer than a run of most studies. `key` tells apart models or code that have one name."""
+    if not Sources.now().recordings:  # A pack must hold whatever the rehearsal asks.
+        with suppress(WorkbenchError):
+            return read_groups(_file_for(key))[ROOT]["diet"].values
+    with unrehearsed():
+        diet = _rehearsed(build(cast(FeedStudy, Study.model_validate_json(settings)), 0))
+    with suppress(WorkbenchError):
+        write_groups({ROOT: xr.Dataset({"diet": (("group", "ingredient"), diet)})}, _file_for(key))
+    return diet
+
+
+def _file_for(key: str) -> Path:
+    return cache_folder("banks", key[:24]) / f"0-{key[24:36]}.nc"
+
+
+def _rehearsed(world: FeedState) -> np.ndarray:
     home, total = world.agents.home, np.zeros((len(world.groups), 4))
     for step in range(_SETTLING + _MEASURED):
         world.prepare()

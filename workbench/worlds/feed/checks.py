@@ -20,6 +20,7 @@ from workbench.machine import has_room, memory_bytes
 from workbench.progress import caution
 from workbench.words import listed
 from workbench.worlds.description import Description
+from workbench.worlds.feed.baseline_feed import unrehearsed
 from workbench.worlds.feed.footprint import bytes_needed
 from workbench.worlds.feed.instrument import TEST_FEEDS
 from workbench.worlds.feed.interventions.feeds import check_has_hostile_posts
@@ -153,6 +154,7 @@ def _check_size(study: FeedStudy) -> None:
         )
 
 
+@unrehearsed()
 def work_left(study: FeedStudy) -> tuple[float, dict[str, float]]:
     """From a few timed steps of a small society, and the requests that the model has yet to answer."""
     simulator, agents, needs = study.simulator, study.scenario.agents, study.model.needs
