@@ -24,6 +24,8 @@ def test_the_command_line_names_its_own_option(tmp_path):
     TABLE.to_csv(tmp_path / "poll.csv", index=False)
     said = command("history", tmp_path / "poll.csv", "--out", tmp_path / "poll.nc").stderr
     assert "--missing=98" in said and "missing=[" not in said
+    said = command("calibrate", "opinion-change", tmp_path / "poll.csv", "--out", tmp_path / "fit.nc").stderr
+    assert "first with `workbench history" in said and "--missing=98" in said
 
 
 def test_the_users_own_text_is_never_reworded():

@@ -57,3 +57,8 @@ def test_such_a_fit_simulates_and_predicts_at_draws_from_its_posterior(dosed):
     assert gains.mean().item() == pytest.approx(exact().mean(), abs=0.12)
     ahead = dosed.predict(6, intervention=wb.interventions.Set({"environment.dose": 1}))
     assert ahead.isel(time=-1).mean().item() == pytest.approx(6 * exact().mean(), rel=0.2)
+
+
+def test_its_only_experiment_is_predicted_from_the_prior_when_left_out(dosed):
+    [row] = dosed.leave_one_out().to_dict("records")
+    assert (row["low"], row["high"]) == pytest.approx(stats.norm(0, np.hypot(2 * PRIOR_SD, SE)).interval(0.9), abs=0.3)

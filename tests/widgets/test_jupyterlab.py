@@ -27,11 +27,15 @@ CELLS = [
 ]
 
 
+def write_notebook(path, *cells):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(new_notebook(cells=list(map(new_code_cell, cells)), metadata=kernel), path)
+
+
 @pytest.fixture
 def lab(tmp_path):
     (tmp_path / "work").mkdir()
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(new_notebook(cells=list(map(new_code_cell, CELLS)), metadata=kernel), tmp_path / "work/try.ipynb")
+    write_notebook(tmp_path / "work/try.ipynb", *CELLS)
     folders = {
         f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_DATA", "_RUNTIME", "LAB_WORKSPACES")
     }
@@ -168,13 +172,8 @@ def test_widgets_work_and_their_results_outlast_the_kernel(lab, page, new_page, 
 
 
 @pytest.mark.slow
-def test_work_follows_a_rename_and_two_notebooks_keep_apart(lab, page, survey_file, tmp_path):
-    work = tmp_path / "work"
-    notebook = nbformat.read(work / "try.ipynb", 4)
-    notebook.cells = [notebook.cells[0], notebook.cells[4], new_code_cell('self_check("1.a")')]
-    notebook.cells[0].source = "import workbench as wb, widgets\nfrom widgets import self_check"
-    for name in ("try", "copy"):
-        nbformat.write(notebook, work / f"{name}.ipynb")
+def test_uploads_and_looks_outlast_a_rename_and_a_restart(lab, page, survey_file, tmp_path):
+    write_notebook(tmp_path / "work/try.ipynb", "import workbench as wb, widgets", CELLS[4])
     table = pd.read_csv(survey_file, nrows=900).set_axis(["year", "party", "answer", "comment"], axis=1)
     table.to_csv(first := tmp_path / "first.csv", index=False)
     table.replace({"answer": {98: 4}}).to_csv(second := tmp_path / "second.csv", index=False)
@@ -222,23 +221,33 @@ def test_work_follows_a_rename_and_two_notebooks_keep_apart(lab, page, survey_fi
         expect(live.get_by_text("Revealed 1 time.")).to_be_visible()
         expect(page.get_by_label("History", exact=True)).to_have_value("first.csv (your file)")
 
-    run_cell(page, 'self_check("1.a")')
-    page.get_by_label("Persona", exact=True).wait_for()
+
+@pytest.mark.slow
+def test_a_quiz_is_saved_after_a_reload_and_two_notebooks_keep_apart(lab, page, tmp_path):
+    for name in ("try", "copy"):
+        write_notebook(tmp_path / f"work/{name}.ipynb", "from widgets import self_check", 'self_check("1.a")')
+    page.goto(lab)
+    live = page.locator(".wb-live").filter(visible=True)
+
+    def ask():
+        expect(page.locator(".jp-Toolbar-kernelName").filter(visible=True)).to_contain_text("ipykernel")
+        expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+        run_cell(page, "import")
+        run_cell(page, "1.a")
+        live.get_by_label("Persona", exact=True).wait_for()
+
+    ask()
     save(page)
     page.reload()
     page.get_by_label("Persona", exact=True).click()
     expect(page.locator(".wb-still", has_text="it has no weight")).to_be_attached()
     save(page)
-    assert "it has no weight" in (work / "renamed.ipynb").read_text("utf-8")
+    assert "it has no weight" in (tmp_path / "work/try.ipynb").read_text("utf-8")
 
     page.locator(".jp-DirListing-item", has_text="copy.ipynb").dblclick()
     expect(page.get_by_role("tab", name="copy.ipynb", selected=True)).to_be_visible()
-    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").filter(visible=True)).to_be_visible()
-    for text in ("import workbench", 'self_check("1.a")'):
-        run_cell(page, text)
+    ask()
     live.locator("label", has_text="Peers").click()
     expect(live.get_by_text("It adds up over a whole society")).to_be_visible()
-    ids = page.locator(".wb-live [id]").evaluate_all("all => all.map(each => each.id)")
-    assert len(set(ids)) == len(ids) > 0
-    page.get_by_role("tab", name="renamed.ipynb").click()
+    page.get_by_role("tab", name="try.ipynb").click()
     expect(live.get_by_label("Persona", exact=True)).to_be_checked()

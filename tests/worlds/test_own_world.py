@@ -46,7 +46,7 @@ def test_the_tutorial_runs_in_a_notebook_on_the_real_model(tmp_path):
     assert list(wb.measures.outcomes(run)) == ["guilty", "agreement"]
     assert re.search(r"Agent \d+ \(.*\) says \(side (guilty|innocent)\): “", wb.action_log(run))
     wb.export.write(run, tmp_path / "juries.html")
-    with pytest.raises(wb.WorkbenchError, match="run the cell that registers it"):
+    with pytest.raises(wb.WorkbenchError, match="run the Python that registers it"):
         wb.counterfactual(run, [])
 
 

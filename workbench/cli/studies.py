@@ -73,7 +73,13 @@ def calibrate(
     train_until: Annotated[str | None, typer.Option(help="The last year, date or wave that the fit may see.")] = None,
 ) -> None:
     """Fit a study to a survey history, score it on the later waves, and save the fit."""
-    fit = wb.calibrate(wb.study(study, parsed(overrides)), wb.history(history), train_until=train_until)
+    try:
+        survey = wb.history(history)
+    except wb.WorkbenchError as error:
+        if error.setting:
+            raise error.within("Read this file first with `workbench history FILE --out history.nc`. ") from None
+        raise
+    fit = wb.calibrate(wb.study(study, parsed(overrides)), survey, train_until=train_until)
     wb.save(fit, out)
     typer.echo(f"{fit}\nSaved {out}")
 

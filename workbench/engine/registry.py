@@ -100,7 +100,7 @@ def lookup(kind: str, name: str) -> Entry:
     if (kind, name) not in entries:
         hint = f"{suggest(name, names(kind))} " if names(kind) else ""
         raise WorkbenchError(
-            f"There is no {kind} {name!r}. {hint}If it is your own, run the cell that registers it first."
+            f"There is no {kind} {name!r}. {hint}If it is your own, run the Python that registers it first."
         )
     return entries[kind, name]
 

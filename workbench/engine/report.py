@@ -34,7 +34,8 @@ class Figure:
     Parameters
     ----------
     plot
-        The name of a function of `wb.plots`, or your own function that returns what one of those does.
+        The name of a function of `wb.plots`, or a function of your own that calls one and returns its figure.
+        "intervals" draws any table with `mean`, `low` and `high`, and "measure" any values over time.
     arguments, options
         What to give it.
 

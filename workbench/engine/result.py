@@ -6,13 +6,14 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from workbench.engine.clock import moment_label
@@ -21,6 +22,7 @@ from workbench.engine.report import SMALLEST_GROUP, Figure, Report
 from workbench.engine.study import Study, stored_study
 from workbench.errors import WorkbenchError, check_known
 from workbench.files.histories import history_table
+from workbench.files.markup import without_index
 from workbench.files.migrations import ROOT
 from workbench.words import counted, listed
 
@@ -40,8 +42,8 @@ class CannotReplay(WorkbenchError):
 class Result:
     """The base of every result. Subclass it as a dataclass, give it a `kind`, and write `report` and `replay`.
 
-    It then prints, shows in a notebook, and works with `wb.save`, `wb.load` and all of `wb.export`. Its fields may hold
-    plain data, studies, pandas tables, xarray objects and other results.
+    It then prints, shows in a notebook, and works with `wb.save`, `wb.load` and all of `wb.export`. A field may hold
+    a study, a pandas table, an array, an xarray object, another result, or plain data with its whole type annotated.
 
     Examples
     --------
@@ -77,8 +79,10 @@ class Result:
         return self.report()
 
     def tidy(self, part: str | None = None) -> pd.DataFrame:
-        """One observation in each row, for `wb.export.table`. By default, the numbers behind its report."""
-        data = self.report().numbers or {"data": pd.DataFrame()}
+        """One observation in each row, for `wb.export.table`. By default, its report's numbers, or a table by title."""
+        report = self.report()
+        tables = {title: without_index(rows) for title, rows in report.tables.items()}
+        data = {**(report.numbers or {"data": pd.DataFrame()}), **tables}
         return data[chosen_part(part, list(data))]
 
     def replay(self) -> Any:
@@ -89,7 +93,8 @@ class Result:
         """Whether a replay comes out the same."""
         saved, again = self.to_groups(), result_of(self.replay()).to_groups()
         if differing := [name.replace(ROOT, "figures") for name in saved if not _alike(saved[name], again.get(name))]:
-            advice = "If it used a language model, its answer pack (--pack) rules that out."
+            uses_a_model = any(study.needs_model for study in self.studies)
+            advice = "Has the model, or the release, changed?" if uses_a_model else "Is every random draw seeded?"
             yield Verdict(False, f"{self.kind}: a replay differs in its {listed(differing, 'and')}. {advice}")
         else:
             yield Verdict(True, f"{self.kind}: the same.")
@@ -129,7 +134,9 @@ class Result:
         """All that its file holds."""
         groups, parts = Groups(), {}
         for name in self._field_names():
-            parts[name], own = _stored(getattr(self, name))
+            parts[name], own = _stored(value := getattr(self, name))
+            if is_own(type(self)) and parts[name][0] == "plain":
+                _check_it_comes_back(name, value, parts[name][1], get_type_hints(type(self))[name])
             groups |= {name if key == ROOT else f"{name}.{key}": group for key, group in own.items()}
         return {ROOT: xr.Dataset(attrs={"kind": self.kind, "fields": json.dumps(parts)})} | groups
 
@@ -174,7 +181,7 @@ class Data(Result):
         if attrs.get("kind") != "history":
             sizes = ", ".join(f"{dim} ({size:,})" for dim, size in data.sizes.items())
             names = listed(list(map(str, data.data_vars)) or ["nothing"], "and")
-            trust = "These are bare numbers. The result that they came from says how far to trust them."
+            trust = "These are bare numbers, such as a slice of a result. Only the whole says how far to trust them."
             private = "These numbers may be single people's." if "agent" in data.dims else ""
             return Report("A dataset", f"It holds {names}, over {sizes or 'no dimension'}.", trust, private=private)
         shown = data.assign(share=data["share"].where(data["n"] >= SMALLEST_GROUP))
@@ -231,8 +238,8 @@ def result_from(groups: Groups) -> Any:
     kind = _kind_named(root.attrs.get("kind"))
     if kind is None and "fields" in root.attrs:
         raise WorkbenchError(
-            f"The file holds a {root.attrs['kind']!r:.40}, which is no kind of result here. If it is your own, run the "
-            "cell that defines it first; or else upgrade society-workbench."
+            f"The file holds a {root.attrs['kind']!r:.40}, which is no kind of result here. If it is your own, load it "
+            "in Python after the code that defines it; or else upgrade society-workbench."
         )
     return root if kind is None else kind.from_groups(groups).held
 
@@ -297,14 +304,37 @@ def _stored(value: Any) -> tuple[tuple[str, Any], Groups]:
     if isinstance(value, pd.DataFrame):
         levels = [value.index.get_level_values(level) for level in range(value.index.nlevels)]
         columns = [*levels, *(column for _, column in value.items())]
-        rows = xr.Dataset({f"column_{number}": ("row", each.to_numpy()) for number, each in enumerate(columns)})
-        return ("table", [list(value.index.names), value.columns.tolist()]), {ROOT: rows}
+        rows, others = xr.Dataset(), {}
+        for number, each in enumerate(columns):
+            if isinstance(each.dtype, np.dtype) and each.dtype.kind in "biufMm":
+                rows[f"column_{number}"] = "row", each.to_numpy()
+            else:  # netCDF has no gaps in text, no categories and no time zones.
+                column = pd.DataFrame({"values": each.astype(object).array if each.dtype == "str" else each.array})
+                others[f"column_{number}"] = column.to_json(orient="table", index=False, double_precision=15)
+        return ("table", [list(value.index.names), value.columns.tolist(), others]), {ROOT: rows}
     if isinstance(value, Study):
         return ("study", value.model_dump(mode="json")), {}
-    if isinstance(value, pd.Series | pd.Index):
-        raise WorkbenchError("A result cannot store a pandas Series. Keep it as a table, with to_frame().")
-    plain = to_jsonable_python(value, inf_nan_mode="constants", fallback=lambda number: number.item())
-    return ("plain", plain), {}
+    return ("plain", to_jsonable_python(value, inf_nan_mode="constants", fallback=_as_number)), {}
+
+
+def _as_number(value: Any) -> Any:
+    if not isinstance(value, np.generic):
+        raise WorkbenchError(
+            f"A result cannot store this {type(value).__name__}. Give each table, array or result a field of its own, "
+            "and keep a Series as a table, with to_frame()."
+        )
+    return value.item()
+
+
+def _check_it_comes_back(name: str, value: Any, plain: Any, annotation: Any) -> None:
+    """JSON has no tuples, dates or keys that are numbers, so only a field's annotation can bring them back."""
+    try:
+        np.testing.assert_equal(_restored("plain", json.loads(json.dumps(plain)), {}, annotation), value)
+    except (AssertionError, ValidationError):
+        raise WorkbenchError(
+            f"The field {name!r} would not load as it is now. Annotate it with the whole type of what it holds, such "
+            "as dict[int, float] or list[datetime.date]."
+        ) from None
 
 
 def _restored(form: str, plain: Any, groups: Groups, annotation: Any) -> Any:
@@ -316,8 +346,10 @@ def _restored(form: str, plain: Any, groups: Groups, annotation: Any) -> Any:
         case "numbers":
             return groups[ROOT]["values"].values
         case "table":
-            levels, names = plain
-            table = pd.DataFrame({number: groups[ROOT][f"column_{number}"] for number in range(len(levels + names))})
+            levels, names, others = plain
+            columns = {name: each.values for name, each in groups[ROOT].items()}
+            columns |= {name: pd.read_json(StringIO(each), orient="table")["values"] for name, each in others.items()}
+            table = pd.DataFrame({number: columns[f"column_{number}"] for number in range(len(levels + names))})
             return table.set_index(list(range(len(levels)))).rename_axis(levels).set_axis(names, axis=1)
         case "study":
             return stored_study(plain)

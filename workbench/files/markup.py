@@ -42,12 +42,15 @@ def as_text(rows: pd.DataFrame) -> pd.DataFrame:
         if values.dtype.kind == "b":
             return values.map({True: "yes", False: "no"})
         if values.dtype.kind != "f":
-            return values.map(lambda value: "" if value is None or value is np.nan else str(value))
+            return values.astype(str).astype(object).where(values.notna(), "")
         is_count = bool((values.dropna() == values.dropna().round()).all())
         return values.map(lambda value: cell(float(value), is_count))
 
     columns = [column(values) for _, values in rows.items()]
-    names = ["" if name == "index" else str(name).replace("_", " ") for name in rows.columns]
+    names = [
+        "" if name == "index" else str(name) if "." in str(name) else str(name).replace("_", " ")
+        for name in rows.columns
+    ]
     return pd.concat(columns, axis=1).set_axis(names, axis=1) if columns else rows
 
 

@@ -106,7 +106,7 @@ def _audit(parts: dict[str, Any]) -> dict[str, xr.Dataset]:
     columns = [np.arange(len(table["check"])), *table.values()]
     rows = xr.Dataset({f"column_{number}": ("row", each) for number, each in enumerate(columns)})
     fields = {name: ("study" if name == "study" else "plain", value) for name, value in parts.items()}
-    return {ROOT: _root("audit", table=("table", [[None], list(table)]), **fields), "table": rows}
+    return {ROOT: _root("audit", table=("table", [[None], list(table), {}]), **fields), "table": rows}
 
 
 def _pretest(data: xr.Dataset) -> dict[str, xr.Dataset]:

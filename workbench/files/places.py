@@ -44,6 +44,6 @@ def locate(source: str | os.PathLike[str], kind: str, suffix: str, *, also: Sequ
         if not names:
             raise WorkbenchError(f"There is no file at {path}. Check the path.")
         advice = suggest(source, dict.fromkeys([*names, *also]))
-        advice += " If it is your own world, run the cell that registers it first." if also else ""
+        advice += " If it is your own world, run the Python that registers it first." if also else ""
         raise WorkbenchError(f"{str(source)!r} is neither a file nor one of the bundled {kind}. {advice}")
     return path

@@ -141,15 +141,19 @@ def arms(result: Comparison, metric: str | None = None) -> Any:
     return style.figure(layers, title, capitalised(result.dose), shown.axis_of_changes)
 
 
-def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -> Any:
+def intervals(
+    table: pd.DataFrame,
+    title: str = "Effects, with 95% intervals",
+    label: str = "Change caused by the intervention, in the measure's own units",
+) -> Any:
     """Any table with `mean`, `low` and `high`, such as `effect.by_group()` or `effect.spillover()`.
 
     Parameters
     ----------
     table
         A row for each interval.
-    title
-        The figure's title.
+    title, label
+        The figure's title, and what its axis shows.
 
     Returns
     -------
@@ -167,7 +171,7 @@ def intervals(table: pd.DataFrame, title: str = "Effects, with 95% intervals") -
         raise WorkbenchError(
             "This draws a table with mean, low and high. For an effect over time, use wb.plots.effect."
         )
-    return _rows(table, title, "Change caused by the intervention, in the measure's own units")
+    return _rows(table, title, label)
 
 
 def _rows(table: pd.DataFrame, title: str, label: str) -> Any:

@@ -13,7 +13,8 @@ from workbench.files.markup import as_text
 def as_markdown(report: Report) -> str:
     if report.private:
         raise WorkbenchError(report.private)
-    blocks = [f"# {escaped(report.title)}", *map(escaped, [report.finding, *report.warnings, *report.about])]
+    blocks = [f"# {escaped(report.title)}", escaped(report.finding)]
+    blocks += [*(f"**Warning:** {escaped(each)}" for each in report.warnings), *map(escaped, report.about)]
     blocks += ["## How far to trust it", escaped(report.trust), points(report.notes)]
     for title, part in {**report.tables, **report.appendix, "Credits": report.credits}.items():
         if len(part):

@@ -297,7 +297,7 @@ def _readme(folder: Path, report: Report, warnings: list[str], *, can_run: bool)
     )
     parts = [
         f"# {escaped(report.title)}",
-        escaped(" ".join([report.finding, *report.warnings, report.trust])),
+        escaped(" ".join([report.finding, *(f"Warning: {each}" for each in report.warnings), report.trust])),
         how if can_run else "This package describes the result. To make it again, ask its author for the study.",
         files,
         *(["## Before you share this", *map(escaped, warnings)] if warnings else []),

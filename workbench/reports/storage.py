@@ -11,6 +11,8 @@ from workbench.files.netcdf import as_netcdf, read_groups
 from workbench.files.ownership import exporting
 from workbench.files.places import bundled, bundled_names
 
+_EXPORTS = (".csv", ".tex", ".parquet", ".dta", ".xlsx", ".html", ".md", ".pdf", ".svg", ".png")
+
 
 def save(result: Any, path: str | os.PathLike[str]) -> None:
     """Write any result, or any dataset, as one netCDF-4 file.
@@ -33,6 +35,8 @@ def save(result: Any, path: str | os.PathLike[str]) -> None:
     >>> wb.load("run.nc")["opinion"].equals(run["opinion"])
     True
     """
+    if not isinstance(path, str | os.PathLike) or os.fspath(path).lower().endswith(_EXPORTS):
+        raise WorkbenchError('Save as wb.save(result, "name.nc"). For a table, page or figure, use wb.export.write.')
     content = as_netcdf(result_of(result).to_groups())
     with exporting(path) as temporary:
         temporary.write_bytes(content)

@@ -76,6 +76,8 @@ def write(result: Any, path: str | os.PathLike[str], part: str | None = None) ->
     >>> run = wb.simulate(wb.study("echo-chamber", {"model.mind": "coded"}))
     >>> wb.export.write(run, "events.csv", part="events")
     """
+    if not isinstance(path, str | os.PathLike):
+        raise WorkbenchError('The result comes first, and then the file: wb.export.write(result, "name.csv").')
     suffix = Path(path).suffix.lower()
     if suffix[1:] in FORMATS and not isinstance(result, Result):
         save(result, path)

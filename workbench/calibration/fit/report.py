@@ -43,7 +43,9 @@ def report_of(fit: Any, *, reveal: bool, metric: str | None) -> Report:
         credits=[f"Data: {attrs.get('credit', 'your own.')}"],
     )
     if len(others := fit.other_evidence):
-        report = replace(report, tables={**report.tables, "Other evidence, beside the fitted values": others})
+        tables = {**report.tables, "Other evidence, beside the fitted values": others}
+        z = "z is a miss over all its doubt: the evidence's own, the simulator's noise and the posterior's spread."
+        report = replace(report, tables=tables, notes=[*report.notes, z])
     if "share" in fit.history:
         report = _with_survey(report, fit, is_hidden)
     elif "metric" in fit.history:

@@ -35,7 +35,8 @@ _points: weakref.WeakKeyDictionary[Problem, "Points"] = weakref.WeakKeyDictionar
 def discrepancy_edges(problem: Problem, priors: Mapping[str, Prior]) -> np.ndarray:
     """The cells over which a discrepancy is summed out: finest near zero."""
     reach = [priors[piece.discrepancy_name].scipy().ppf(_COVERED) for piece in problem.pieces if piece.discrepancy_name]
-    top = max(4 * problem.study.evaluation.discrepancy, *reach, *(3 * p.evidence.observed.walk for p in problem.pieces))
+    walks = [3 * piece.evidence.observed.walk for piece in problem.pieces]
+    top = max([4 * problem.study.evaluation.discrepancy, *reach, *walks])
     return top * np.linspace(0, 1, _CELLS + 1) ** 2
 
 
