@@ -11,6 +11,8 @@ from helpers import SAMPLES
 
 import workbench as wb
 from widgets.keeping.keeper import Keeper
+from workbench.engine.result import _modules_by_kind
+from workbench.files import migrations
 from workbench.files.netcdf import read_groups
 from workbench.language.packs import read_pack
 from workbench.language.store import AnswerStore
@@ -28,9 +30,12 @@ def result(path, folder):
                 name
             )
         group.close()
-    assert wb.load(path).report().finding
+    assert repr(wb.load(path).report()) == repr(wb.load(folder / "again.nc").report())
     for name, group in read_groups(path).items():
-        for variable in set(group.variables) - {"id", "cell"}:  # Of respondents, only what is used is saved.
+        texts = {key for key in group if key.startswith("column_") and group[key].dtype.kind in "OU"}
+        if texts:  # A table's texts are saved as JSON.
+            assert wb.load(path).table.equals(wb.load(folder / "again.nc").table)
+        for variable in set(group.variables) - {"id", "cell", *texts}:  # Of respondents, only what is used is saved.
             assert group[variable].equals(again[name][variable]), (name, variable)
     return again
 
@@ -66,3 +71,10 @@ def test_a_stored_study_of_a_world_without_personas_runs_as_it_is():
     saved = wb.load(SAMPLES / "commons-v1.nc")
     with warnings.catch_warnings(action="error"):
         assert wb.simulate(wb.study(saved))["knowledge"].values == pytest.approx(saved["knowledge"].values)
+
+
+def test_each_format_and_kind_of_result_has_a_sample_of_its_latest_version():
+    kinds = {read_groups(path)[migrations.ROOT].attrs["kind"] for path in SAMPLES.glob(f"*-v{migrations.RESULTS}.nc")}
+    assert kinds - {"history"} == set(_modules_by_kind()) - {"dataset", *wb.extend.Intervention.kinds}
+    others = {"study-v{STUDY}.yaml", "packed-v{PACK}.pack", "answers-v{STORE}.sqlite", "launcher-v{KEPT_WORK}.json"}
+    assert all((SAMPLES / name.format_map(vars(migrations))).is_file() for name in others)
