@@ -59,6 +59,20 @@ def test_what_cannot_be_stored_is_named(value, tmp_path):
         wb.save(box(value), tmp_path / "box.nc")
 
 
+@pytest.mark.parametrize(
+    "column",
+    [pd.cut([1, 5], [0, 3, 10]), [datetime.date(2024, 3, 1), None], pd.period_range("2024-01", "2024-02", freq="M")],
+)
+def test_a_column_that_would_not_come_back_is_named(column, tmp_path):
+    with pytest.raises(wb.WorkbenchError, match="The column 'band' would not load"):
+        wb.save(box(pd.DataFrame({"band": column})), tmp_path / "box.nc")
+
+
+def test_gaps_are_shown_blank():
+    report = wb.extend.Report("A", "B.", "C.", tables={"D": TABLE.assign(sure=pd.array([True, None, False]))})
+    assert not re.search("nan|NaT|<NA>|None|00:00:00", repr(report))
+
+
 def test_saving_under_a_tables_name_is_refused(tmp_path):
     with pytest.raises(wb.WorkbenchError, match=r"wb\.export\.write"):
         wb.save(box(1), tmp_path / "box.csv")

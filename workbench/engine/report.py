@@ -35,7 +35,7 @@ class Figure:
     ----------
     plot
         The name of a function of `wb.plots`, or a function of your own that calls one and returns its figure.
-        "intervals" draws any table with `mean`, `low` and `high`, and "measure" any values over time.
+        "intervals" draws any table with `mean`, `low` and `high`. "measure" takes a Dataset over time and a name.
     arguments, options
         What to give it.
 

@@ -92,7 +92,7 @@ class Result:
     def verdicts(self) -> Iterator[Verdict]:
         """Whether a replay comes out the same."""
         saved, again = self.to_groups(), result_of(self.replay()).to_groups()
-        if differing := [name.replace(ROOT, "figures") for name in saved if not _alike(saved[name], again.get(name))]:
+        if differing := [name.replace(ROOT, "values") for name in saved if not _alike(saved[name], again.get(name))]:
             uses_a_model = any(study.needs_model for study in self.studies)
             advice = "Has the model, or the release, changed?" if uses_a_model else "Is every random draw seeded?"
             yield Verdict(False, f"{self.kind}: a replay differs in its {listed(differing, 'and')}. {advice}")
@@ -309,12 +309,29 @@ def _stored(value: Any) -> tuple[tuple[str, Any], Groups]:
             if isinstance(each.dtype, np.dtype) and each.dtype.kind in "biufMm":
                 rows[f"column_{number}"] = "row", each.to_numpy()
             else:  # netCDF has no gaps in text, no categories and no time zones.
-                column = pd.DataFrame({"values": each.astype(object).array if each.dtype == "str" else each.array})
-                others[f"column_{number}"] = column.to_json(orient="table", index=False, double_precision=15)
+                others[f"column_{number}"] = _as_json(each)
         return ("table", [list(value.index.names), value.columns.tolist(), others]), {ROOT: rows}
     if isinstance(value, Study):
         return ("study", value.model_dump(mode="json")), {}
     return ("plain", to_jsonable_python(value, inf_nan_mode="constants", fallback=_as_number)), {}
+
+
+def _as_json(given: pd.Series | pd.Index) -> str:
+    column = pd.Series(given.astype(object).array if given.dtype == "str" else given.array, name="values")
+    try:
+        text = column.to_frame().to_json(orient="table", index=False, double_precision=15)
+        both = [each.astype(object).where(each.notna(), None) for each in (_from_json(text), column)]
+        pd.testing.assert_series_equal(*both, check_index=False)
+    except (AssertionError, TypeError, ValueError, OverflowError):
+        raise WorkbenchError(
+            f"The column {given.name!r} would not load as it is now. Make dates of it with pd.to_datetime, or text "
+            "with astype(str)."
+        ) from None
+    return text
+
+
+def _from_json(text: str) -> pd.Series:
+    return pd.read_json(StringIO(text), orient="table")["values"]
 
 
 def _as_number(value: Any) -> Any:
@@ -348,7 +365,7 @@ def _restored(form: str, plain: Any, groups: Groups, annotation: Any) -> Any:
         case "table":
             levels, names, others = plain
             columns = {name: each.values for name, each in groups[ROOT].items()}
-            columns |= {name: pd.read_json(StringIO(each), orient="table")["values"] for name, each in others.items()}
+            columns |= {name: _from_json(each) for name, each in others.items()}
             table = pd.DataFrame({number: columns[f"column_{number}"] for number in range(len(levels + names))})
             return table.set_index(list(range(len(levels)))).rename_axis(levels).set_axis(names, axis=1)
         case "study":

@@ -40,7 +40,7 @@ def as_text(rows: pd.DataFrame) -> pd.DataFrame:
 
     def column(values: pd.Series) -> pd.Series:
         if values.dtype.kind == "b":
-            return values.map({True: "yes", False: "no"})
+            return values.map({True: "yes", False: "no"}).fillna("")
         if values.dtype.kind != "f":
             return values.astype(str).astype(object).where(values.notna(), "")
         is_count = bool((values.dropna() == values.dropna().round()).all())

@@ -166,7 +166,7 @@ class Respondents:
             cells = self._trait(name)
             known = pd.Series(self.weights, cells.to_numpy()).drop("", errors="ignore")
             if known.empty:
-                raise WorkbenchError(f"The column {name!r} is empty. Take it out of describe=.")
+                raise WorkbenchError(f"The column {name!r} is empty. Take it out of the description.")
             sizes = known.groupby(level=0).sum()
             if (numbers := self._as_numbers(sizes.index.to_series())) is None:
                 usual[name] = str(sizes.idxmax())
@@ -299,7 +299,7 @@ def respondents(
     others = _other_columns(place, named, sheet, encoding) if columns is None else listed_values(columns)
     read = read_table(place, [*named, *others], sheet=sheet, encoding=encoding)
     for name in (*named, *others):
-        read.column(name, "describe=, group=, weight=, id= or columns=")
+        read.column(name, "its heading as the file has it")
     first = next(iter(read.columns.values()))
     is_total = mapped(first, key).isin(TOTALS - {"all"})
     if is_total.sum() == 1:

@@ -99,7 +99,7 @@ class Forecast(Result):
             notes=[draws.attrs.get("caveat", ""), noise, *of_fit.notes],
             about=[
                 draws.attrs["from"] and f"It uses the data up to {draws.attrs['from']}.",
-                of_fit.finding,
+                f"{'In an earlier test: ' if self.refit else ''}{of_fit.finding}",
                 *of_fit.about,
             ],
             tables={title: with_format(table, number), **of_fit.tables},
