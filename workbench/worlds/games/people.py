@@ -8,10 +8,9 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import wasserstein_distance
 
-from workbench.errors import Setting
 from workbench.worlds.games.game import LEAST_SWING
 from workbench.worlds.games.milgram import VOLTS
-from workbench.worlds.toolkit import Curve, WorkbenchError, experiment_table, study_of
+from workbench.worlds.toolkit import Curve, Setting, WorkbenchError, experiment_table, study_of
 
 
 def against_people(run: xr.Dataset) -> tuple[list[Curve], bool]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from workbench.errors import Setting
 from workbench.worlds.games.bargaining import Dictator, Ultimatum
 from workbench.worlds.games.crowds import Crowds
 from workbench.worlds.games.game import ANYONE, Game
@@ -14,7 +13,7 @@ from workbench.worlds.games.naming import Naming
 from workbench.worlds.games.people import against_people
 from workbench.worlds.games.public_goods import PublicGoods
 from workbench.worlds.games.settings import GameSettings
-from workbench.worlds.toolkit import Description, Study, WorkbenchError, World, check_size, register
+from workbench.worlds.toolkit import Description, Setting, Study, WorkbenchError, World, check_size, register
 
 GAMES: dict[str, type[Game]] = {
     "ultimatum": Ultimatum,

@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from workbench.errors import Setting
 from workbench.worlds.toolkit import (
     Description,
     Intervention,
+    Setting,
     Study,
     WorkbenchError,
     check_language,
