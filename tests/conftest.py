@@ -65,7 +65,7 @@ def new_page():
         pages.append(opened := browser.new_page(viewport={"width": 1280, "height": 1000}))
         opened.set_default_timeout(120_000)
         opened.route("**/*", guard)
-        opened.on("pageerror", lambda error: problems.append(str(error)))
+        opened.on("pageerror", lambda error: problems.append(error.stack or str(error)))
         opened.on("console", hear)
         return opened
 
