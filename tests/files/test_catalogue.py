@@ -62,3 +62,19 @@ def test_search_takes_words_as_words():
     assert "gss-cappun" in command("histories", "death").stdout
     with pytest.raises(wb.WorkbenchError, match=r"Did you mean 'gss-trust'\? wb.histories"):
         wb.history("gss-trusts")
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("taxes", "gss-tax"),
+        ("Gun control", "gss-gunlaw"),
+        ("racism", "gss-racdif1"),
+        ("homosexuality", "gss-spkhomo"),
+        ("capital punishment", "gss-cappun"),
+        ("healthcare", "gss-helpsick"),
+        ("wars", "gss-uswary"),
+    ],
+)
+def test_a_subject_is_found_by_its_everyday_name(words, name):
+    assert name in (found := wb.histories(words).index) and len(found) < 35

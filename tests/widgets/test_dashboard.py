@@ -379,7 +379,7 @@ def test_a_visitor_finds_a_history_fits_it_and_looks_ahead(page, tmp_path):
     with served(tmp_path) as address:
         page.goto(f"{address}?view=calibrate&mind=coded")
         page.get_by_label("Search").press_sequentially("belief god")
-        page.get_by_label("History (1 found)").select_option(label="gss-god: Belief in God")
+        expect(page.get_by_label("History (1 found)")).to_have_value("gss-god: Belief in God (1988 to 2018)")
         expect(page.get_by_text("Belief in God (god) ·")).to_be_visible()
         press(page, "Fit")
         expect(page.get_by_text(re.compile("From 1988 to 20.., the mean answer"))).to_be_visible()

@@ -200,6 +200,18 @@ def settle(view):
     view._console.poll()
 
 
+def test_no_group_means_none_though_a_column_is_called_group(kept_at, small_study):
+    calibrator = Calibrator(small_study)
+    rows = [f"{year},{group},{answer}" for year in (2010, 2012, 2014) for group in "ab" for answer in (1, 2, 3)]
+    upload(calibrator, "poll.csv", "\n".join(["year,group,answer", *rows]).encode())
+    enter(calibrator, "Group column", "(none)")
+    enter(calibrator, "Read the file")
+    settle(calibrator)
+    calibrator._keep()
+    for view in (calibrator, Calibrator(small_study)):
+        assert view._form.history["group"].values.tolist() == ["everyone"] and not view._form.survey.is_unread
+
+
 def test_uploads_keep_their_names_their_mapping_and_the_last_good_file(kept_at, survey_file, small_study):
     survey = pd.read_csv(survey_file, nrows=900).set_axis(["year", "side", "view", "comment"], axis=1)
     with pd.ExcelWriter(kept_at / "book.xlsx") as book:

@@ -58,7 +58,9 @@ def survey_fields(columns: Sequence[str], sheets: Sequence[str] = ()) -> dict[st
     fields = {"sheet": FieldSpec("Sheet", "The one with the data.", choices(sheets), sheets[0])} if sheets[1:] else {}
     for key, (label, help_text, usual) in _COLUMNS.items():
         guess = next((name for wanted in usual for name in names if name.casefold() == wanted), None)
-        fields[key] = FieldSpec(label, help_text, offered | ({_UNWEIGHTED: False} if key == "weight" else {}), guess)
+        # The reader takes such columns unless it is told not to.
+        refusal = {"weight": {_UNWEIGHTED: False}, "group": {"(none)": False} if guess else {}}.get(key, {})
+        fields[key] = FieldSpec(label, help_text, offered | refusal, guess)
     fields |= {key: FieldSpec(label, help_text, str, None, optional=True) for key, (label, help_text) in _TEXTS.items()}
     for key, help_text in _HELP.items():
         fields[key] = FieldSpec(key.capitalize(), help_text, choices([None, *CHOICES[key]], "work it out"), None)

@@ -18,7 +18,8 @@ from workbench.words import counted
 
 @functools.cache
 def _questions() -> dict[str, str]:
-    return dict(wb.histories()["question"])
+    """Each with its years, since some histories ended long ago."""
+    return {row.Index: f"{row.question} ({row.first} to {row.last})" for row in wb.histories().itertuples()}
 
 
 class SurveyPicker:
@@ -75,7 +76,7 @@ class SurveyPicker:
         self._on_history()
 
     def _offered(self, chosen: str) -> dict[str, str]:
-        """What the search finds, and what is chosen now, so that typing never changes the history."""
+        """What the search finds, and what is chosen now."""
         found = wb.histories(words).index if (words := self.search.value.strip()) else _questions()
         self.menu.label = f"History ({len(found)} found)" if words else "History"
         offered = {
@@ -84,6 +85,10 @@ class SurveyPicker:
         return {name: name for name in self._own} | offered
 
     def _narrow(self) -> None:
+        found = wb.histories(self.search.value).index
+        if len(found) == 1 and found[0] != self.menu.value:
+            self.choose(found[0])
+            self._on_history()
         self.menu.offer(self._offered(self.menu.value))
 
     def __html__(self) -> Markup:

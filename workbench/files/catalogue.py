@@ -34,7 +34,8 @@ def histories(words: str = "") -> pd.DataFrame:
     Parameters
     ----------
     words
-        Each must begin a word of a history's name, question, statements, domain or country. By default, all are listed.
+        Each must begin a word of a history's name, question, statements, domain, country or everyday names. By default,
+        all are listed.
 
     Returns
     -------
@@ -52,7 +53,8 @@ def histories(words: str = "") -> pd.DataFrame:
         raise WorkbenchError('Give the words as one piece of text, as in wb.histories("trust police").')
     table = _listing()
     for word in re.findall(r"\w+", words.casefold()):
-        table = table[table["text"].str.contains(rf"\b{word}")]
+        singular = re.sub(r"(?<=\w{3})(es|s)$", "", word)
+        table = table[table["text"].str.contains(rf"\b(?:{word}|{singular}e?\b)")]
     return table.drop(columns="text")
 
 
@@ -129,7 +131,8 @@ def _listing() -> pd.DataFrame:
         }
     single = pd.DataFrame.from_dict(rows, orient="index")
     table = pd.concat([single, gss_questions().assign(country=_HOME, tables=True)[single.columns]]).rename_axis("name")
-    described = zip(table.index, table["question"], table["domain"], table["country"], strict=True)
+    keywords = gss_questions()["keywords"].reindex(table.index).fillna("")
+    described = zip(table.index, table["question"], table["domain"], table["country"], keywords, strict=True)
     return table.assign(text=[" ".join([*words, *np.ravel(_pairs(words[0]))]).casefold() for words in described])
 
 

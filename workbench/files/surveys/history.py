@@ -24,7 +24,7 @@ def history(
     source: TableSource,
     *,
     time: Any = None,
-    group: str | None = None,
+    group: str | bool | None = None,
     answer: str | None = None,
     share: str | None = None,
     n: str | int | None = None,
@@ -55,6 +55,7 @@ def history(
         A name from `wb.histories`, a CSV, TSV, xlsx, SPSS or Stata file, a saved history, or a DataFrame.
     time, group, answer, share, n
         The columns, where they have other names. `time` and `n` can also be one value for the whole file.
+        `group=False` puts everyone in one group.
     weight, id
         In a file of respondents: their weights, and who they are if the same people answer in several waves. A column
         that looks like weights must be named, or declined with False.

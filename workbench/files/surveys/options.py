@@ -20,7 +20,7 @@ class Options:
     """See `workbench.history`."""
 
     time: Any = None
-    group: str | None = None
+    group: str | bool | None = None
     answer: str | None = None
     share: str | None = None
     n: Any = None

@@ -112,11 +112,11 @@ def _cells(table: Table, options: Options, *, summarised: bool) -> pd.DataFrame:
         table.columns["\0time"] = table.column(
             options.time or "time", f"{Setting('time')} (or give the survey's year there)"
         )
-    if options.group is None and "group" not in table:
+    if options.group is False or (options.group is None and "group" not in table):
         table.notes.append("No group column was named, so everyone is in one group.")
         table.columns["\0group"] = pd.Series("everyone", index, dtype=object)
     else:
-        table.columns["\0group"] = table.worded(options.group or "group", Setting("group"))
+        table.columns["\0group"] = table.worded(str(options.group or "group"), Setting("group"))
 
     def is_total(name: str) -> pd.Series:
         return mapped(table.columns[name], key).isin(shares.TOTALS)
