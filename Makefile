@@ -13,10 +13,10 @@ test: install
 test-slow: install
 	$(BIN)/python -m pytest -n 2 --dist=worksteal -m slow
 
-lab: install
+lab: $(VENV)/.started
 	$(BIN)/workbench lab
 
-serve: install
+serve: $(VENV)/.started
 	$(BIN)/workbench serve
 
 docs: install
@@ -30,12 +30,18 @@ lint: install
 
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml
+# All that needs no compiler.
+$(VENV)/.started: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12"; exit 2; }
-	@echo "Setting up $(VENV). llama-cpp-python compiles from source, which takes about 10 minutes and"
-	@echo "needs a C++ compiler. It prints little meanwhile. With no compiler, use environment.yml."
+		{ echo "Python 3.11 or later is needed. Name one, as in: make serve PYTHON=python3.12"; exit 2; }
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade pip
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	@touch $@
+
+$(VENV)/.installed: $(VENV)/.started
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	@echo "llama-cpp-python, which runs language models, now compiles. That takes 5 to 10 minutes, prints little,"
+	@echo "and needs a C++ compiler. With none, use environment.yml."
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install --quiet --editable '.[local]'
 	@touch $@

@@ -10,4 +10,4 @@ dependencies:
   - numba>=0.61  # Its wheels leave out Intel Macs.
   - pip
   - pip:
-      - .
+      - .[local]

@@ -6,5 +6,4 @@ from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 for name, bound in re.findall(r"^([\w.-]+)(?:\[\w+\])?>=([\d.]+)", "\n".join(project["dependencies"]), re.MULTILINE):
-    if name != "llama-cpp-python":  # Another release of it would take ten minutes to compile.
-        print(f"{name}=={bound}")
+    print(f"{name}=={bound}")

@@ -178,7 +178,8 @@ def test_the_libraries_declared_are_those_imported():
         return re.sub(r"[-_.]", "-", re.match(r"[\w.-]+", name)[0]).lower()
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    declared = {plain(line) for line in project["dependencies"] + project["optional-dependencies"]["train"]}
+    extras = project["optional-dependencies"]
+    declared = {plain(line) for line in project["dependencies"] + extras["local"] + extras["train"]}
     modules = {name.split(".")[0] for text in SOURCE.values() for name in imports_in(text)}
     owners = packages_distributions()
     imported = {

@@ -132,8 +132,10 @@ def missing_instructions(build: str, processor: Mapping[str, bool]) -> list[str]
 def _build() -> tuple[str, str]:
     from llvmlite.binding import get_host_cpu_features
 
-    from workbench.language.library import device, llama
+    from workbench.language.library import TO_INSTALL, device, is_installed, llama
 
+    if not is_installed():
+        return NOTE, f"Not installed. Only a model on this machine needs it. {TO_INSTALL}"
     build = llama().llama_print_system_info().decode()
     if missing := missing_instructions(build, get_host_cpu_features()):
         return WARNING, (

@@ -19,7 +19,7 @@ from workbench.engine import registry
 from workbench.engine.intervention import Intervention
 from workbench.errors import Setting, WorkbenchError
 from workbench.language import packs
-from workbench.language.library import build_name
+from workbench.language.library import build_name, is_installed
 from workbench.language.protocol import SERVER_BUILD
 from workbench.language.sources import Sources
 from workbench.language.store import AnswerStore
@@ -64,7 +64,7 @@ class Errand:
     def __init__(self, work: Callable[..., Any], pack: packs.Pack) -> None:
         self._work, self._pack = Portable(work), pickle.dumps(pack)
         self._release = version("society-workbench")
-        self._build = build_name() if pack.models else ""
+        self._build = build_name() if pack.models and is_installed() else ""
 
     def packed(self, job: tuple[Any, ...]) -> Callable[[], Reply]:
         return functools.partial(self._run, job)  # Closed over, so that Dask looks for no keys or tasks in the job.
@@ -76,7 +76,7 @@ class Errand:
         with watched(watcher):
             with suppress(packs.OutsideThePack), Sources.now().only(pack).used():
                 return Reply(True, self._work(*job), {}, watcher.cautions)
-            if pack.models and build_name() == self._build:
+            if self._build and is_installed() and build_name() == self._build:
                 used = packs.Pack()
                 with suppress(packs.OutsideThePack), Sources.now().lending(pack).recording(used).used():
                     result = self._work(*job)

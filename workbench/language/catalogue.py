@@ -13,6 +13,7 @@ from filelock import FileLock
 from workbench.errors import WorkbenchError, suggest
 from workbench.files.places import bundled, bundled_names, cache_folder
 from workbench.language import hub
+from workbench.language.library import check_installed
 
 
 class Origin(NamedTuple):
@@ -179,6 +180,7 @@ def fetch(name: str) -> Path:
     """The same, downloaded and converted if it is not here. After that it is found without a connection."""
     if present := present_file(name):
         return present
+    check_installed()  # Before gigabytes are downloaded.
     source = _origin(parts_of(name)[0])
     with FileLock(f"{hub.download_folder(source.repository)}.lock"):
         if not _place(source).is_file():
