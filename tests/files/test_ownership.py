@@ -37,6 +37,7 @@ def test_clearing_the_cache_leaves_the_users_own_files(tmp_path, monkeypatch):
     ("name", "write"),
     [
         ("survey.csv", wb.save),
+        ("survey.nc", wb.save),
         ("survey.csv", wb.export.write),
         ("survey.dta", wb.export.write),
         ("index.html", wb.export.write),

@@ -36,7 +36,10 @@ def save(result: Any, path: str | os.PathLike[str]) -> None:
     True
     """
     if not isinstance(path, str | os.PathLike) or os.fspath(path).lower().endswith(_EXPORTS):
-        raise WorkbenchError('Save as wb.save(result, "name.nc"). For a table, page or figure, use wb.export.write.')
+        raise WorkbenchError(
+            'wb.save writes netCDF. Choose another name, as in wb.save(result, "name.nc"); or for a table, page or '
+            "figure, use wb.export.write."
+        )
     content = as_netcdf(result_of(result).to_groups())
     with exporting(path) as temporary:
         temporary.write_bytes(content)
