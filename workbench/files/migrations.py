@@ -3,16 +3,18 @@
 To change a format, raise its version here, add a step that reads the old one, and put a sample in tests/samples.
 """
 
+from __future__ import annotations
+
 import json
 import re
 import sqlite3
 from collections.abc import Callable, Container
-from typing import Any
-
-import numpy as np
-import xarray as xr
+from typing import TYPE_CHECKING, Any
 
 from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:  # Reading a study in YAML should not wait for it.
+    import xarray as xr
 
 RESULTS, STUDY, PACK, STORE, KEPT_WORK = 2, 2, 1, 2, 2
 ROOT = "/"
@@ -87,6 +89,8 @@ def results(groups: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
 
 
 def _root(kind: str, **fields: tuple[str, Any]) -> xr.Dataset:
+    import xarray as xr
+
     return xr.Dataset(attrs={"kind": kind, "fields": json.dumps(fields)})
 
 
@@ -102,14 +106,18 @@ def _effect(groups: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
 
 
 def _audit(parts: dict[str, Any]) -> dict[str, xr.Dataset]:
+    import xarray as xr
+
     table = parts.pop("table")
-    columns = [np.arange(len(table["check"])), *table.values()]
+    columns = [list(range(len(table["check"]))), *table.values()]
     rows = xr.Dataset({f"column_{number}": ("row", each) for number, each in enumerate(columns)})
     fields = {name: ("study" if name == "study" else "plain", value) for name, value in parts.items()}
     return {ROOT: _root("audit", table=("table", [[None], list(table), {}]), **fields), "table": rows}
 
 
 def _pretest(data: xr.Dataset) -> dict[str, xr.Dataset]:
+    import xarray as xr
+
     about = json.loads(data.attrs["about"])
     arrays = {"effects": data["effect"].values} | ({} if about["pilot"] is None else {"pilot": about["pilot"]})
     fields: dict[str, Any] = {"pilot": ("plain", None)} | dict.fromkeys(arrays, ("numbers", None))
