@@ -110,7 +110,7 @@ def test_the_trainer_computes_what_llama_cpp_does_before_and_after_training(tmp_
 
     model = f"{SMALL}:f16"  # With quantised weights, llama.cpp rounds its activations too.
     messages = [features.message(text, LIKED) for text in REVIEWS["text"][:6]]
-    tokens, network = training.tokenised(model_file(model), messages), training.Network(model_file(model))
+    tokens, network = training.tokenised(model_file(model), messages), training.AdaptedModel(model_file(model))
     plain = reading.odds(reading.chat_model(model), messages)
     assert network.odds(*tokens).tolist() == pytest.approx(plain, abs=0.03)
     torch.manual_seed(0)
