@@ -57,7 +57,14 @@ OPENERS = {
 }
 
 
-@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, marks=[pytest.mark.slow] * (path.stat().st_size > 200_000))
+        for path in sorted(SAMPLES.glob("*.*"))
+    ],
+    ids=lambda path: path.name,
+)
 def test_every_sample_opens(path, tmp_path):
     assert OPENERS[path.suffix](path, tmp_path)
 

@@ -76,7 +76,7 @@ MAKERS = {
     "audition": lambda: wb.audition(MODEL, "guns"),
     "benchmark": lambda: wb.benchmark(MODEL),
 }
-QUICK = ("run", "stopped run", "effect", "comparison", "sweep", "history", "fit to experiments")
+QUICK = ("run", "sweep", "history")
 NOT_REPLAYED = ("history", "lesson")
 VIEWS = {
     "run": Explorer,
