@@ -17,7 +17,8 @@ from widgets.toolkit.form import from_json, to_json
 from widgets.toolkit.screen import page
 from widgets.view import Observable, View
 from workbench import plots
-from workbench.calibration.fit.fit import Fit, observed_of, reweighted_at_once, sketched
+from workbench.calibration.fit.fit import Fit
+from workbench.calibration.fit.interactive import observed_of, reweighted_at_once, sketched
 from workbench.calibration.fit.report import finding_of_fit, title_of_fit
 from workbench.engine.clock import moment_label
 from workbench.engine.report import Report

@@ -19,7 +19,8 @@ from widgets.entry import authentication, host_of
 from widgets.keeping.given import Given, Recipe, source_of
 from widgets.toolkit.screen import STYLE, script_for
 from widgets.toolkit.visit import cache_bytes
-from workbench.calibration.fit.fit import Fit, make_ready
+from workbench.calibration.fit.fit import Fit
+from workbench.calibration.fit.interactive import make_ready
 from workbench.cli.sharing import SETTINGS_VARIABLE
 from workbench.engine import dotted
 from workbench.engine.study import Study

@@ -11,7 +11,8 @@ from workbench.calibration.evidence.alignment import survey_for
 from workbench.calibration.evidence.experiments import Experiment
 from workbench.calibration.evidence.figures import Figures, Observed, figures_for
 from workbench.calibration.evidence.protocol import Series
-from workbench.calibration.fit.fit import SAW_EVERYTHING, Fit, make_ready
+from workbench.calibration.fit.fit import SAW_EVERYTHING, Fit
+from workbench.calibration.fit.interactive import make_ready
 from workbench.calibration.inference.problem import Problem, Source
 from workbench.calibration.inference.weights import posterior_under
 from workbench.engine.study import Study

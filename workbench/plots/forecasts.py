@@ -10,8 +10,9 @@ import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 
 from workbench.calibration.checks.sbc import SBC
-from workbench.calibration.fit.fit import Fit, banked_prior, evidence_of
+from workbench.calibration.fit.fit import Fit
 from workbench.calibration.fit.forecast import together
+from workbench.calibration.fit.interactive import banked_prior, evidence_of
 from workbench.calibration.fit.report import BASELINES
 from workbench.engine.clock import moment_label
 from workbench.engine.scenario import EVERYONE

@@ -322,6 +322,7 @@ class World(registry.IsAWorld, Generic[S]):
             # A model's tokens begin with their space, so a prompt that ends in one is read badly.
             prompts = [prompt.rstrip(" ") for prompt in prompts]
             options = [f" {option.lstrip(' ')}" for option in options]
+        # Not self.reader, a name that a user's world may have taken for its own.
         return np.exp(reader_of(self.model).choose(prompts, options))
 
     def write(self, agents: Any, prompts: Sequence[str], purpose: str = "write", *, variants: int = 2**30) -> list[str]:
